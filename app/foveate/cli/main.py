@@ -1,0 +1,40 @@
+"""The entry point: gathers the commands, and turns bad input into one line and status 2."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from foveate.cli import commands
+from foveate.errors import Cancelled, InputError
+
+NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def foveate() -> None:
+        """Track markers in biplane X-ray video, and outline organs in CT and MR.
+
+        With no command, `foveate FILE...` opens the window.
+        """
+
+    for name in NAMES:
+        app.command(name)(getattr(import_module(f"{commands.__name__}.{name}"), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or not (arguments[0] in NAMES or arguments[0].startswith("-")):
+        arguments = ["window", *arguments]
+    try:
+        build_app()(arguments, prog_name="foveate")
+    except InputError as error:
+        print(f"foveate: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Cancelled:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""Radiopaque markers: from biplane video to 3D tracks and deformation."""

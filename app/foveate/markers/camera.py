@@ -1,0 +1,72 @@
+"""Cameras, and the geometry between two of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from foveate.arrays import Array
+
+
+class Distortion(Protocol):
+    """Moves points (..., 2) between the recorded picture and the ideal pinhole picture."""
+
+    def to_ideal(self, points: Array) -> Array: ...
+
+    def to_raw(self, points: Array) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """`matrix` (3, 4) takes world points, in the calibration's unit, to ideal pixels.
+
+    A DLT file states neither the image `size` (width, height) nor where its pixel origin is. Its
+    camera has `origin_known` false until tracking has found the convention that fits.
+    """
+
+    matrix: Array
+    size: tuple[int, int] | None = None
+    distortion: Distortion | None = None
+    origin_known: bool = True
+
+    def to_ideal(self, points: Array) -> Array:
+        return self.distortion.to_ideal(points) if self.distortion else points
+
+    def to_raw(self, points: Array) -> Array:
+        return self.distortion.to_raw(points) if self.distortion else points
+
+    def project(self, points: Array) -> Array:
+        """World points (..., 3) to recorded pixels (..., 2)."""
+        seen = points @ self.matrix[:, :3].T + self.matrix[:, 3]
+        return self.to_raw(seen[..., :2] / seen[..., 2:])
+
+
+def triangulate(cameras: Sequence[Camera], pixels: Array) -> tuple[Array, Array]:
+    """Recorded pixels (..., cameras, 2) to world points (..., 3) and their mean reprojection error.
+
+    A point that is NaN in any view comes back as NaN.
+    """
+    seen = np.isfinite(pixels).all(axis=(-2, -1))
+    raw = pixels[seen]
+    ideal = np.stack([camera.to_ideal(raw[:, view]) for view, camera in enumerate(cameras)], 1)
+    matrices = np.stack([camera.matrix / np.linalg.norm(camera.matrix[2, :3]) for camera in cameras])
+    planes = ideal[..., None] * matrices[:, 2:] - matrices[:, :2]
+    depth = np.ones((len(raw), len(cameras)))
+    for _ in range(2):  # Dividing by the depth turns the algebraic error into pixels.
+        rows = (planes / depth[..., None, None]).reshape(len(raw), 2 * len(cameras), 4)
+        normal = rows[..., :3].swapaxes(1, 2) @ rows
+        found = np.linalg.solve(normal[..., :3], -normal[..., 3:])[..., 0]
+        depth = found @ matrices[:, 2, :3].T + matrices[:, 2, 3]
+    again = np.stack([camera.project(found) for camera in cameras], 1)
+    points, error = np.full((*seen.shape, 3), np.nan), np.full(seen.shape, np.nan)
+    points[seen], error[seen] = found, np.linalg.norm(again - raw, axis=-1).mean(1)
+    return points, error
+
+
+def fundamental_matrix(first: Camera, second: Camera) -> Array:
+    """F, such that F @ (x, y, 1) of an ideal pixel in `first` is its epipolar line in `second`."""
+    source = np.linalg.svd(first.matrix)[2][-1]
+    return np.cross(second.matrix @ source, second.matrix @ np.linalg.pinv(first.matrix), axis=0)

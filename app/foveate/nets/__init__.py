@@ -1,0 +1,1 @@
+"""Small dense and convolutional networks, and the loop that trains them."""

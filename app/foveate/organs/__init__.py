@@ -1,0 +1,1 @@
+"""Organs: from a stack of slices to masks, surfaces and measures."""

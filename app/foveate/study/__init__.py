@@ -1,0 +1,1 @@
+"""What is open, its results, reversible edits, saving and recovery."""

@@ -1,0 +1,22 @@
+"""The worker threads that compiled loops and decoders share."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORKERS = min(8, int(os.environ.get("FOVEATE_THREADS") or os.cpu_count() or 1))
+_PREFIX = "foveate-worker"
+_pool = ThreadPoolExecutor(WORKERS, _PREFIX)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`work` on each item, in order. It pays only where `work` releases the interpreter lock."""
+    # A worker that waited for other workers could leave none to do the work.
+    if WORKERS == 1 or current_thread().name.startswith(_PREFIX):
+        return [work(item) for item in items]
+    return list(_pool.map(work, items))
