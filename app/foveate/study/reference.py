@@ -1,0 +1,58 @@
+"""How a study refers to the videos and scans that it does not hold."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.video import Video
+from foveate.organs.scan import Scan
+
+SAMPLED_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class FileReference:
+    """A file or folder, with a fingerprint of the pictures in it.
+
+    The fingerprint is of what was read and not of the bytes, so copying, anonymising, or adding a
+    file to a DICOM folder leaves it the same.
+    """
+
+    path: Path  # absolute
+    fingerprint: str
+
+    @classmethod
+    def of_video(cls, path: Path, video: Video) -> FileReference:
+        """Reads a few frames, so call it off the GUI thread."""
+        sampled = np.linspace(0, len(video) - 1, SAMPLED_FRAMES).astype(int).tolist()
+        return cls(path.resolve(), _digest([np.array([len(video)], "<i8"), *map(video.frame, sampled)]))
+
+    @classmethod
+    def of_scan(cls, path: Path, scan: Scan) -> FileReference:
+        """Reads every voxel, so call it off the GUI thread."""
+        grid = scan.grid
+        micrometres = np.round(np.r_[grid.origins, [grid.row_step, grid.column_step]] * 1000)
+        return cls(path.resolve(), _digest([micrometres.astype("<i8"), *scan.voxels]))
+
+    def relative_to(self, folder: Path) -> str:
+        """The path as a study in `folder` stores it, the same on every system."""
+        folder = folder.resolve()
+        if self.path.anchor != folder.anchor:  # No relative path leads to another drive.
+            return self.path.as_posix()
+        return Path(os.path.relpath(self.path, folder)).as_posix()
+
+
+def _digest(arrays: Iterable[Array]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        # As float32, so that the type in which a reader returns the values does not count.
+        digest.update(np.ascontiguousarray(array, "<f4").data)
+    return digest.hexdigest()

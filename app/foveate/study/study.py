@@ -1,0 +1,66 @@
+"""A study: what is open, with its results and the history of its edits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+
+from foveate.arrays import Array
+from foveate.progress import Progress
+from foveate.study.history import History
+from foveate.study.reference import FileReference
+
+if TYPE_CHECKING:
+    from foveate.study.markers.part import MarkersPart
+    from foveate.study.organs.part import OrgansPart
+
+ENDING = ".foveate"
+Header: TypeAlias = dict[str, Any]
+
+
+class Part(Protocol):
+    """One job's share of a study."""
+
+    @property
+    def inputs(self) -> Mapping[str, FileReference]:
+        """The files that it shows but does not hold, by role, such as "cam1" or "scan"."""
+
+    def pack(self) -> tuple[Header, dict[str, Array]]:
+        """Everything else, as JSON values and arrays.
+
+        Another thread writes them while the user goes on editing, so an array that an edit may
+        change in place must be a copy.
+        """
+
+    @classmethod
+    def unpack(
+        cls, header: Header, arrays: Mapping[str, Array], paths: Mapping[str, Path], progress: Progress
+    ) -> Self:
+        """The reverse of `pack`. It opens its inputs from `paths`, and takes their fingerprints anew."""
+
+
+@dataclass(eq=False)
+class Study:
+    markers: MarkersPart | None = None
+    organs: OrgansPart | None = None
+    history: History = field(default_factory=History)
+    path: Path | None = None  # where it was read from or last saved
+    revision: str = ""  # names the save that `path` held then, to notice a save by someone else
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        parts: dict[str, Part | None] = {"markers": self.markers, "organs": self.organs}
+        return {name: part for name, part in parts.items() if part is not None}
+
+    @property
+    def input_paths(self) -> list[Path]:
+        return [reference.path for part in self.parts.values() for reference in part.inputs.values()]
+
+    @property
+    def name(self) -> str:
+        """The name of its file or, until it has one, of its first input."""
+        if self.path:
+            return self.path.stem
+        return next((path.name.partition(".")[0] for path in self.input_paths), "") or "Untitled"
