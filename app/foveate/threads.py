@@ -16,7 +16,8 @@ _pool = ThreadPoolExecutor(WORKERS, _PREFIX)
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, in order. It pays only where `work` releases the interpreter lock."""
+    items = list(items)
     # A worker that waited for other workers could leave none to do the work.
-    if WORKERS == 1 or current_thread().name.startswith(_PREFIX):
+    if min(WORKERS, len(items)) <= 1 or current_thread().name.startswith(_PREFIX):
         return [work(item) for item in items]
     return list(_pool.map(work, items))
