@@ -1,0 +1,1 @@
+"""Camera calibrations in and out, and the calibration object."""

@@ -1,0 +1,16 @@
+"""The largest input that is accepted, far above real use. Readers check before they allocate."""
+
+from pathlib import Path
+
+from foveate.errors import InputError
+
+FRAME_PIXELS = 8192 * 8192
+FRAMES = 2_000_000
+MARKERS = 1000
+TABLE_BYTES = 1 << 30
+TABLE_VALUES = 140_000_000
+
+
+def check(path: Path, what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise InputError(f"{path}: has {count:,} {what}, more than the limit of {limit:,}")

@@ -1,0 +1,65 @@
+"""Reads marker points from any format, told apart by content."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from foveate.errors import InputError
+from foveate.formats.points import deeplabcut, trc, xmalab
+from foveate.formats.points.points import Points
+from foveate.formats.table import Table, is_number, read_table
+
+POINT_ENDINGS = (".csv", ".trc", ".c3d")
+_TITLE_ROWS = 20
+_TABLES: list[tuple[Callable[[list[str]], bool], Callable[[Table], Points]]] = [
+    (trc.is_header, trc.parse_trc),
+    (deeplabcut.is_header, deeplabcut.parse_deeplabcut),
+    (xmalab.is_header, xmalab.parse_xmalab),
+]
+
+
+def read_points(path: Path) -> Points:
+    """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D."""
+    path = Path(path)
+    if path.suffix.lower() == ".c3d":
+        from foveate.formats.points.c3d import read_c3d
+
+        return read_c3d(path)
+    table = read_table(path)
+    for top, cells in enumerate(table[:_TITLE_ROWS].rows()):
+        for is_header, parse in _TABLES:
+            if is_header(cells):
+                return parse(table[top:])
+    table = table.without_empty_rows()
+    if all(map(is_number, table.cells(0))):
+        raise table.error(0, "has numbers but no header; export the points with a header row")
+    raise table.error(0, "is not the header of an XMALab, DLTdv, DeepLabCut or TRC file")
+
+
+def read_points3d(path: Path) -> Points:
+    points = read_points(path)
+    if not points.is_3d:
+        raise InputError(f"{path}: holds 2D points, where 3D points are needed")
+    return points
+
+
+def read_points2d(paths: Sequence[Path]) -> Points:
+    """One file with every camera, or one file for each camera in turn, whose markers match by name."""
+    files = [read_points(path) for path in paths]
+    for path, points in zip(paths, files, strict=True):
+        if points.is_3d:
+            raise InputError(f"{path}: holds 3D points, where 2D points are needed")
+        if len(files) > 1 and points.positions.shape[2] > 1:
+            raise InputError(f"{path}: already holds every camera; open it alone")
+    if len(files) == 1:
+        return files[0]
+    names = list(dict.fromkeys(name for points in files for name in points.names))
+    pixels = np.full((max(len(points.positions) for points in files), len(names), len(files), 2), np.nan)
+    for view, points in enumerate(files):
+        pixels[: len(points.positions), list(map(names.index, points.names)), view] = points.positions[
+            :, :, 0
+        ]
+    return Points(names, pixels, origin_known=all(points.origin_known for points in files))

@@ -1,0 +1,207 @@
+"""Tables in and out, as programs write them and as spreadsheets save them again."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.formats import limits
+from foveate.formats.output import replacing
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a"}
+_SAMPLED_LINES = 40
+
+
+@dataclass(frozen=True)
+class Table:
+    """The lines of a file that are not blank. They are split into cells only on demand."""
+
+    path: Path
+    delimiter: str
+    records: list[str]
+    lines: list[int]  # where each record starts in the file, from 1
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, rows: slice) -> Table:
+        return replace(self, records=self.records[rows], lines=self.lines[rows])
+
+    def cells(self, row: int) -> list[str]:
+        """One row as trimmed text, without the empty cells that pad its end."""
+        cells = [_as_typed(cell.strip()) for cell in self._split(row)]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
+
+    def rows(self) -> Iterator[list[str]]:
+        return map(self.cells, range(len(self)))
+
+    def is_empty(self, row: int) -> bool:
+        return not self.records[row].strip(f'{self.delimiter}" \t')
+
+    def without_empty_rows(self) -> Table:
+        kept = [row for row in range(len(self)) if not self.is_empty(row)]
+        return replace(self, records=[self.records[k] for k in kept], lines=[self.lines[k] for k in kept])
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
+
+    def numbers(self, width: int, skip: int = 0) -> Array:
+        """Every row as `width` floats, after `skip` leading cells. What is missing is NaN."""
+        limits.check(self.path, "values", len(self) * width, limits.TABLE_VALUES)
+        if not self.records:
+            return np.empty((0, width))
+        if self.delimiter == "," and not skip:
+            with suppress(ValueError):  # The usual file parses at once; the rest is read cell by cell.
+                values = np.loadtxt(self.records, delimiter=",", comments=None, ndmin=2)
+                if values.shape == (len(self), width) and not np.isinf(values).any():
+                    return values
+        values, marks = np.empty((len(self), width)), set[str]()
+        for row in range(len(self)):
+            cells = [cell.strip() for cell in self._split(row)[skip:]]
+            if self.is_empty(row):
+                cells = [""] * width
+            if len(cells) < width or any(cells[width:]):
+                raise self.error(row, f"has {len(cells)} values where {width} belong")
+            values[row] = [self.number(row, cell) for cell in cells[:width]]
+            marks.update(mark for mark in ".," if mark in "".join(cells))
+            if len(marks) > 1:
+                raise self.error(row, "mixes decimal points and commas; save it without thousands separators")
+        return values
+
+    def number(self, row: int, cell: str) -> float:
+        """The value of a cell of that row."""
+        text = cell.replace("−", "-")
+        if _NUMBER.fullmatch(text) and math.isfinite(value := float(text.replace(",", "."))):
+            return value
+        if text.lower() in _MISSING:
+            return math.nan
+        raise self.error(row, f"{cell[:40]!r} is not a number")
+
+    def _split(self, row: int) -> list[str]:
+        try:
+            return next(csv.reader([self.records[row]], delimiter=self.delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise self.error(row, str(error)) from error
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number or stands for a missing one."""
+    return bool(_NUMBER.fullmatch(cell.replace("−", "-"))) or cell.lower() in _MISSING
+
+
+def read_table(path: Path) -> Table:
+    """A UTF-8 table, separated by commas, semicolons or tabs."""
+    records, lines = list[str](), list[int]()
+    is_open = False  # A quoted cell may hold a line break.
+    for line, text in enumerate(_read_text(path).split("\n"), 1):
+        if is_open:
+            records[-1] += f"\n{text}"
+        elif text.strip(" "):
+            records.append(text)
+            lines.append(line)
+        is_open ^= text.count('"') % 2 == 1
+        if is_open and line - lines[-1] > _SAMPLED_LINES:
+            break
+    if is_open:
+        raise InputError(f"{path}, line {lines[-1]}: a quotation mark is never closed")
+    table = Table(path, _delimiter(records), records, lines)
+    if all(map(table.is_empty, range(len(table)))):
+        raise InputError(f"{path}: is empty")
+    return table
+
+
+def read_records(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """The line number and the cells of each row under the header that has the `required` headings.
+
+    The cells are keyed by heading, in lower case. Rows above the header are skipped.
+    """
+    table = read_table(path).without_empty_rows()
+    rows = list(table.rows())
+    for top, cells in enumerate(rows):
+        header = [cell.lower() for cell in cells]
+        if set(required) <= set(header):
+            break
+    else:
+        raise InputError(f"{path}: has no header row with {', '.join(required)}")
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise table.error(top, f"has the heading {repeated[0]!r} twice")
+    records = []
+    for row, cells in enumerate(rows[top + 1 :], top + 1):
+        if len(cells) > len(header):
+            raise table.error(row, f"has {len(cells)} cells under {len(header)} headings")
+        records.append((table.lines[row], dict(zip(header, cells + [""] * len(header), strict=False))))
+    return records
+
+
+def write_table(
+    path: Path,
+    header: Sequence[str] | None,
+    rows: Iterable[Sequence[Any]] | Array,
+    inputs: Iterable[Path] = (),
+    *,
+    missing: str = "NaN",
+    delimiter: str = ",",
+) -> None:
+    """Write the whole table or nothing. Text that a spreadsheet would run gets a leading apostrophe.
+
+    None is an empty cell, NaN is `missing`, and other floats keep 12 significant digits.
+    """
+    with replacing(path, inputs) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+        if header is not None:
+            writer.writerow(_cell(cell, missing) for cell in header)
+        for row in rows:
+            if isinstance(row, np.ndarray) and row.dtype.kind == "f":  # Many times faster than by cell.
+                line = delimiter.join(["%.12g"] * len(row)) % tuple(row.tolist())
+                file.write(line.replace("nan", missing) + "\n")
+            else:
+                writer.writerow(_cell(cell, missing) for cell in row)
+
+
+def _cell(value: Any, missing: str) -> Any:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    if isinstance(value, float | np.floating):
+        digits = 7 if isinstance(value, np.float32) else 12
+        return missing if math.isnan(value) else f"{value:.{digits}g}"
+    return value
+
+
+def _as_typed(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _read_text(path: Path) -> str:
+    try:
+        limits.check(path, "bytes", path.stat().st_size, limits.TABLE_BYTES)
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: is not UTF-8 text; save it as CSV UTF-8") from error
+
+
+def _delimiter(records: list[str]) -> str:
+    """Commas may be decimal, so a semicolon or a tab wins where it parts a good share of the lines."""
+    sample = [_QUOTED.sub("", record) for record in records[:_SAMPLED_LINES]]
+    for mark in ";\t":
+        parted = sum(mark in line for line in sample)
+        if parted >= min(len(sample), max(2, 0.3 * len(sample))):
+            return mark
+    return ","

@@ -1,0 +1,1 @@
+"""Videos, streamed from disk: movie files, Phantom cine, TIFF, image folders and DICOM."""

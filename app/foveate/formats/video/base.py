@@ -1,0 +1,100 @@
+"""What every video on disk has, beyond its frames."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import Cancelled, InputError
+from foveate.formats import limits
+from foveate.markers.video import Video
+
+LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class FileVideo(Video):
+    """`numbers` rises, one integer a frame, and skips where the recording dropped frames.
+
+    Where `is_numbered`, they are the camera's own and so can be compared between cameras. Otherwise
+    they count frame periods from 0.
+    """
+
+    numbers: Array
+    is_numbered = False
+    times: Array | None = None  # seconds from the first frame, where the file stores them
+    cut_short = ""  # how the file falls short of its header, if it does
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, path.name
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def frame(self, index: int) -> Array:
+        index = range(len(self))[index]
+        with reading(self.path, f"frame {index}"):
+            return self._checked(self._read(index), index)
+
+    @abstractmethod
+    def _read(self, index: int) -> Array: ...
+
+    def _checked(self, frame: Array, index: int) -> Array:
+        if frame.shape != self.shape:
+            sizes = (f"{shape[1]} × {shape[0]}" for shape in (frame.shape, self.shape))
+            raise InputError(
+                "{}: frame {} is {} pixels, but the first is {}".format(self.path, index, *sizes)
+            )
+        return frame
+
+    def _describe(self, height: int, width: int, frames: int) -> None:
+        """Take the size that the header states, before anything of that size is allocated."""
+        if min(height, width, frames) < 1:
+            raise InputError(f"{self.path}: holds no frames")
+        check_frame_size(self.path, height, width)
+        limits.check(self.path, "frames", frames, limits.FRAMES)
+        self.shape, self.numbers = (height, width), np.arange(frames)
+
+    def _set_times(self, times: Array) -> None:
+        """Take the rate and the dropped frames from each frame's time in seconds."""
+        steps = np.diff(times)
+        if not len(steps) or not (steps > 0).all():
+            return
+        # Rounded time stamps jitter, so the period is the mean of the steps that skip nothing.
+        usual = np.percentile(steps, 50, method="lower")
+        period = steps[steps < 1.75 * usual].mean()
+        periods = np.where(steps < 1.75 * usual, 1, np.round(steps / period))
+        limits.check(self.path, "frame periods", int(periods.sum()), limits.FRAMES)
+        self.times = times - times[0]
+        self.numbers = np.r_[0, np.cumsum(periods)].astype(int)
+        self.rate = float(self.numbers[-1] / self.times[-1])
+
+
+def check_frame_size(path: Path, height: int, width: int) -> None:
+    limits.check(path, "pixels a frame", height * width, limits.FRAME_PIXELS)
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Decoders raise all kinds of errors on a damaged file. Make each one line that names it."""
+    try:
+        yield
+    except (InputError, Cancelled):
+        raise
+    except Exception as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split()) or "damaged"
+        raise InputError(f"{path}: {what} cannot be read ({cause[:200]})") from error
+
+
+def to_grey(pixels: Array, path: Path) -> Array:
+    """(rows, columns), with or without trailing channels, as grey uint8 or uint16."""
+    kind, size = pixels.dtype.kind, pixels.dtype.itemsize
+    if kind not in "iu" or (size > 2 and pixels.max() > 0xFFFF) or (kind == "i" and pixels.min() < 0):
+        raise InputError(f"{path}: has {pixels.dtype.name} pixels; save them as unsigned 8 or 16 bits")
+    if pixels.ndim == 3:
+        pixels = pixels[..., :3] @ LUMA_WEIGHTS + 0.5 if pixels.shape[2] > 2 else pixels[..., 0]
+    return np.require(pixels, np.uint8 if size == 1 else np.uint16, ["C", "W"])

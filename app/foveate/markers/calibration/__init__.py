@@ -1,0 +1,1 @@
+"""Before tracking: undistortion, calibration from pictures of an object, and pose refinement."""
