@@ -1,0 +1,96 @@
+"""The two changes that every edit of tracks is made of: overwrite a block, and add or remove tracks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foveate.markers.camera import Camera, triangulate
+from foveate.markers.tracks import Tracks
+from foveate.study.history import Edit, Together
+
+ARRAYS = "points2d", "source", "points3d", "error"
+ALL = slice(None)
+
+
+def block_of(tracks: Tracks, frames: slice, markers: Sequence[int]) -> Tracks:
+    """A copy of some frames of some tracks, without doubts."""
+    arrays = {name: getattr(tracks, name)[frames].take(markers, axis=1) for name in ARRAYS}
+    return Tracks([tracks.names[marker] for marker in markers], **arrays)
+
+
+def copy_of(tracks: Tracks) -> Tracks:
+    arrays = {name: getattr(tracks, name).copy() for name in ARRAYS}
+    return Tracks(list(tracks.names), **arrays, doubts=list(tracks.doubts))
+
+
+def copy_cells(target: Tracks, into: Any, origin: Tracks, out_of: Any) -> None:
+    """Copy between two indices of (frames, markers)."""
+    for name in ARRAYS:
+        getattr(target, name)[into] = getattr(origin, name)[out_of]
+
+
+def can_triangulate(cameras: Sequence[Camera]) -> bool:
+    return len(cameras) == 2 and all(camera.origin_known for camera in cameras)
+
+
+def retriangulate(tracks: Tracks, cameras: Sequence[Camera], cells: Any = ALL) -> None:
+    """Make the 3D points and errors of some (frames, markers) follow their 2D points."""
+    found = triangulate(cameras, tracks.points2d[cells]) if can_triangulate(cameras) else (np.nan, np.nan)
+    tracks.points3d[cells], tracks.error[cells] = found
+
+
+@dataclass(eq=False)
+class Overwrite:
+    """Puts `block` over some frames of some tracks, and keeps what was there in its place."""
+
+    tracks: Tracks
+    frames: slice
+    markers: Sequence[int]
+    block: Tracks
+    title: str = "Change points"
+
+    def apply(self) -> None:
+        replaced = block_of(self.tracks, self.frames, self.markers)
+        copy_cells(self.tracks, (self.frames, list(self.markers)), self.block, ALL)
+        self.block = replaced
+
+    def revert(self) -> None:
+        self.apply()
+
+
+@dataclass(eq=False)
+class Insert:
+    """Puts the whole tracks of `block` before the track at `index`."""
+
+    tracks: Tracks
+    index: int
+    block: Tracks
+    title: str = "Add tracks"
+
+    def apply(self) -> None:
+        self._splice(self.index, self.block)
+
+    def revert(self) -> None:
+        self._splice(self.index + len(self.block.names), block_of(self.block, ALL, []))
+
+    def _splice(self, resume: int, block: Tracks) -> None:
+        tracks, index = self.tracks, self.index
+        for name in ARRAYS:
+            old = getattr(tracks, name)
+            setattr(tracks, name, np.concatenate([old[:, :index], getattr(block, name), old[:, resume:]], 1))
+        tracks.names = [*tracks.names[:index], *block.names, *tracks.names[resume:]]
+
+
+class Remove(Insert):
+    """The reverse: takes out the tracks that `block` is a copy of."""
+
+    apply, revert = Insert.revert, Insert.apply
+
+
+def overwritten_frames(edit: Edit, tracks: Tracks) -> slice | None:
+    """The frames outside which an edit left every point as it was. None if it may have changed anything."""
+    steps = edit.edits if isinstance(edit, Together) else []
+    spans = [step.frames for step in steps if isinstance(step, Overwrite) and step.tracks is tracks]
+    return spans[0] if len(spans) == 1 and not any(isinstance(step, Insert) for step in steps) else None

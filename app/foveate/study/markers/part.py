@@ -1,0 +1,109 @@
+"""The markers' share of a study."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.camera import Camera
+from foveate.markers.tracking.settings import TrackSettings
+from foveate.markers.tracks import Tracks
+from foveate.markers.video import Video
+from foveate.progress import SILENT, Progress
+from foveate.study.markers import packing
+from foveate.study.reference import FileReference
+from foveate.study.study import Header
+
+if TYPE_CHECKING:
+    from foveate.markers.detection.detector import Detector
+
+ROLES = "cam1", "cam2"
+
+
+@dataclass(eq=False)
+class MarkersPart:
+    """Two videos and their tracks. One video serves for detection alone, and none for 3D points alone."""
+
+    videos: list[Video]
+    tracks: Tracks
+    references: list[FileReference] = field(default_factory=list)
+    cameras: list[Camera] = field(default_factory=list)
+    settings: TrackSettings = field(default_factory=TrackSettings)
+    detector: Detector | None = None
+    notes: list[str] = field(default_factory=list)  # what the last run had to say
+    video_notes: list[str] = field(default_factory=list)  # of dropped frames and unequal lengths
+    hidden: frozenset[str] = frozenset()
+    rejected: tuple[Array, ...] = ()  # the sightings of each track that the user deleted
+    unit: str = ""  # of the calibration; empty until somebody states it
+    rate: float | None = None  # frames a second
+    truth: Tracks | None = None  # imported points, for ROC curves
+    reviewed: Array = field(default_factory=lambda: np.zeros(0, bool))  # (frames,)
+    deformation: dict[str, Any] = field(default_factory=dict)  # that panel's settings, as JSON values
+
+    def __post_init__(self) -> None:
+        if not len(self.reviewed):
+            self.reviewed = np.zeros(self.frames, bool)
+
+    @classmethod
+    def open(
+        cls, videos: Sequence[Path], calibration: Sequence[Path] = (), progress: Progress = SILENT
+    ) -> Self:
+        """One or two videos with no tracks yet."""
+        from foveate.formats.cameras.read import read_cameras
+
+        cameras = read_cameras(calibration) if calibration else []
+        opened, references, notes = _open_videos(videos, progress)
+        tracks = Tracks.empty(len(opened[0]), [])
+        return cls(opened, tracks, references, cameras, video_notes=notes, rate=opened[0].rate)
+
+    @property
+    def frames(self) -> int:
+        return len(self.tracks.source)
+
+    @property
+    def unit_label(self) -> str:
+        return self.unit or "calibration units"
+
+    def frame_of(self, view: int, frame: int) -> int | None:
+        """The frame of a view's video that a row of the tracks belongs to, if the video has it."""
+        index = frame + (self.settings.offset if view else 0)
+        return index if view < len(self.videos) and 0 <= index < len(self.videos[view]) else None
+
+    @property
+    def inputs(self) -> dict[str, FileReference]:
+        return dict(zip(ROLES, self.references, strict=False))
+
+    def pack(self) -> tuple[Header, dict[str, Array]]:
+        return packing.pack(self)
+
+    @classmethod
+    def unpack(
+        cls,
+        header: Header,
+        arrays: Mapping[str, Array],
+        paths: Mapping[str, Path],
+        progress: Progress = SILENT,
+    ) -> Self:
+        fields = packing.unpack(header, arrays)
+        videos, references, notes = _open_videos([paths[role] for role in ROLES if role in paths], progress)
+        return cls(videos, references=references, video_notes=notes, **fields)
+
+
+def _open_videos(
+    paths: Sequence[Path], progress: Progress
+) -> tuple[list[Video], list[FileReference], list[str]]:
+    from foveate.formats.video.open import open_pair, open_video
+    from foveate.formats.video.pair import dropped_frames_note
+
+    videos: Sequence[Video]
+    if len(paths) == 2:
+        videos, notes = open_pair(paths[0], paths[1], progress)
+    else:
+        videos = alone = [open_video(path, progress) for path in paths]
+        notes = list(filter(None, map(dropped_frames_note, alone)))
+    return list(videos), list(map(FileReference.of_video, paths, videos)), notes
