@@ -9,6 +9,12 @@ FRAMES = 2_000_000
 MARKERS = 1000
 TABLE_BYTES = 1 << 30
 TABLE_VALUES = 140_000_000
+VOXELS = 2_000_000_000
+SLICES = 100_000
+DICOM_FILES = 200_000
+ORGANS = 4096
+UNPACKED_BYTES = 4 << 30  # of a study or a model
+ARCHIVE_HEADER_BYTES = 64 << 20
 
 
 def check(path: Path, what: str, count: int, limit: int) -> None:
