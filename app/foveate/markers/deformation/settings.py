@@ -1,0 +1,73 @@
+"""What the user gives to an analysis: a recording, and choices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+
+EVERY_MARKER = "all"  # the name of the region that holds them
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Named 3D tracks. `points` is (frames, markers, 3), with NaN for what is missing."""
+
+    source: str  # names it in messages
+    names: list[str]
+    points: Array
+    rate: float | None = None  # frames a second
+    unit: str = ""  # empty until somebody states it
+
+    @property
+    def unit_label(self) -> str:
+        return self.unit or "calibration units"
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.source}: {cause}")
+
+    def indices(self, names: Iterable[str]) -> list[int]:
+        names = list(dict.fromkeys(names))
+        if unknown := [name for name in names if name not in self.names]:
+            raise self.error(f"has no marker {unknown[0]!r}")
+        return [self.names.index(name) for name in names]
+
+
+@dataclass(frozen=True)
+class DeformationSettings:
+    """Whatever is None or empty is estimated. Markers go by name."""
+
+    cutoff: float | None = None  # of the low-pass filter, in Hz; None leaves the points as they are
+    reference: int | None = None  # the frame of zero strain
+    regions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # beside the automatic ones
+    automatic_regions: bool = True
+    apex: tuple[str, ...] = ()  # With `base`: the long axis runs through the middles of the two groups.
+    base: tuple[str, ...] = ()
+    direction: tuple[float, ...] | None = None  # or else along this, from apex to base, at the reference
+    rigid_tolerance: float | None = None  # the most that a distance within a body deviates
+
+    def pack(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def unpack(cls, values: Mapping[str, Any]) -> DeformationSettings:
+        """The reverse of `pack`, also after JSON has turned the tuples into lists."""
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in values.items()
+            if name in cls.__dataclass_fields__
+        }
+        fields["regions"] = {name: tuple(markers) for name, markers in values.get("regions", {}).items()}
+        return cls(**fields)
+
+    def renamed(self, names: Mapping[str, str]) -> DeformationSettings:
+        """The same choices after markers got new `names`."""
+
+        def rename(markers: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(names.get(marker, marker) for marker in markers)
+
+        regions = {region: rename(markers) for region, markers in self.regions.items()}
+        return replace(self, regions=regions, apex=rename(self.apex), base=rename(self.base))
