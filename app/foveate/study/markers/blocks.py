@@ -89,8 +89,8 @@ class Remove(Insert):
     apply, revert = Insert.revert, Insert.apply
 
 
-def overwritten_frames(edit: Edit, tracks: Tracks) -> slice | None:
-    """The frames outside which an edit left every point as it was. None if it may have changed anything."""
+def only_overwrite(edit: Edit) -> Overwrite | None:
+    """The one block to which an edit is confined, if it is, so that a view need redraw nothing else."""
     steps = edit.edits if isinstance(edit, Together) else []
-    spans = [step.frames for step in steps if isinstance(step, Overwrite) and step.tracks is tracks]
-    return spans[0] if len(spans) == 1 and not any(isinstance(step, Insert) for step in steps) else None
+    blocks = [step for step in steps if isinstance(step, Overwrite)]
+    return blocks[0] if len(blocks) == 1 and not any(isinstance(step, Insert) for step in steps) else None

@@ -32,6 +32,7 @@ class MarkersPart:
     videos: list[Video]
     tracks: Tracks
     references: list[FileReference] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)  # other files that were read; no export may replace one
     cameras: list[Camera] = field(default_factory=list)
     settings: TrackSettings = field(default_factory=TrackSettings)
     detector: Detector | None = None
@@ -59,7 +60,9 @@ class MarkersPart:
         cameras = read_cameras(calibration) if calibration else []
         opened, references, notes = _open_videos(videos, progress)
         tracks = Tracks.empty(len(opened[0]), [])
-        return cls(opened, tracks, references, cameras, video_notes=notes, rate=opened[0].rate)
+        return cls(
+            opened, tracks, references, list(calibration), cameras, video_notes=notes, rate=opened[0].rate
+        )
 
     @property
     def frames(self) -> int:

@@ -6,7 +6,7 @@ from foveate.arrays import Array
 from foveate.markers.camera import Camera
 from foveate.markers.tracking.settings import TrackResult
 from foveate.markers.tracks import Source, Tracks
-from foveate.study.history import Assign, Edit
+from foveate.study.history import Assign
 from foveate.study.markers.blocks import ALL, copy_cells, retriangulate
 from foveate.study.markers.doubts import reassigned
 from foveate.study.markers.edits import free_name
@@ -16,7 +16,7 @@ from foveate.study.markers.sightings import agreement, is_measured, sightings_of
 SAME_TRACK = 0.5  # the share of a track's sightings through which another must pass to be the same
 
 
-def adopt_run(part: MarkersPart, result: TrackResult, frames: range | None = None) -> Edit:
+def adopt_run(part: MarkersPart, result: TrackResult, frames: range | None = None) -> Assign:
     """The edit that makes `result`, a run over `frames` (by default, those of the settings), the tracks.
 
     Markers keep their names and order, points set or deleted by hand stay so, reviewed frames and

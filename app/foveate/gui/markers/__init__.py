@@ -1,0 +1,1 @@
+"""The Markers workspace: two views, a timeline, and the tools that correct tracks."""

@@ -1,0 +1,133 @@
+"""The workspace's long jobs: tracking, detecting, and what goes with the detector."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foveate.errors import InputError
+from foveate.gui import dialogs
+from foveate.gui.loader import Loader
+from foveate.gui.markers.session import Session
+from foveate.markers.tracking.settings import TrackResult
+from foveate.progress import Progress
+from foveate.study.history import Assign
+from foveate.study.markers import edits, setup
+from foveate.study.markers.blocks import copy_of
+from foveate.study.markers.part import MarkersPart
+from foveate.study.markers.runs import adopt_run
+from foveate.study.markers.sorting import DETECTOR_ENDING
+
+if TYPE_CHECKING:
+    from foveate.markers.detection.appearance import Appearance
+    from foveate.markers.detection.detector import Detector
+    from foveate.nets.watch import Watch
+
+DETECTORS = f"Marker detectors (*{DETECTOR_ENDING})"
+
+
+class Runs:
+    def __init__(self, session: Session) -> None:
+        self.session, self.shell = session, session.shell
+        self.watch: Watch | None = None  # of the Training panel, once that is made
+        self._preparer = Loader(session)
+        self._prepared: object = None
+        session.detector_chosen.connect(self.load_detector)
+        session.selection_changed.connect(self.prepare_snapping)
+
+    def track(self, frames: range | None = None) -> None:
+        part = self._snapshot()
+        settings = replace(part.settings, frames=(frames.start, frames.stop)) if frames else part.settings
+        covered = range(part.frames)[slice(*settings.frames or (None,))]
+
+        def work(progress: Progress) -> TrackResult:
+            from foveate.markers.tracking.track import track
+
+            fixed = part.tracks if part.tracks.names else None
+            return track(part.videos, part.cameras, settings, part.detector, fixed, progress, self.watch)
+
+        self.shell.complain("")
+        self.shell.jobs.run("Tracking", work, lambda result: self._merge(result, covered, part))
+
+    def track_again(self) -> None:
+        self.track(self.session.span)
+
+    def take_names(self) -> None:
+        filters = "Studies and 3D points (*.foveate *.csv *.trc *.c3d)"
+        if path := dialogs.open_file(self.shell, "Choose another trial of this animal", filters):
+            part = self._snapshot()
+
+            def rename(names: dict[str, str]) -> None:
+                now = self.session.tracks.names
+                chosen = {now.index(old): new for old, new in names.items() if old in now}
+                self.session.do(edits.rename_tracks(self.session.part, chosen))
+                self.shell.say(f"Took names from {path.name}")
+
+            self.shell.jobs.run("Matching the markers", lambda _: setup.names_from_trial(part, path), rename)
+
+    def choose_detector(self) -> None:
+        if path := dialogs.open_file(self.shell, "Load a marker detector", DETECTORS):
+            self.load_detector(path)
+
+    def load_detector(self, path: Path) -> None:
+        from foveate.formats.detector import read_detector
+
+        self.shell.jobs.run("Loading the detector", lambda _: read_detector(path), self.use_detector)
+
+    def use_detector(self, detector: Detector) -> None:
+        self.session.do(setup.set_detector(self.session.part, detector))
+        self.shell.say("Track now uses this detector")
+
+    def drop_detector(self) -> None:
+        self.session.do(setup.set_detector(self.session.part, None))
+
+    def save_detector(self) -> None:
+        from foveate.formats.detector import write_detector
+
+        name, detector = self.shell.study.name + DETECTOR_ENDING, self.session.part.detector
+        if detector and (path := dialogs.save_file(self.shell, "Save the detector", name, DETECTORS)):
+            write_detector(path, detector)
+            self.shell.say(f"Wrote {path}")
+
+    def export_detections(self) -> None: ...
+
+    def prepare_snapping(self) -> None:
+        """Load the compiled fit and measure the markers now, so that dropping a point waits for neither."""
+        part = self.session.part
+        wanted = part, part.settings.diameter, part.detector
+        if wanted != self._prepared and part.videos:
+            self._prepared = wanted
+
+            def keep(looks: list[Appearance]) -> None:
+                if part is self.session.part:
+                    self.session.estimated = looks
+
+            self._preparer.request(lambda: setup.prepare_centring(part), keep)
+
+    def _snapshot(self) -> MarkersPart:
+        """The part as it is now, for a job to read while the user goes on editing."""
+        return replace(self.session.part, tracks=copy_of(self.session.tracks))
+
+    def _merge(self, result: TrackResult, frames: range, tracked: MarkersPart) -> None:
+        """Edits made during the run count too, so the merge is with the newest state, and repeats if need be."""
+        part, history = self._snapshot(), self.shell.study.history
+        latest = history.to_undo
+        if (part.cameras, part.settings.offset) != (tracked.cameras, tracked.settings.offset):
+            raise InputError("The calibration or the offset changed during tracking. Press Track again.")
+
+        def adopt(edit: Assign) -> None:
+            if history.to_undo is not latest:
+                self._merge(result, frames, tracked)
+                return
+            edit.target = self.session.part
+            self.session.do(edit)
+            tracks = self.session.tracks
+            doubts = (
+                f"{len(tracks.doubts)} doubtful places: press N to see each"
+                if tracks.doubts
+                else "Nothing is in doubt"
+            )
+            self.shell.say(f"Tracked {len(tracks.names)} markers in {edits.describe(frames)}. {doubts}.")
+
+        self.shell.jobs.run("Keeping your corrections", lambda _: adopt_run(part, result, frames), adopt)

@@ -1,0 +1,159 @@
+"""The Tracking panel: the calibration, the detector, and every setting of a run."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QPushButton, QWidget
+
+from foveate.formats import limits
+from foveate.gui import widgets
+from foveate.gui.actions import Action
+from foveate.gui.markers.session import Session
+from foveate.study.history import Assign
+from foveate.study.markers.setup import change_settings
+
+UNITS = {"calibration units": "", "mm": "mm", "cm": "cm", "m": "m", "in": "in"}
+
+
+class SettingsPanel(QWidget):
+    """Every change is an edit, so it is saved with the study and can be undone."""
+
+    def __init__(self, session: Session, actions: Mapping[str, Action]) -> None:
+        super().__init__()
+        self.session, self._actions = session, actions
+        self.buttons: dict[str, QPushButton] = {}
+        self.calibration, self.detector = widgets.Line(), widgets.Line()
+        self.unit, self.refine = QComboBox(), QCheckBox("Refine the cameras' pose")
+        self.unit.addItems(UNITS)
+        self.unit.setToolTip("The unit of length of the calibration object. Setting it changes no number.")
+        self.refine.setToolTip("Adjust the cameras' relative pose to the tracked markers, keeping the scale")
+        self.rate = _number(
+            self._set_rate, 1e6, 2, " Hz", "unknown", "Frames a second. Files often state a wrong rate."
+        )
+        self.diameter = _number(
+            self._setter("diameter", float), 60, 1, " px", "estimate", "A marker's visible width"
+        )
+        self.count = _number(
+            self._setter("markers", int), limits.MARKERS, 0, "", "estimate", "Keep at most this many markers"
+        )
+        self.first = _number(self._set_frames, 0, 0, "", "", "The first frame to track")
+        self.last = _number(self._set_frames, 0, 0, "", "", "The last frame to track")
+        offset_tip = "Frame t of camera 1 was taken with frame t + offset of camera 2"
+        self.offset = _number(lambda value: self._change(offset=int(value)), 0, 0, " frames", "", offset_tip)
+        self.seed = _number(
+            lambda value: self._change(seed=int(value)), 1e9, 0, "", "", "The same seed repeats a run"
+        )
+        self.notes = widgets.label(role="muted", wrap=True)
+        self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._lay_out()
+        self.unit.textActivated.connect(self._set_unit)
+        self.refine.clicked.connect(lambda is_on: self._change(refine_cameras=is_on))
+        for signal in session.changed, session.options_changed, session.shell.jobs.changed:
+            signal.connect(self._refresh)
+
+    def _lay_out(self) -> None:
+        form = QFormLayout(self)
+        form.setContentsMargins(8, 8, 8, 8)
+        form.setVerticalSpacing(4)
+        rows: list[tuple[str, QWidget]] = [
+            ("Calibration", self.calibration),
+            ("", self._buttons({"Open…": "Open calibration…", "Make…": "Calibrate…"})),
+            ("Length unit", self.unit),
+            ("Frame rate", self.rate),
+            ("Marker width", self.diameter),
+            ("Markers", self.count),
+            ("Frames", widgets.row(self.first, self.last)),
+            (
+                "Region",
+                self._buttons({"Draw": "Draw the search region", "Clear": "Search the whole picture"}),
+            ),
+            ("Offset", self.offset),
+            ("Seed", self.seed),
+            ("", self.refine),
+            ("Detector", self.detector),
+            (
+                "",
+                self._buttons(
+                    {"Load…": "Load detector…", "Save…": "Save detector…", "Drop": "Drop detector"}
+                ),
+            ),
+            ("Names", self._buttons({"From another trial…": "Take names from another trial…"})),
+        ]
+        for title, field in rows:
+            form.addRow(title, field)
+        form.addRow(self.notes)
+
+    def _buttons(self, titles: Mapping[str, str]) -> QWidget:
+        for short, title in titles.items():
+            action = self._actions[title]
+            self.buttons[title] = widgets.button(short, action.run, tip=action.tip or title)
+            self.buttons[title].setMinimumWidth(40)
+        return widgets.row(*(self.buttons[title] for title in titles.values()), spacing=4)
+
+    def _change(self, **changes: Any) -> None:
+        self.session.do(change_settings(self.session.part, **changes))
+
+    def _setter(self, name: str, kind: type) -> Callable[[float], None]:
+        return lambda value: self._change(**{name: kind(value) or None})
+
+    def _set_frames(self, _: float) -> None:
+        frames = int(self.first.value()), int(self.last.value()) + 1
+        self._change(frames=None if frames == (0, self.session.part.frames) else frames)
+
+    def _set_rate(self, rate: float) -> None:
+        self.session.do(Assign("Set frame rate", self.session.part, rate=rate or None))
+
+    def _set_unit(self, text: str) -> None:
+        if UNITS.get(text, text) != self.session.part.unit:
+            self.session.do(Assign("Set unit", self.session.part, unit=UNITS.get(text, text)))
+
+    def _refresh(self) -> None:
+        part = self.session.part
+        settings, last = part.settings, max(part.frames - 1, 0)
+        start, stop = settings.frames or (0, last + 1)
+        _show_number(self.rate, part.rate or 0)
+        _show_number(self.diameter, settings.diameter or 0)
+        _show_number(self.count, settings.markers or 0)
+        _show_number(self.first, start, (0, stop - 1))
+        _show_number(self.last, stop - 1, (start, last))
+        _show_number(self.offset, settings.offset, (-last, last))
+        _show_number(self.seed, settings.seed)
+        if self.unit.findText(part.unit_label) < 0:
+            self.unit.addItem(part.unit_label)
+        self.unit.setCurrentText(part.unit_label)
+        self.refine.setChecked(settings.refine_cameras)
+        is_distorted = any(camera.distortion for camera in part.cameras)
+        self.calibration.setText(
+            "two cameras" + ", with distortion" * is_distorted if part.cameras else "none yet"
+        )
+        self.detector.setText(
+            f"for markers {self.session.diameter:.1f} px wide" if part.detector else "Track will train one"
+        )
+        self.notes.setText("\n".join([*part.video_notes, *part.notes]))
+        for title, button in self.buttons.items():
+            button.setEnabled(bool(self._actions[title].enabled()))
+        self.setEnabled(part.frames > 0 and not self.session.shell.jobs.busy)
+
+
+def _number(
+    changed: Callable[[float], object], most: float, decimals: int, unit: str, at_zero: str, tip: str
+) -> QDoubleSpinBox:
+    box = QDoubleSpinBox()
+    box.setDecimals(decimals)
+    box.setRange(0, most)
+    box.setSuffix(unit)
+    box.setSpecialValueText(at_zero)
+    box.setToolTip(tip)
+    box.setMinimumWidth(60)
+    box.setKeyboardTracking(False)
+    box.valueChanged.connect(changed)
+    return box
+
+
+def _show_number(box: QDoubleSpinBox, value: float, limits: tuple[float, float] | None = None) -> None:
+    box.blockSignals(True)
+    if limits:
+        box.setRange(*limits)
+    box.setValue(value)
+    box.blockSignals(False)

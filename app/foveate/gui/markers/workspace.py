@@ -1,0 +1,187 @@
+"""The Markers workspace: puts the views and panels together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QTimer
+from PyQt6.QtWidgets import QSplitter, QWidget
+
+from foveate.formats.video.open import VIDEO_ENDINGS
+from foveate.gui import widgets
+from foveate.gui.actions import Action
+from foveate.gui.hint import Hinted
+from foveate.gui.markers.actions import GESTURES, LIST_BUTTONS, declare_actions
+from foveate.gui.markers.corrections import Corrections
+from foveate.gui.markers.files import FileTasks
+from foveate.gui.markers.marker_list import MarkerList
+from foveate.gui.markers.player import Picture, Player
+from foveate.gui.markers.running import Runs
+from foveate.gui.markers.scene import MarkerScene
+from foveate.gui.markers.session import Session
+from foveate.gui.markers.settings_panel import SettingsPanel
+from foveate.gui.markers.strip import FrameAxis
+from foveate.gui.markers.timeline import Timeline, Transport
+from foveate.gui.markers.tools import RegionTool
+from foveate.gui.markers.view import MarkerView
+from foveate.gui.workspace import Claim, Workspace
+from foveate.study.history import Edit
+from foveate.study.markers.sorting import OWN_ENDINGS, videos_in
+
+if TYPE_CHECKING:
+    from foveate.gui.window import MainWindow
+
+
+class MarkersWorkspace(Workspace):
+    gestures = GESTURES
+
+    def __init__(self, shell: MainWindow) -> None:
+        super().__init__(shell)
+        session = self.session = Session(shell, self)
+        self.player, self.axis = Player(session), FrameAxis(session)
+        self.corrections, self.files, self.runs = Corrections(session), FileTasks(session), Runs(session)
+        self.views = [MarkerView(session, view) for view in range(2)]
+        self._region_tools = [RegionTool(view) for view in self.views]
+        self.transport, self.timeline = Transport(self.player, self.corrections), Timeline(self.axis)
+        self.scene = MarkerScene(session)
+        self._actions = {action.title: action for action in declare_actions(self)}
+        self.markers = MarkerList(
+            session, [(short, self._actions[title]) for short, title in LIST_BUTTONS.items()]
+        )
+        self.settings = SettingsPanel(session, self._actions)
+        self._lay_out()
+        self.player.delivered.connect(self._show_pictures)
+        session.selection_changed.connect(self._bring_into_view)
+        session.opened.connect(self.use_point_tools)
+
+    @classmethod
+    def claim(cls, paths: Sequence[Path]) -> Claim:
+        if any(videos_in(path) if path.is_dir() else path.suffix.lower() in OWN_ENDINGS for path in paths):
+            return Claim.YES
+        may_be_videos = all(path.is_dir() or path.suffix.lower() in VIDEO_ENDINGS for path in paths)
+        return Claim.MAYBE if may_be_videos and len(paths) <= 2 else Claim.NO
+
+    def open_files(self, paths: Sequence[Path]) -> None:
+        self.files.open(paths)
+
+    def choose_files(self) -> None:
+        self.files.choose_videos()
+
+    def run_job(self) -> None:
+        if self.session.part.cameras:
+            self.runs.track()
+        else:
+            self.reveal("Tracking")
+            self.shell.complain(
+                "Tracking needs the cameras' calibration: open it, or make it, in the Tracking panel."
+            )
+
+    def declare_actions(self) -> list[Action]:
+        return list(self._actions.values())
+
+    def show_study(self) -> None:
+        before = self.session.part
+        self.session.follow(None)
+        part = self.session.part
+        if before is not part:
+            self.player.loader.request(lambda: [video.close() for video in before.videos], lambda _: None)
+        hint = "Open two cameras' videos with their calibration, or drop them here."
+        self._centre.set_hint("" if part.frames else hint)
+        self._first.set_hint("" if part.videos else "These are 3D points, with no videos.")
+        self._second.set_hint("" if len(part.videos) == 2 else "Tracking needs the second camera's video.")
+        self._second.setVisible(bool(part.videos))
+        self.shell.refresh_actions()
+
+    def show_edit(self, edit: Edit) -> None:
+        self.session.follow(edit)
+
+    def shut_down(self) -> None:
+        self.player.stop()
+        for video in self.session.part.videos:
+            video.close()
+
+    def hideEvent(self, event: object) -> None:
+        self.player.stop()
+
+    def use_region_tools(self) -> None:
+        for view, tool in zip(self.views, self._region_tools, strict=True):
+            view.canvas.tool = tool
+        self.shell.say("Drag a box round the markers in each view. Esc ends it.")
+
+    def use_point_tools(self) -> None:
+        for view in self.views:
+            view.canvas.tool = view.point_tool
+
+    def escape(self) -> None:
+        """Drops one thing at a time: the drag or the region tool, the picked frames, the selection."""
+        session = self.session
+        if session.drag or any(view.canvas.tool is not view.point_tool for view in self.views):
+            for view in self.views:
+                view.point_tool.let_go()
+            self.use_point_tools()
+        elif session.span:
+            session.set_span(None)
+        else:
+            session.select([])
+
+    def zoom_to_markers(self) -> None:
+        for view in self.views:
+            view.zoom_to(self.session.selected or self.session.visible)
+
+    def _lay_out(self) -> None:
+        def open_button(title: str) -> QWidget:
+            return widgets.button(title, self.choose_files, "folder-open-outline", primary=True)
+
+        self._first, self._second = (
+            Hinted(self.views[0], ""),
+            Hinted(self.views[1], "", open_button("Open it…")),
+        )
+        pair = QSplitter()
+        pair.addWidget(self._first)
+        pair.addWidget(self._second)
+        pair.setSizes([1000, 1000])
+        shown = widgets.column(pair, self.transport, spacing=0)
+        pair.setSizePolicy(self.views[0].canvas.sizePolicy())
+        self._centre = Hinted(shown, "", open_button("Open videos…"))
+        self.setCentralWidget(self._centre)
+        self.add_dock("Markers", self.markers, size=330, scroll=False)
+        self.add_dock("Tracking", self.settings, behind="Markers")
+        self.add_dock("3D", self.scene, scroll=False)
+        self.add_dock("Timeline", self.timeline, "bottom", size=250, scroll=False)
+        self.add_dock("Deformation", Deferred(self._deformation_panel), "bottom", behind="Timeline")
+
+    def _deformation_panel(self) -> QWidget:
+        from foveate.gui.deformation.panel import DeformationPanel
+
+        return DeformationPanel(self.session, self.scene)
+
+    def _show_pictures(self, pictures: list[Picture]) -> None:
+        for view, picture in zip(self.views, pictures, strict=True):
+            view.show_picture(picture)
+
+    def _bring_into_view(self) -> None:
+        for view in self.views:
+            if self.session.marker is not None and not view.canvas.underMouse():
+                view.bring_into_view(self.session.marker)
+
+
+class Deferred(QWidget):
+    """A panel that is made when it is first seen, since its plots take long to load."""
+
+    def __init__(self, make: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._make = make
+        self._panel: QWidget | None = None
+
+    @property
+    def panel(self) -> QWidget:
+        if self._panel is None:
+            self._panel = self._make()
+            widgets.fill(self, self._panel)
+        return self._panel
+
+    def paintEvent(self, event: object) -> None:
+        if self._panel is None:  # A dock behind a tab is shown, but never painted.
+            QTimer.singleShot(0, lambda: self.panel)

@@ -1,0 +1,141 @@
+"""Points from other programs: as tracks to review or refine, or as the truth for ROC curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.formats.points.points import Points, distinct
+from foveate.formats.points.read import read_points, read_points2d
+from foveate.markers.camera import Camera
+from foveate.markers.centring import CLEAR_SIGNIFICANCE, fit_centres
+from foveate.markers.tracks import Source, Tracks
+from foveate.progress import SILENT, Progress
+from foveate.study.history import Assign, Edit, Together
+from foveate.study.markers.blocks import Insert, can_triangulate, retriangulate
+from foveate.study.markers.part import MarkersPart
+from foveate.study.markers.setup import resolved_cameras
+
+if TYPE_CHECKING:
+    from foveate.markers.detection.appearance import Appearance
+
+SAMPLED_FRAMES = 5
+ON_A_MARKER_PX = 0.7
+
+
+def read_any_points(paths: Sequence[Path]) -> Points:
+    return read_points(paths[0]) if len(paths) == 1 else read_points2d(paths)
+
+
+def part_of_points(points: Points, path: Path) -> MarkersPart:
+    """3D points with no videos, for their motion and deformation alone."""
+    if not points.is_3d:
+        raise InputError(f"{path}: holds 2D points; open their videos first")
+    positions = points.from_frame_zero()
+    tracks = Tracks.empty(len(positions), points.names)
+    tracks.points3d[:] = positions
+    tracks.source[np.isfinite(positions).all(axis=-1)] = Source.SEEN
+    return MarkersPart([], tracks, unit=points.unit or "", rate=points.rate)
+
+
+def tracks_of_points(part: MarkersPart, points: Points, path: Path, looks: Sequence[Appearance]) -> Tracks:
+    """Points laid on the part's videos. 3D points are projected, and count as filled until refined."""
+    positions = points.from_frame_zero()
+    if len(positions) > part.frames:
+        raise InputError(f"{path}: has {len(positions)} frames, and the videos have only {part.frames}")
+    tracks, rows = Tracks.empty(part.frames, points.names), slice(len(positions))
+    if points.is_3d:
+        if not can_triangulate(part.cameras):
+            raise InputError(f"{path}: 3D points need a calibration whose pixel origin is known; track first")
+        tracks.points3d[rows] = positions
+        tracks.points2d[rows] = np.stack([camera.project(positions) for camera in part.cameras], axis=2)
+    elif (views := positions.shape[2]) != len(part.videos):
+        raise InputError(
+            f"{path}: has points of {views} camera(s) for {len(part.videos)} video(s); choose all cameras' files together"
+        )
+    else:
+        tracks.points2d[rows, :, :views] = positions
+        if looks:
+            tracks.points2d = _in_our_convention(part, tracks.points2d, points.origin_known, looks)
+        retriangulate(tracks, resolved_cameras(part, tracks))
+    tracks.source[np.isfinite(tracks.points2d).all(axis=-1)] = Source.FILLED if points.is_3d else Source.SEEN
+    return tracks
+
+
+def refine(
+    part: MarkersPart, tracks: Tracks, looks: Sequence[Appearance], progress: Progress = SILENT
+) -> int:
+    """Move each of `tracks`' points to the centre of the marker under it, if any. Returns how many moved."""
+    moved = 0
+    for frame in progress.each(range(part.frames), "Centring the points"):
+        for view in range(len(part.videos)):
+            centres = _centres(part, frame, view, tracks.points2d[frame, :, view], looks)
+            found = np.isfinite(centres).all(axis=1)
+            tracks.points2d[frame, found, view], tracks.source[frame, found, view] = (
+                centres[found],
+                Source.SEEN,
+            )
+            moved += int(found.sum())
+    retriangulate(tracks, resolved_cameras(part, tracks))
+    return moved
+
+
+def add_tracks(part: MarkersPart, tracks: Tracks, cameras: list[Camera]) -> Edit:
+    """Beside those that are there, so that nothing is lost. `cameras` are those that placed them in 3D."""
+    tracks.names = distinct([*part.tracks.names, *tracks.names])[len(part.tracks.names) :]
+    return Together(
+        "Import points",
+        [Insert(part.tracks, len(part.tracks.names), tracks), Assign("", part, cameras=cameras)],
+    )
+
+
+def set_truth(part: MarkersPart, tracks: Tracks | None) -> Edit:
+    return Assign("Import truth" if tracks else "Drop truth", part, truth=tracks)
+
+
+def _centres(part: MarkersPart, frame: int, view: int, points: Array, looks: Sequence[Appearance]) -> Array:
+    """NaN where there is no marker."""
+    centres, index = np.full_like(points, np.nan), part.frame_of(view, frame)
+    inside = np.flatnonzero(((points >= 0) & (points < part.videos[view].shape[::-1])).all(axis=1))
+    if index is not None and len(inside):
+        look = looks[view]
+        fit = fit_centres(
+            part.videos[view].frame(index), points[inside], look.diameter, look.bright, look.aspect
+        )
+        is_near = np.linalg.norm(fit.points - points[inside], axis=1) < look.diameter / 2
+        is_clear = is_near & (fit.significance > CLEAR_SIGNIFICANCE)
+        centres[inside[is_clear]] = fit.points[is_clear]
+    return centres
+
+
+def _in_our_convention(
+    part: MarkersPart, pixels: Array, is_stated: bool, looks: Sequence[Appearance]
+) -> Array:
+    """No file records whether it counts from 1 or has y up, so the way that hits the markers is taken."""
+    used = np.flatnonzero(np.isfinite(pixels).any(axis=(1, 2, 3)))
+    frames = used[:: len(used) // SAMPLED_FRAMES + 1].tolist()
+    bottom = np.zeros((2, 2))
+    bottom[: len(part.videos), 1] = [video.shape[0] - 1 for video in part.videos]
+
+    def convert(points: Array, first: int, is_up: bool) -> Array:
+        return (points - first) * (1, -1) + bottom if is_up else points - first
+
+    def hits(way: tuple[int, bool]) -> int:
+        tried = (
+            (frame, view, convert(pixels[frame], *way)[:, view])
+            for frame in frames
+            for view in range(len(part.videos))
+        )
+        misses = (
+            np.linalg.norm(_centres(part, frame, view, at, looks) - at, axis=1) for frame, view, at in tried
+        )
+        return sum(int((miss < ON_A_MARKER_PX).sum()) for miss in misses)
+
+    counts = {way: hits(way) for way in [(0, False), (1, False), (0, True), (1, True)]}
+    counts[0, False] = 3 * counts[0, False] + 2 if is_stated else counts[0, False]
+    return convert(pixels, *max(counts, key=counts.__getitem__))

@@ -1,0 +1,70 @@
+"""Edits of what tracks are made from: the calibration and the settings. Tracks follow at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foveate.markers.camera import Camera, triangulate
+from foveate.markers.tracks import Source, Tracks
+from foveate.study.history import Assign, Edit
+from foveate.study.markers.blocks import can_triangulate, copy_of, retriangulate
+from foveate.study.markers.part import MarkersPart
+
+if TYPE_CHECKING:
+    from foveate.markers.detection.appearance import Appearance
+    from foveate.markers.detection.detector import Detector
+
+SAMPLED_POINTS = 2000
+
+
+def set_cameras(
+    part: MarkersPart, cameras: Sequence[Camera], unit: str = "", title: str = "Set calibration"
+) -> Assign:
+    """The unit is the calibration's, so an old one never carries over to a new calibration."""
+    tracks = copy_of(part.tracks)
+    retriangulate(tracks, cameras)
+    return Assign(title, part, cameras=list(cameras), unit=unit, tracks=tracks)
+
+
+def change_settings(part: MarkersPart, **changes: Any) -> Edit:
+    settings = replace(part.settings, **changes)
+    also: dict[str, Any] = {}
+    if settings.diameter != part.settings.diameter:  # The detector was trained for the old size.
+        settings, also["detector"] = replace(settings, threshold=None), None
+    if shift := settings.offset - part.settings.offset:
+        also["tracks"] = tracks = copy_of(part.tracks)
+        # The second camera's points stay on their own video frames, which now belong to other rows.
+        rows = np.arange(part.frames) + shift
+        is_lost = (rows < 0) | (rows >= part.frames)
+        for array, nothing in (tracks.points2d, np.nan), (tracks.source, Source.MISSING):
+            array[:, :, 1] = array[rows % part.frames, :, 1]
+            array[is_lost, :, 1] = nothing
+        retriangulate(tracks, part.cameras)
+    return Assign("Change settings", part, settings=settings, **also)
+
+
+def set_detector(part: MarkersPart, detector: Detector | None) -> Edit:
+    """A threshold belongs to the detector for which it was chosen."""
+    settings = replace(part.settings, threshold=None)
+    return Assign("Set detector" if detector else "Drop detector", part, detector=detector, settings=settings)
+
+
+def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:
+    """The part's cameras, with a DLT file's pixel origin chosen so that these tracks' two views agree."""
+    from foveate.markers.tracking.checks import _readings as readings
+
+    paired = tracks.points2d[np.isfinite(tracks.points2d).all(axis=(2, 3))]
+    if can_triangulate(part.cameras) or len(part.cameras) != 2 or not len(paired):
+        return part.cameras
+    sample = paired[:: len(paired) // SAMPLED_POINTS + 1]
+    return min(
+        readings(part.videos, part.cameras).values(), key=lambda each: np.median(triangulate(each, sample)[1])
+    )
+
+
+def prepare_centring(part: MarkersPart) -> list[Appearance]:
+    return []
