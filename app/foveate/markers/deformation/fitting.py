@@ -12,12 +12,12 @@ RIDGE = 1e-11  # makes the variance of an undetermined coefficient huge, where i
 @dataclass(frozen=True, eq=False)
 class LinearFit:
     coefficients: Array  # (frames, terms, channels)
-    variance: Array  # (frames,) of one value about the fit; NaN where no marker is to spare
+    scatter: Array  # (frames, channels, channels): covariance about the fit; NaN with no marker to spare
     count: Array  # (frames,) markers used
     # Frames with the same markers share a pattern, and what depends only on those is stored once.
     pattern: Array  # (frames,) indices
     present: Array  # (patterns, markers) bool
-    inverse: Array  # (patterns, terms, terms): times the variance, the coefficients' covariance
+    inverse: Array  # (patterns, terms, terms): times a channel's variance, the coefficients' covariance
 
 
 def fit_linear(design: Array, values: Array) -> LinearFit:
@@ -32,9 +32,9 @@ def fit_linear(design: Array, values: Array) -> LinearFit:
     coefficients = inverse[pattern] @ (design.T @ known)
     misfit = (known - design @ coefficients) * seen[..., None]
     count = seen.sum(1)
-    spare = np.where(count > terms, values.shape[2] * (count - terms), np.nan)
-    variance = np.einsum("fmc,fmc->f", misfit, misfit) / spare
-    return LinearFit(coefficients, variance, count, pattern, present, inverse)
+    spare = np.where(count > terms, count - terms, np.nan)
+    scatter = np.ascontiguousarray(misfit.swapaxes(1, 2)) @ misfit / spare[:, None, None]
+    return LinearFit(coefficients, scatter, count, pattern, present, inverse)
 
 
 def centroid(points: Array) -> Array:

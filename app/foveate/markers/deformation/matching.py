@@ -66,9 +66,7 @@ def _guesses(old: Array, new: Array, reach: float, progress: Progress) -> list[A
     offers, offered_sides = (array.reshape(-1, 3) for array in _triangles(new, NEIGHBOURS))
     corners, _ = _triangles(old, NEIGHBOURS if len(new) <= NEIGHBOURS else NEIGHBOURS // 2)
     apart, used, guesses = gaps(old, old), np.zeros(len(old)), []
-    for marker in progress.each(
-        np.resize(np.arange(len(old)), max(TRIANGLES, len(old)))[::-1][:TRIANGLES].tolist()
-    ):
+    for marker in progress.each(np.linspace(0, len(old), TRIANGLES, endpoint=False).astype(int).tolist()):
         first, second, third = old[corners[marker]].swapaxes(0, 1)
         areas = np.linalg.norm(np.cross(second - first, third - first), axis=1)
         # Large triangles fix the pose best, but they must not all lean on one marker, which may be lost.

@@ -1,0 +1,217 @@
+"""From a recording to its strains, torsion and beats."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.deformation.beats import Beat, find_beats
+from foveate.markers.deformation.filtering import low_pass, tracking_noise
+from foveate.markers.deformation.fitting import mean_and_deviation, mean_shape
+from foveate.markers.deformation.regions import Kind, automatic_groups, describe_region
+from foveate.markers.deformation.rigid import Body, Distances, find_bodies, measure_distances, usual_tolerance
+from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
+from foveate.markers.deformation.strain import Measured, Strain, fit_strain
+from foveate.markers.deformation.torsion import fit_torsion
+from foveate.markers.deformation.ventricle import Ventricle, estimate_ventricle, ventricle_along
+from foveate.progress import SILENT, Progress
+from foveate.threads import in_parallel
+
+MOST_MARKERS = 1000
+WEAK = 0.4  # of the shrinking of the better regions
+LEAST_SHRINKING = 0.05  # of the better regions' area; with less, nothing contracts and so nothing is weak
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    recording: Recording  # with the points as they were given
+    settings: DeformationSettings
+    points: Array  # filtered
+    reference: int
+    noise: float  # the deviation of one unfiltered coordinate; NaN for a few frames
+    ventricle: Ventricle | None
+    strains: dict[str, Strain]  # by region, EVERY_MARKER first
+    torsion: Measured  # degrees
+    beats: list[Beat]
+    notes: list[str]
+
+    @property
+    def whole(self) -> Strain:
+        return self.strains[EVERY_MARKER]
+
+    @property
+    def shape(self) -> Array:
+        return self.points[self.reference]
+
+    @property
+    def length(self) -> float:
+        """Of the stretch of the long axis that has markers, over which `torsion` is measured."""
+        known = self.shape[self.whole.region.markers]
+        return float(np.ptp(self.ventricle.heights(known))) if self.ventricle else np.nan
+
+    @cached_property
+    def peaks(self) -> list[int]:
+        """The frames of end-systole or, with no whole beat, the one that differs most from the reference."""
+        return [beat.end_systole for beat in self.beats] or [_most_deformed(self.whole)]
+
+    def at_peak(self, region: str, measure: str) -> Measured:
+        """The mean over `peaks`."""
+        return mean_measured(self.strains[region].at(self.peaks).measure(measure))
+
+    @property
+    def peak_torsion(self) -> Measured:
+        return mean_measured(Measured(*(part[self.peaks] for part in self.torsion)))
+
+    @cached_property
+    def shrinking(self) -> dict[str, float]:
+        """The share of its area that each piece of wall loses from end-diastole to end-systole."""
+        starts = [beat.start for beat in self.beats] or [self.reference]
+        shares = {}
+        for name, strain in self.strains.items():
+            if (
+                self.ventricle
+                and strain.region.kind is not Kind.CHAMBER
+                and strain.has("thickening_from_area")
+            ):
+                full, squeezed = (strain.at(frames).values("area_ratio") for frames in (starts, self.peaks))
+                shares[name] = float(1 - mean_and_deviation(squeezed / full)[0])
+        return {name: share for name, share in shares.items() if np.isfinite(share)}
+
+    @cached_property
+    def weak(self) -> list[str]:
+        """The regions that hardly contract beside the rest, weakest first."""
+        shares = self.shrinking
+        better = np.quantile(list(shares.values()), 0.75) if shares else 0
+        if better < LEAST_SHRINKING:
+            return []
+        return sorted((name for name in shares if shares[name] < WEAK * better), key=shares.__getitem__)
+
+    def rigid_bodies(self, progress: Progress = SILENT) -> tuple[Distances, list[Body]]:
+        """The distances are of the unfiltered points, since a filter would flatter their precision."""
+        distances = measure_distances(self.recording.points, progress)
+        tolerance = self.settings.rigid_tolerance or usual_tolerance(distances, self.noise)
+        return distances, find_bodies(self.points, distances, tolerance, self.reference)
+
+
+def mean_measured(measured: Measured) -> Measured:
+    """Beats share their reference and their misfit, so a mean is taken to be no surer than one beat."""
+    return Measured(*(mean_and_deviation(part)[0] for part in measured))
+
+
+def analyse(
+    recording: Recording, settings: DeformationSettings | None = None, progress: Progress = SILENT
+) -> Deformation:
+    settings = settings or DeformationSettings()
+    _check(recording)
+    reference, notes = _choose_reference(recording, settings.reference)
+    points = low_pass(recording, settings.cutoff, progress.part(0, 0.3))
+    shape = points[reference]
+    known = np.flatnonzero(np.isfinite(shape[:, 0]))
+    noise = left = tracking_noise(recording.points, shape)
+    if settings.cutoff and recording.rate:
+        left = noise * min(1, np.sqrt(2 * settings.cutoff / recording.rate))
+
+    progress.update(0.3, "Fitting strain")
+    plain = fit_strain(describe_region(EVERY_MARKER, known, shape, None), points, shape, left)
+    beats = find_beats(plain.size().value)
+    ventricle = _choose_ventricle(recording, settings, shape, _far_shape(points, plain, beats))
+    if ventricle is None:
+        notes.append(
+            "The markers surround no chamber. Set a long axis to get strains about it, thickening and torsion."
+        )
+
+    def fit(group: tuple[str, Array]) -> Strain:
+        progress.check()
+        return fit_strain(describe_region(*group, shape, ventricle), points, shape, left)
+
+    groups = {EVERY_MARKER: known} | _chosen_groups(recording, settings, known)
+    if settings.automatic_regions:
+        automatic = automatic_groups(recording.names, shape, ventricle)
+        groups |= {name: markers for name, markers in automatic.items() if name not in groups}
+    strains = dict(zip(groups, in_parallel(fit, groups.items()), strict=True))
+    progress.update(0.9, "Fitting torsion")
+    torsion = Measured(*np.full((2, len(points)), np.nan))
+    if ventricle:
+        torsion = fit_torsion(points, shape, plain, ventricle, left)
+    return Deformation(
+        recording, settings, points, reference, noise, ventricle, strains, torsion, beats, notes
+    )
+
+
+def _check(recording: Recording) -> None:
+    if len(recording.names) > MOST_MARKERS:
+        raise recording.error(f"has {len(recording.names)} markers; the most is {MOST_MARKERS}")
+    if recording.rate is not None and not 0 < recording.rate < np.inf:
+        raise recording.error(f"cannot have {recording.rate:g} frames a second")
+    if (np.abs(recording.points) > 1e12).any():
+        raise recording.error("has coordinates too large to be lengths")
+
+
+def _choose_reference(recording: Recording, chosen: int | None) -> tuple[int, list[str]]:
+    """The frame, and what the user should know of it."""
+    seen = np.isfinite(recording.points[..., 0])
+    counts, notes = seen.sum(1), []
+    if counts.max(initial=0) < 2:
+        raise recording.error("has no frame with two markers in 3D")
+    frame = int((counts > counts.max() / 2).argmax()) if chosen is None else chosen
+    if not 0 <= frame < len(counts):
+        raise recording.error(f"has no frame {frame}; its frames are 0 to {len(counts) - 1}")
+    if counts[frame] < 2:
+        raise recording.error(f"frame {frame} has too few markers for a reference; try {counts.argmax()}")
+    if not np.ptp(recording.points[frame, seen[frame]], axis=0).any():
+        raise recording.error(f"all markers are at one place in frame {frame}")
+    if chosen is None and frame:
+        notes.append(f"The reference is frame {frame}, the first that has most of the markers.")
+    if absent := [name for name, there in zip(recording.names, seen[frame], strict=True) if not there]:
+        notes.append(f"Missing from the reference frame, and so from every strain: {', '.join(absent)}.")
+    return frame, notes
+
+
+def _most_deformed(whole: Strain) -> int:
+    stretch = np.einsum("fij,fik->fjk", whole.gradient, whole.gradient) - np.eye(len(whole.region.basis))
+    return int(((stretch**2).sum((1, 2)) * whole.determined).argmax())
+
+
+def _far_shape(points: Array, whole: Strain, beats: list[Beat]) -> Array:
+    """The markers at the phase that differs most from the reference, in the mean over beats."""
+    frames = [_most_deformed(whole)]
+    if beats:
+        size = whole.at(np.ravel(beats)).size().value.reshape(-1, 3)[:, :2]
+        frames = np.array(beats)[:, abs(np.log(abs(size))).mean(0).argmax()].tolist()
+    return mean_shape(points[frames], points[frames[int(whole.markers[frames].argmax())]])
+
+
+def _present(recording: Recording, names: tuple[str, ...], known: Array, role: str) -> Array:
+    markers = np.intersect1d(recording.indices(names), known).astype(int)
+    if not len(markers):
+        raise recording.error(f"the reference frame has no marker of {role}")
+    return markers
+
+
+def _choose_ventricle(
+    recording: Recording, settings: DeformationSettings, shape: Array, deformed: Array
+) -> Ventricle | None:
+    known = np.flatnonzero(np.isfinite(shape[:, 0]))
+    apex = None
+    if settings.apex and settings.base:
+        apex = shape[_present(recording, settings.apex, known, "the apex")].mean(0)
+        direction = shape[_present(recording, settings.base, known, "the base")].mean(0) - apex
+    elif settings.direction:
+        direction = np.array(settings.direction, float)
+    else:
+        return estimate_ventricle(shape[known], deformed[known])
+    if not 0 < np.linalg.norm(direction) < np.inf:
+        raise recording.error("the long axis has no direction")
+    return ventricle_along(shape[known], direction, apex)
+
+
+def _chosen_groups(recording: Recording, settings: DeformationSettings, known: Array) -> dict[str, Array]:
+    if EVERY_MARKER in settings.regions:
+        raise recording.error(f"the region {EVERY_MARKER!r} is every marker; give yours another name")
+    return {
+        name: _present(recording, markers, known, f"region {name!r}")
+        for name, markers in settings.regions.items()
+    }

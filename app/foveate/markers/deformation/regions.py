@@ -1,0 +1,144 @@
+"""Groups of markers, and how much of a deformation each group can determine."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.deformation.fitting import gaps, principal_axes
+from foveate.markers.deformation.ventricle import FEWEST, Ventricle
+
+MOST_REGIONS = 16
+FLAT = 0.05  # A group is flat where its spread is under this share of its widest.
+THIN = 0.07  # the same for depth in a curved wall, whose unevenness is easily taken for depth
+BENT_FROM = 11  # markers, with which the wall's curvature can be fitted as well
+DENSE_FROM = 40  # markers, with which a region can have that many and still be local
+
+
+class Kind(StrEnum):
+    """What a region's strain describes."""
+
+    CHAMBER = "chamber"  # Its markers surround the cavity, so this is not the strain of the wall.
+    WALL = "wall"  # a piece of wall, through its depth
+    SOLID = "solid"  # markers in three dimensions, on no known ventricle
+    SURFACE = "surface"
+    LINE = "line"
+    POINT = "point"  # determines nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    name: str
+    markers: Array  # indices
+    kind: Kind
+    centre: Array  # where its strain holds, in the reference frame
+    basis: Array  # (dimensions, 3): the directions that it determines; in a wall, the last is radial
+    size: float  # its widest spread
+    design: Array  # (markers, terms): 1, the place along `basis` over `size`, then any terms for bending
+    directions: Array | None  # (samples, 3, 3): circumferential, longitudinal and radial rows
+
+
+def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricle | None) -> Region:
+    """The richest fit that `markers` support, at their places in `shape` (all markers, 3)."""
+    points = shape[markers]
+    centre = points.mean(0)
+    spreads, axes = principal_axes(points)
+    size = float(spreads[0]) or 1.0
+    dimensions = int((spreads > FLAT * size).sum())
+
+    def region(kind: Kind, basis: Array, directions: Array | None) -> Region:
+        design = np.c_[np.ones(len(points)), (points - centre) @ basis.T / size]
+        return Region(name, markers, kind, centre, basis, size, design, directions)
+
+    kind = (Kind.POINT, Kind.LINE, Kind.SURFACE, Kind.SOLID)[dimensions]
+    if ventricle is None:
+        return region(kind, axes[:dimensions], None)
+    normals = ventricle.normals(points)
+    facing = np.linalg.norm(normals.mean(0))  # 1 for a small piece of wall, 0 for a ring
+    is_everything = len(markers) == np.isfinite(shape[:, 0]).sum()
+    if facing < (0.9 if is_everything else 0.4):
+        return region(
+            Kind.CHAMBER if dimensions > 1 else kind, axes[:dimensions], ventricle.directions(normals)
+        )
+    middle = ventricle.onto(centre, ventricle.radii(points).mean())
+    wall = ventricle.directions(ventricle.normals(middle))
+    if dimensions == 3:
+        sag = (((points - centre) @ wall[:2].T) ** 2).sum(1) / (2 * ventricle.radius)
+        if np.sqrt(np.mean(sag**2)) < 0.25 * spreads[2]:  # so small a piece that its curvature is no matter
+            return region(Kind.WALL, wall, wall[None])
+        if (design := _bent_design(points, middle, ventricle, size)) is not None:
+            return Region(name, markers, Kind.WALL, middle, wall, size, design, wall[None])
+    elif dimensions < 2 or abs(axes[2] @ wall[2]) < 0.5:  # not along the wall's surface
+        return region(kind, axes[:dimensions], wall[None])
+    return replace(region(Kind.SURFACE, wall[:2], wall[None]), centre=middle)
+
+
+def _bent_design(points: Array, middle: Array, ventricle: Ventricle, size: float) -> Array | None:
+    """The terms for a piece of curved wall, if it has enough markers and they lie at different depths.
+
+    Each part of it thickens along its own normal, and the whole curves more tightly. One gradient would
+    mix those up. Further terms take them up, and have no slope at `middle`, where the gradient is read.
+    """
+    if len(points) < BENT_FROM:
+        return None
+    wall = ventricle.directions(ventricle.normals(middle))
+    around, along, out = ((points - middle) @ wall.T / size).T
+    depth = ventricle.heights_above(points, middle) / size
+    surface = np.c_[np.ones(len(points)), around, along, around**2, around * along, along**2]
+    if np.std(depth - surface @ np.linalg.lstsq(surface, depth)[0]) < THIN:
+        return None
+    thickening = depth[:, None] * ventricle.normals(points) @ wall.T - np.outer(out, (0, 0, 1))
+    terms = np.c_[surface[:, :3], out, thickening, around * along, depth**2, along**2]
+    return terms[:, : len(points) - 4]
+
+
+def automatic_groups(names: list[str], shape: Array, ventricle: Ventricle | None) -> dict[str, Array]:
+    """Overlapping groups of neighbours that cover the markers, each named after the one at its middle."""
+    known = np.flatnonzero(np.isfinite(shape[:, 0]))
+    if len(known) < FEWEST:
+        return {}
+    points = places = shape[known]
+    if ventricle is None:
+        members = max(5, len(known) // 6)
+    else:
+        members = max(BENT_FROM + 2, len(known) // 6) if len(known) >= DENSE_FROM else max(4, len(known) // 6)
+        # Neighbours are found on one surface, so that a group reaches through the wall's depth.
+        places = ventricle.onto(points, ventricle.radius)
+    apart = gaps(places, places)
+    nearest = np.argsort(apart)
+    groups: dict[int, set[int]] = {}
+    for seed in _spread_out(apart):
+        group = set(_with_breadth(points, nearest[seed], members).tolist())
+        if describe_region("", known[sorted(group)], shape, ventricle).kind is Kind.CHAMBER:
+            continue
+        is_covered = any(seed in other for other in groups.values())
+        if group not in groups.values() and (len(groups) < MOST_REGIONS or not is_covered):
+            groups[seed] = group
+    if ventricle is None:
+        return {f"near {names[known[seed]]}": known[sorted(groups[seed])] for seed in sorted(groups)}
+    heights = ventricle.heights(points)
+    levels = np.digitize(heights, np.linspace(heights.min(), heights.max(), 4)[1:3])
+    return {
+        f"{('apical', 'mid', 'basal')[levels[seed]]} {names[known[seed]]}": known[sorted(groups[seed])]
+        for seed in sorted(groups, key=lambda seed: (-levels[seed], seed))
+    }
+
+
+def _with_breadth(points: Array, nearest: Array, members: int) -> Array:
+    """The first `members` of `nearest`, and one more if they lie nearly in a row."""
+    for count in range(members, members + 2):
+        spreads, _ = principal_axes(points[nearest[:count]])
+        if spreads[1] > 0.3 * spreads[0]:
+            break
+    return nearest[:count]
+
+
+def _spread_out(apart: Array) -> list[int]:
+    """Every marker, from the most central on, each as far as can be from those before it."""
+    order = [int(apart.sum(1).argmin())]
+    room = apart[order[0]]
+    while room.max() > 0:
+        order.append(int(room.argmax()))
+        room = np.minimum(room, apart[order[-1]])
+    return order

@@ -1,0 +1,44 @@
+"""How far the apex turns against the base."""
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.deformation.fitting import centroid, fit_linear, unit_vectors
+from foveate.markers.deformation.strain import Measured, Strain
+from foveate.markers.deformation.ventricle import Ventricle
+
+FEWEST = 6
+
+
+def fit_torsion(points: Array, shape: Array, whole: Strain, ventricle: Ventricle, noise: float) -> Measured:
+    """In degrees, from the most basal marker's level to the most apical one's.
+
+    It is positive where the apex turns anticlockwise against the base, as seen from the apex. `whole`
+    is undone first, so that neither rigid motion nor an even stretch gives any.
+    """
+    markers, unknown = whole.region.markers, np.full(len(points), np.nan)
+    if len(markers) < FEWEST or len(whole.region.basis) < 3:
+        return Measured(unknown, unknown)
+    rest, now = shape[markers] - ventricle.centre, points[:, markers]
+    undone = (now - centroid(now)) @ (np.linalg.inv(whole.gradient).swapaxes(1, 2) @ whole.region.basis)
+    undone += centroid(rest + 0 * now)
+
+    heights = rest @ ventricle.axis
+    spokes = rest - heights[:, None] * ventricle.axis
+    widths, outwards = np.linalg.norm(spokes, axis=1), unit_vectors(spokes)
+    around = np.cross(ventricle.axis, outwards)
+    angles = np.arctan2(np.einsum("fmc,mc->fm", undone, around), np.einsum("fmc,mc->fm", undone, outwards))
+
+    # Beside the twist: a turn, a shift and a tilt of the whole and, given enough markers, a squeeze.
+    cosine, sine = outwards @ outwards[widths.argmax()], outwards @ around[widths.argmax()]
+    level, lever = (heights - heights.mean()) / np.ptp(heights), widths / widths.max()
+    terms = [lever * level, lever, cosine, sine, level * cosine, level * sine]
+    if len(markers) >= 10:
+        terms += [lever * cosine * sine, lever * (cosine**2 - sine**2)]
+    fit = fit_linear(np.transpose(terms), (lever * angles)[..., None])
+    leverage = fit.inverse[fit.pattern, 0, 0]
+    determined = whole.determined & (leverage * fit.count < 1e3)
+    error = np.sqrt(abs(leverage) * np.fmax(fit.scatter[:, 0, 0], 2 * (noise / widths.max()) ** 2))
+    return Measured(
+        *(np.where(determined, np.degrees(part), np.nan) for part in (fit.coefficients[:, 0, 0], error))
+    )
