@@ -1,0 +1,1 @@
+"""The organs of a study, and every edit of them."""

@@ -1,0 +1,92 @@
+"""One organ of a study: its outline, how much of that is the user's own, and its review."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
+
+import numpy as np
+
+from foveate.organs.mask import Box, Mask, Organ
+
+Colour: TypeAlias = tuple[int, int, int]
+Section: TypeAlias = tuple[int, int]  # an axis of the scan's grid, and an index along it
+
+
+class Review(StrEnum):
+    OPEN = "not reviewed"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+def section_box(shape: tuple[int, ...], section: Section) -> Box:
+    axis, index = section
+    return tuple(slice(index, index + 1) if at == axis else slice(0, size) for at, size in enumerate(shape))
+
+
+@dataclass(eq=False)
+class Entry:
+    """A run may change an organ only outside `drawn`, `labelled` and `interpolated`."""
+
+    name: str
+    value: int  # its number in a label image
+    mask: Mask
+    drawn: Mask  # the voxels that the user put in or took out
+    colour: Colour | None = None  # None leaves it to the window
+    labelled: frozenset[Section] = frozenset()  # sections that are right as a whole, and are learnt from
+    interpolated: frozenset[Section] = frozenset()
+    is_imported: bool = False
+    learnt_as: str = ""  # the model's name for it, which outlasts a renaming; empty before any run
+    state: str = ""  # of the last run's finding: "whole", "partial" or "absent"
+    doubt: str = ""
+    fovea: tuple[float, ...] | None = None  # where the user put it, in patient space
+    threshold: float | None = None  # the user's own
+    review: Review = Review.OPEN
+    comment: str = ""
+    is_visible: bool = True
+    opacity: float = 0.8  # in 3D
+    revision: int = 0  # grows whenever voxels change, also by an undo, so that a view knows to redraw
+
+    @classmethod
+    def blank(cls, name: str, value: int, shape: tuple[int, ...]) -> Entry:
+        return cls(name, value, Mask.empty(shape), Mask.empty(shape))
+
+    @property
+    def is_final(self) -> bool:
+        """Whether every voxel is to be believed, so that no run changes any."""
+        return self.is_imported or self.review == Review.ACCEPTED
+
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.labelled or self.interpolated or self.drawn.voxels.any())
+
+    @property
+    def can_teach(self) -> bool:
+        has_labels = self.is_final or bool(self.labelled)
+        return has_labels and self.review != Review.REJECTED and bool(self.mask.voxels.any())
+
+    @property
+    def origin(self) -> str:
+        """Who made the outline, for a report."""
+        maker = "imported" if self.is_imported else "automatic" if self.state else ""
+        return f"{maker}, corrected by hand" if maker and self.is_edited else maker or "drawn by hand"
+
+    def organ(self) -> Organ:
+        """A copy that later edits leave alone, for another thread."""
+        return Organ(self.name, self.value, self.mask.trimmed(), self.colour)
+
+    def keeping_own(self, found: Mask) -> Mask:
+        """`found`, with the user's own voxels and sections as they are now."""
+        merged = found.trimmed()
+        if self.drawn.voxels.size:
+            box = self.drawn.box
+            merged.write(box, np.where(self.drawn.voxels, self.mask.read(box), merged.read(box)))
+        if kept := self.labelled | self.interpolated:
+            if self.mask.voxels.size:
+                merged.write(self.mask.box, merged.read(self.mask.box))  # Grow once, not for each section.
+            for axis, index in kept:
+                if merged.box[axis].start <= index < merged.box[axis].stop:
+                    box = (*merged.box[:axis], slice(index, index + 1), *merged.box[axis + 1 :])
+                    merged.write(box, self.mask.read(box))
+        return merged.trimmed()

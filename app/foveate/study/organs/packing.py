@@ -1,0 +1,125 @@
+"""The organs of a study as JSON values and arrays, and back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.organs.mask import Mask, Organ
+from foveate.study.organs.entry import Colour, Entry, Review, Section
+from foveate.study.study import Header
+
+if TYPE_CHECKING:
+    from foveate.study.organs.part import OrgansPart
+
+# The attributes that are stored as they are, each with its type.
+PART_VALUES = {"case_label": str, "district": str, "is_district_named": bool, "provenance": str}
+ENTRY_VALUES = {
+    **dict.fromkeys(("name", "learnt_as", "state", "doubt", "comment"), str),
+    **{"value": int, "is_imported": bool, "is_visible": bool, "opacity": float, "review": Review},
+}
+
+
+def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
+    arrays: dict[str, Array] = {}
+
+    def mask(name: str, whole: Mask) -> Header:
+        tight = whole.trimmed()
+        arrays[name] = np.packbits(tight.voxels)
+        return {
+            "array": name,
+            "corner": tight.corner.tolist() if tight.voxels.size else [0, 0, 0],
+            "size": tight.voxels.shape,
+        }
+
+    header = {name: getattr(part, name) for name in PART_VALUES}
+    header |= {"shape": part.scan.grid.shape, "reading": part.reading, "removed": sorted(part.removed)}
+    header["organs"] = [
+        {name: getattr(entry, name) for name in (*ENTRY_VALUES, "colour", "fovea", "threshold")}
+        | {"mask": mask(f"mask{number}", entry.mask), "drawn": mask(f"drawn{number}", entry.drawn)}
+        | {"labelled": sorted(entry.labelled), "interpolated": sorted(entry.interpolated)}
+        for number, entry in enumerate(part.organs)
+    ]
+    header["references"] = [
+        {"name": organ.name, "value": organ.value, "colour": organ.colour}
+        | {
+            "mask": mask(f"reference{number}", organ.mask),
+            "known": organ.known and mask(f"known{number}", organ.known),
+        }
+        for number, organ in enumerate(part.references)
+    ]
+    if part.model:
+        from foveate.formats.model import pack_model
+
+        header["model"], weights = pack_model(part.model)
+        arrays |= {f"model/{name}": array for name, array in weights.items()}
+    return header, arrays
+
+
+def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> None:
+    """Fill in a part whose scan has just been read. Damage raises ValueError, TypeError or LookupError."""
+    shape = part.scan.grid.shape
+    if tuple(header["shape"]) != shape:
+        raise InputError(
+            f"{part.reference.path}: has another size than the scan that the study was made from"
+        )
+
+    def mask(stored: Header) -> Mask:
+        corner, size, bits = (
+            np.array(stored["corner"], int),
+            np.array(stored["size"], int),
+            arrays[stored["array"]],
+        )
+        fits = (
+            corner.shape == size.shape == (3,) and min(*corner, *size) >= 0 and (corner <= shape - size).all()
+        )
+        if not fits or bits.size != -(-math.prod(size) // 8):
+            raise ValueError("an organ does not fit the scan")
+        return Mask(shape, corner, np.unpackbits(bits, count=math.prod(size)).reshape(size).view(bool))
+
+    def sections(stored: list[list[int]]) -> frozenset[Section]:
+        return frozenset((range(3)[axis], range(shape[axis])[index]) for axis, index in stored)
+
+    for name, kind in PART_VALUES.items():
+        setattr(part, name, kind(header[name]))
+    part.removed = frozenset(map(str, header["removed"]))
+    part.organs = [
+        Entry(
+            mask=mask(stored["mask"]),
+            drawn=mask(stored["drawn"]),
+            colour=_colour(stored["colour"]),
+            labelled=sections(stored["labelled"]),
+            interpolated=sections(stored["interpolated"]),
+            fovea=stored["fovea"] and tuple(float(stored["fovea"][axis]) for axis in range(3)),
+            threshold=None if stored["threshold"] is None else float(stored["threshold"]),
+            **{name: kind(stored[name]) for name, kind in ENTRY_VALUES.items()},
+        )
+        for stored in header["organs"]
+    ]
+    part.references = [
+        Organ(
+            str(one["name"]),
+            int(one["value"]),
+            mask(one["mask"]),
+            _colour(one["colour"]),
+            one["known"] and mask(one["known"]),
+        )
+        for one in header["references"]
+    ]
+    if "model" in header:
+        from foveate.formats.model import unpack_model
+
+        weights = {name.removeprefix("model/"): array for name, array in arrays.items()}
+        part.model = unpack_model(header["model"], weights)
+
+
+def _colour(stored: Any) -> Colour | None:
+    if stored is None:
+        return None
+    red, green, blue = bytes(map(int, stored))
+    return red, green, blue

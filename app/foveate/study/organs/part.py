@@ -1,0 +1,89 @@
+"""The organs' share of a study."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from foveate.arrays import Array
+from foveate.organs.mask import Organ
+from foveate.organs.scan import Scan
+from foveate.progress import SILENT, Progress
+from foveate.study.organs import packing
+from foveate.study.organs.entry import Entry, Review
+from foveate.study.reference import FileReference
+from foveate.study.study import Header
+
+if TYPE_CHECKING:
+    from foveate.organs.model import OrganModel
+    from foveate.organs.trace import Trace
+
+
+@dataclass(eq=False)
+class OrgansPart:
+    """One scan and its organs. Nothing of the scan's headers is saved."""
+
+    scan: Scan
+    reference: FileReference
+    reading: dict[str, Any] = field(default_factory=dict)  # the volume or spacing that the user gave
+    organs: list[Entry] = field(default_factory=list)
+    removed: frozenset[str] = frozenset()  # the model's organs that the user deleted, in lower case
+    references: list[Organ] = field(default_factory=list)  # imported labels, to compare with
+    case_label: str = ""
+    model: OrganModel | None = None  # taught or loaded by the user; None for the shipped one
+    district: str = ""  # of the last run
+    is_district_named: bool = False  # by the user, and not by the model
+    provenance: str = ""  # the model and settings of the last run, in words
+    trace: Trace | None = None  # of the last run. It is not saved, since a run makes it again.
+    label_files: tuple[Path, ...] = ()  # not saved; no export may overwrite them
+
+    @classmethod
+    def of(cls, path: Path, scan: Scan, **reading: Any) -> Self:
+        """For a scan that has been read from `path`, with `reading` as the reader's options."""
+        return cls(scan, FileReference.of_scan(path, scan), reading)
+
+    @classmethod
+    def open(cls, path: Path, progress: Progress = SILENT, **reading: Any) -> Self:
+        from foveate.formats.scans.read import read_scan
+
+        return cls.of(path, read_scan(path, progress=progress, **reading), **reading)
+
+    @property
+    def inputs(self) -> dict[str, FileReference]:
+        return {"scan": self.reference}
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [self.reference.path, *self.scan.files, *self.label_files]
+
+    @property
+    def exported(self) -> list[Entry]:
+        return [entry for entry in self.organs if entry.review != Review.REJECTED]
+
+    def reference_of(self, entry: Entry) -> Organ | None:
+        """The reference of the same name or, if there is one of each, that one."""
+        names = {_letters(name) for name in (entry.name, entry.learnt_as) if name}
+        only = self.references[0] if len(self.references) == len(self.organs) == 1 else None
+        return next((organ for organ in self.references if _letters(organ.name) in names), only)
+
+    def pack(self) -> tuple[Header, dict[str, Array]]:
+        return packing.pack(self)
+
+    @classmethod
+    def unpack(
+        cls,
+        header: Header,
+        arrays: Mapping[str, Array],
+        paths: Mapping[str, Path],
+        progress: Progress = SILENT,
+    ) -> Self:
+        part = cls.open(paths["scan"], progress, **header["reading"])
+        packing.unpack(header, arrays, part)
+        return part
+
+
+def _letters(name: str) -> str:
+    """So that "Spinal-Cord" finds "spinal cord"."""
+    return "".join(filter(str.isalnum, name.casefold())) or name

@@ -1,0 +1,109 @@
+"""Taking a run into a study without losing anything that the user did by hand, and teaching from that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.organs.mask import Case, Mask, Organ
+from foveate.study.history import Assign, Edit, Together
+from foveate.study.organs.edits import free_value, reshape
+from foveate.study.organs.entry import Entry, Review, section_box
+from foveate.study.organs.part import OrgansPart
+
+if TYPE_CHECKING:
+    from foveate.organs.model import OrganModel
+    from foveate.organs.segment import Segmentation
+
+
+def adopt_run(
+    part: OrgansPart,
+    run: Segmentation,
+    model: OrganModel | None = None,
+    is_district_named: bool = False,
+    keeps_others: bool = False,
+) -> Edit:
+    """The edit that makes `run` the study's organs. `model` is None for the shipped one.
+
+    Whatever was drawn, labelled, interpolated, imported or accepted stays as it is, as do names,
+    colours and reviews. Organs that the user deleted stay away. Those of an earlier run that this one
+    lacks go, unless the user has touched them or it `keeps_others`.
+    """
+    successors = {organ.name: entry for organ in run.organs if (entry := entry_for(part.organs, organ.name))}
+    organs = [
+        entry for entry in part.organs if keeps_others or entry in successors.values() or _is_touched(entry)
+    ]
+    edits: list[Edit] = []
+    for organ in run.organs:
+        entry = successors.get(organ.name)
+        if entry is None:
+            if organ.name.casefold() in part.removed:
+                continue
+            entry = Entry.blank(organ.name, free_value(organs, organ.value), organ.mask.shape)
+            entry.colour = organ.colour
+            organs.append(entry)
+        if not entry.is_final:
+            finding = run.findings[organ.name]
+            edits.append(reshape(entry, entry.keeping_own(organ.mask)))
+            edits.append(Assign("", entry, learnt_as=organ.name, state=finding.state, doubt=finding.doubt))
+    made = {
+        "model": model,
+        "district": run.district,
+        "is_district_named": is_district_named,
+        "trace": run.trace,
+    }
+    return Together(
+        "Segment", [*edits, Assign("", part, organs=organs, provenance=_provenance(run, model), **made)]
+    )
+
+
+def adopt_threshold(entry: Entry, threshold: float, mask: Mask) -> Edit:
+    """`mask` is what the last run gives for the organ at `threshold`."""
+    edits = [reshape(entry, entry.keeping_own(mask)), Assign("", entry, threshold=threshold)]
+    return Together("Change threshold", edits)
+
+
+def entry_for(organs: Sequence[Entry], name: str) -> Entry | None:
+    """The organ that a model calls `name`."""
+    by_name = [entry for entry in organs if entry.name.casefold() == name.casefold()]
+    return next(iter(by_name or [entry for entry in organs if entry.learnt_as == name]), None)
+
+
+def placed_foveae(part: OrgansPart) -> dict[str, Array]:
+    return {entry.learnt_as: np.array(entry.fovea) for entry in part.organs if entry.fovea}
+
+
+def teaching_case(part: OrgansPart) -> Case:
+    """The labelled sections and the accepted or imported organs, copied for another thread."""
+    organs = [
+        Organ(entry.name, entry.value, entry.mask.trimmed(), entry.colour)
+        if entry.is_final
+        else _sparse(entry)
+        for entry in part.organs
+        if entry.can_teach
+    ]
+    if not (organs := [organ for organ in organs if organ.mask.voxels.size]):
+        raise InputError("Nothing to learn from yet: add an organ and outline it on a few slices")
+    return Case(part.scan, organs)
+
+
+def _sparse(entry: Entry) -> Organ:
+    shape = entry.mask.shape
+    known = np.zeros(shape, bool)  # Pages that are never written take no memory.
+    for section in entry.labelled:
+        known[section_box(shape, section)] = True
+    mask = Mask(shape, entry.mask.corner, entry.mask.voxels & known[entry.mask.box]).trimmed()
+    return Organ(entry.name, entry.value, mask, entry.colour, Mask(shape, np.zeros(3, int), known))
+
+
+def _is_touched(entry: Entry) -> bool:
+    is_reviewed = entry.review != Review.OPEN or bool(entry.comment)
+    return is_reviewed or entry.is_edited or entry.is_imported or entry.name != entry.learnt_as
+
+
+def _provenance(run: Segmentation, model: OrganModel | None) -> str:
+    return f"Segmented as {run.district}."
