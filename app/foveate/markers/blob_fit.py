@@ -6,17 +6,15 @@ flatness 0, and close to the shadow of a sharp sphere at 0.5.
 """
 
 import numpy as np
-from numba import njit
 
 from foveate.arrays import Array
+from foveate.markers.kernels import compiled, dot, invert, rank
 
 BLOB = 7
 BACKGROUND = 6  # the terms of a quadratic surface
 MOST_FITTED_TOGETHER = 4
 MOST_STEPS = 25
 SETTLED_PX = 0.003
-
-compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 
 
 @compiled
@@ -38,31 +36,6 @@ def _subtract(blob: Array, xs: Array, ys: Array, weights: Array, rest: Array, sl
         slopes[4, i] = -fall * (u * dy + v * dx)
         slopes[5, i] = -fall * v * dy
         slopes[6, i] = depth * shape * q * (1 - q)
-
-
-@compiled
-def _invert(matrix: Array) -> None:
-    """Invert a positive definite matrix in place."""
-    size = len(matrix)
-    for k in range(size):
-        pivot = 1 / max(matrix[k, k], 1e-14)
-        matrix[k, k] = 1.0
-        for j in range(size):
-            matrix[k, j] *= pivot
-        for i in range(size):
-            if i != k:
-                factor = matrix[i, k]
-                matrix[i, k] = 0.0
-                for j in range(size):
-                    matrix[i, j] -= factor * matrix[k, j]
-
-
-@compiled
-def _dot(first: Array, second: Array) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
 
 
 @compiled
@@ -101,12 +74,7 @@ def _neighbours(blobs: Array, target: int, reach: tuple[float, float]) -> tuple[
         dx, dy = (blobs[m, 0] - blobs[target, 0]) / reach[0], (blobs[m, 1] - blobs[target, 1]) / reach[1]
         gap = -1.0 if m == target else dx * dx + dy * dy
         if gap < 9:
-            at = count
-            while at and gaps[at - 1] > gap:
-                near[at], gaps[at] = near[at - 1], gaps[at - 1]
-                at -= 1
-            near[at], gaps[at] = m, gap
-            count += 1
+            count = rank(near, gaps, count, m, gap)
             touching += gap < 1.2
     return near[:count], min(touching, MOST_FITTED_TOGETHER)
 
@@ -128,6 +96,15 @@ def _advance(blob: Array, step: Array, usual: Array, longest: float) -> float:
 
 
 @compiled
+def _normal_equations(slopes: Array, rest: Array, normal: Array, gradient: Array) -> None:
+    for p in range(len(slopes)):
+        gradient[p] = dot(slopes[p], rest)
+        for r in range(p + 1):
+            normal[p, r] = normal[r, p] = dot(slopes[p], slopes[r])
+        normal[p, p] += 1e-9
+
+
+@compiled
 def _fit_group(
     window: tuple[Array, Array, Array, Array],
     blobs: Array,
@@ -146,20 +123,15 @@ def _fit_group(
         dx, dy = (xs[i] - blobs[members[0], 0]) / reach[0], (ys[i] - blobs[members[0], 1]) / reach[1]
         for term, value in enumerate((1.0, dx, dy, dx * dx, dx * dy, dy * dy)):
             slopes[term, i] = weights[i] * value
-    freedom = max(_dot(weights, weights) - BACKGROUND, 1.0)
+    freedom = max(dot(weights, weights) - BACKGROUND, 1.0)
     noise, pace, last = 0.0, 1.0, np.inf
     for turn in range(MOST_STEPS):
         for i in range(count):
             rest[i] = values[i]
         for k, m in enumerate(members):
             _subtract(blobs[m], xs, ys, weights, rest, slopes[BACKGROUND + BLOB * k :])
-        for p in range(size):
-            gradient[p] = _dot(slopes[p], rest)
-            for r in range(p + 1):
-                normal[p, r] = normal[r, p] = _dot(slopes[p], slopes[r])
+        _normal_equations(slopes, rest, normal, gradient)
         data_gradient = gradient.copy()
-        for p in range(size):
-            normal[p, p] += 1e-9
         for k, m in enumerate(members):
             for p in range(BLOB):
                 # The first step finds only the depths, and the noise against which the priors weigh.
@@ -167,10 +139,10 @@ def _fit_group(
                 at = BACKGROUND + BLOB * k + p
                 normal[at, at] += pull
                 gradient[at] += pull * (usual[m, p] - blobs[m, p]) if turn else 0.0
-        _invert(normal)
+        invert(normal)
         for p in range(size):
-            step[p] = _dot(normal[p], gradient)
-        noise = max((_dot(rest, rest) - _dot(step, data_gradient)) / freedom, 1e-8)
+            step[p] = dot(normal[p], gradient)
+        noise = max((dot(rest, rest) - dot(step, data_gradient)) / freedom, 1e-8)
         moved = np.hypot(step[BACKGROUND], step[BACKGROUND + 1])
         if turn > 2 and moved > 0.8 * last:  # Swinging to and fro.
             pace = max(0.25, 0.7 * pace)

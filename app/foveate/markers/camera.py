@@ -10,6 +10,8 @@ import numpy as np
 
 from foveate.arrays import Array
 
+POINTS_AT_A_TIME = 8192  # bounds the memory for a long recording
+
 
 class Distortion(Protocol):
     """Moves points (..., 2) between the recorded picture and the ideal pinhole picture."""
@@ -49,8 +51,16 @@ def triangulate(cameras: Sequence[Camera], pixels: Array) -> tuple[Array, Array]
 
     A point that is NaN in any view comes back as NaN.
     """
-    seen = np.isfinite(pixels).all(axis=(-2, -1))
-    raw = pixels[seen]
+    flat = pixels.reshape(-1, len(cameras), 2)
+    points, error = np.full((len(flat), 3), np.nan), np.full(len(flat), np.nan)
+    seen = np.flatnonzero(np.isfinite(flat).all(axis=(1, 2)))
+    for start in range(0, len(seen), POINTS_AT_A_TIME):
+        block = seen[start : start + POINTS_AT_A_TIME]
+        points[block], error[block] = _intersect_rays(cameras, flat[block].astype(float))
+    return points.reshape(*pixels.shape[:-2], 3), error.reshape(pixels.shape[:-2])
+
+
+def _intersect_rays(cameras: Sequence[Camera], raw: Array) -> tuple[Array, Array]:
     ideal = np.stack([camera.to_ideal(raw[:, view]) for view, camera in enumerate(cameras)], 1)
     matrices = np.stack([camera.matrix / np.linalg.norm(camera.matrix[2, :3]) for camera in cameras])
     planes = ideal[..., None] * matrices[:, 2:] - matrices[:, :2]
@@ -61,9 +71,7 @@ def triangulate(cameras: Sequence[Camera], pixels: Array) -> tuple[Array, Array]
         found = np.linalg.solve(normal[..., :3], -normal[..., 3:])[..., 0]
         depth = found @ matrices[:, 2, :3].T + matrices[:, 2, 3]
     again = np.stack([camera.project(found) for camera in cameras], 1)
-    points, error = np.full((*seen.shape, 3), np.nan), np.full(seen.shape, np.nan)
-    points[seen], error[seen] = found, np.linalg.norm(again - raw, axis=-1).mean(1)
-    return points, error
+    return found, np.linalg.norm(again - raw, axis=-1).mean(1)
 
 
 def fundamental_matrix(first: Camera, second: Camera) -> Array:

@@ -56,7 +56,7 @@ def fit_centres(
     """Fit a marker near each of `points` (n, 2) in a uint8 or uint16 frame.
 
     A marker is `diameter` pixels wide and `aspect` times as high. Where the markers' `looks` are
-    known from other frames, they steady the fit of overlapping ones. Points that are not `wanted`
+    known from other frames (NaN where not), they steady the fit of overlapping ones. Points that are not `wanted`
     only serve as the neighbours of those that are.
     """
     from foveate.markers.blob_fit import fit_blobs
@@ -66,17 +66,17 @@ def fit_centres(
     usual[:, :2] = points
     # The prior on the centre is far too weak to move it: it only keeps a fit of nothing solvable.
     leeway[:, :2] = 2 * diameter
-    if looks is None:
-        usual[:, 2:] = 0.2, sharpness, 0, sharpness / aspect, 0.2
-        leeway[:, 2:] = 10, *[0.15 * sharpness] * 3, 0.15
-    else:
-        usual[:, 2:] = looks
-        leeway[:, 2], leeway[:, 3:] = 0.15 * looks[:, 0], (*[0.05 * sharpness] * 3, 0.05)
+    usual[:, 2:] = 0.2, sharpness, 0, sharpness / aspect, 0.2
+    leeway[:, 2:] = 10, *[0.15 * sharpness] * 3, 0.15
+    if looks is not None:
+        known = np.isfinite(looks[:, 0])
+        usual[known, 2:] = looks[known]
+        leeway[known, 2], leeway[known, 3:] = 0.15 * looks[known, 0], (*[0.05 * sharpness] * 3, 0.05)
     reach = max(WINDOW_IN_DIAMETERS * diameter, 4.0), max(WINDOW_IN_DIAMETERS * diameter * aspect, 4.0)
     wanted = np.ones(len(points), bool) if wanted is None else np.array(wanted, bool)
     pixels = np.ascontiguousarray(frame).view()
     pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
-    blobs, quality = fit_blobs(pixels, _levels(frame, bright), usual, leeway**-2.0, wanted, reach)
+    blobs, quality = fit_blobs(pixels, attenuation_levels(frame, bright), usual, leeway**-2.0, wanted, reach)
     return Centres(blobs[:, :2], blobs[:, 2:], *quality.T)
 
 
@@ -96,12 +96,13 @@ def snap(
     return fit.points[0] if near and fit.significance[0] > CLEAR_SIGNIFICANCE else None
 
 
-def _levels(frame: Array, bright: bool) -> Array:
+def attenuation_levels(frame: Array, bright: bool, dark_level: float = DARK_LEVEL) -> Array:
+    """The table that turns this frame's pixel values into attenuation."""
     bits = 8 if frame.dtype == np.uint8 else max(8, int(frame.max()).bit_length())
-    return _attenuation_table(bits, bright)
+    return _attenuation_table(bits, bright, dark_level)
 
 
 @cache
-def _attenuation_table(bits: int, bright: bool) -> Array:
+def _attenuation_table(bits: int, bright: bool, dark_level: float) -> Array:
     transmitted = np.linspace(0, 1, 2**bits)
-    return -np.log(DARK_LEVEL + (1 - transmitted if bright else transmitted))
+    return -np.log(dark_level + (1 - transmitted if bright else transmitted))

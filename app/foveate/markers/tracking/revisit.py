@@ -1,0 +1,105 @@
+"""Looks again at the frames where a marker overlapped another or escaped the detector.
+
+Now it is known how many markers lie at a place and what each looks like, so they can be fitted
+together. The estimate only starts the fit: the centres come from the frame's pixels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.centring import diameter_of
+from foveate.markers.tracking.clip import Clip
+from foveate.markers.tracking.draft import Draft
+from foveate.markers.tracking.fill import estimate_gaps
+from foveate.markers.tracking.rig import Rig
+from foveate.markers.tracking.search import Finder
+from foveate.markers.tracking.spots import LOOKS, NONE, Spots, mass_of
+from foveate.markers.tracks import Source
+from foveate.progress import Progress
+from foveate.threads import in_parallel
+
+# In marker diameters:
+WORTH_A_LOOK = 0.5  # the expected error of an estimate
+TOUCHING = 1.4
+RESOLVED = 0.3  # the least distance at which two centres can be told apart
+PRECISE = 0.07  # the standard error of a centre that counts as seen
+NEAR_ESTIMATE = 0.25  # beyond twice the estimate's own error
+SIGNIFICANCE = 3.5
+
+
+def _usual_looks(draft: Draft, spots: Spots, view: int) -> Array:
+    """(markers, 5): each marker's looks when it is alone, or else everyone's."""
+    alone = (draft.source[..., view] == Source.SEEN) & (draft.picks[..., view] != NONE)
+    picks = [draft.picks[alone[:, marker], marker, view] for marker in range(draft.markers)]
+    everyone = (
+        np.median(spots.rows[np.concatenate(picks), LOOKS], axis=0) if alone.any() else np.full(5, np.nan)
+    )
+    return np.array(
+        [np.median(spots.rows[own, LOOKS], axis=0) if len(own) > 4 else everyone for own in picks]
+    )
+
+
+def _refit(finder: Finder, frame: Array, starts: Array, errors: Array, looks: Array) -> Array:
+    """The centres (n, 2) of markers that have an error, or touch one that has; NaN where not clear."""
+    diameter, doubtful = finder.diameter, errors > 0
+    touching = np.linalg.norm(starts[:, None] - starts, axis=2) < TOUCHING * diameter
+    wanted, crowded = touching[doubtful].any(axis=0), touching.sum(axis=1) > 1
+    # A marker on its own gets no prior on its looks, so that the fit shows whether it is there at all.
+    fit = finder.centre(frame, starts, np.where(crowded[:, None], looks, np.nan), wanted)
+    apart = np.linalg.norm(fit.points[:, None] - fit.points, axis=2) + diameter * np.eye(len(starts))
+    mass, width = mass_of(fit.looks) / mass_of(looks), fit.diameter / diameter_of(looks)
+    clear = (
+        wanted
+        & (
+            np.linalg.norm(fit.points - starts, axis=1)
+            < NEAR_ESTIMATE * diameter + 2 * errors + crowded * ~doubtful * diameter / 4
+        )
+        & (apart.min(axis=1) > RESOLVED * diameter)
+        & (fit.spread < PRECISE * diameter)
+        & (fit.significance > SIGNIFICANCE)
+        & (mass > np.where(crowded, 0.6, 0.4))
+        & (np.abs(np.log(width)) < 0.4)
+    )
+    return np.where(clear[:, None], fit.points, np.nan)
+
+
+def revisit(
+    draft: Draft, spots: Spots, clip: Clip, finders: Sequence[Finder], rig: Rig, progress: Progress
+) -> None:
+    starts, errors = draft.pixels.astype(np.float32), np.zeros(draft.source.shape, np.float32)
+    vacant = (draft.source == Source.MISSING) | (draft.source == Source.FILLED)
+    for estimate in estimate_gaps(draft, rig, spots.diameter, progress.part(0, 0.4)):
+        for index, view in enumerate(clip.views):
+            near = (estimate.error < WORTH_A_LOOK * spots.diameter) & view.holds(estimate.pixels[:, index])
+            near &= vacant[estimate.frames, estimate.marker, index]
+            at = estimate.frames[near], estimate.marker, index
+            starts[at], errors[at] = estimate.pixels[near, index], estimate.error[near] + 1e-3
+    centres = np.full_like(starts, np.nan)
+    done, total, looking = count(), errors.any(axis=1).sum(), progress.part(0.4, 1)
+
+    def look(view: int) -> None:
+        looks = _usual_looks(draft, spots, view)
+        for t, frame in clip.views[view].some_frames(np.flatnonzero(errors[..., view].any(axis=1))):
+            looking.update(next(done) / total, "Separating overlapping markers")
+            here = np.flatnonzero(np.isfinite(starts[t, :, view, 0]))
+            centres[t, here, view] = _refit(
+                finders[view], frame, starts[t, here, view], errors[t, here, view], looks[here]
+            )
+
+    in_parallel(look, range(2))
+    _adopt(draft, centres, starts, rig, spots.diameter)
+
+
+def _adopt(draft: Draft, centres: Array, starts: Array, rig: Rig, diameter: float) -> None:
+    """Take the new centres that agree with the other view."""
+    found = np.isfinite(centres[..., 0]) & (draft.source != Source.MANUAL)
+    at = np.nonzero(found.any(axis=2))
+    pairs = rig.to_ideal(np.where(found[at][..., None], centres[at], starts[at]).astype(float))
+    astray = np.abs(rig.off_line(pairs[:, 0], pairs[:, 1])) > 4 * rig.tolerance + PRECISE * diameter
+    found[at] &= ~astray[:, None]
+    draft.pixels[found], draft.source[found] = centres[found], Source.SEEN

@@ -1,0 +1,95 @@
+"""Spots: the centred detections of both views, before anything is known of their identity."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.centring import diameter_of
+from foveate.markers.tracking.link import link
+
+NONE = -1
+HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
+
+# A spot's row: x, y, the detector's score, the centre's standard error, and its looks (see `Centres`).
+POINT, SCORE, SPREAD, LOOKS, COLUMNS = slice(0, 2), 2, 3, slice(4, 9), 9
+
+
+def take(values: Array, picks: Array) -> Array:
+    """`values[picks]`, and NaN where a pick is NONE."""
+    taken = values[picks]
+    taken[picks == NONE] = np.nan
+    return taken
+
+
+def mass_of(looks: Array) -> Array:
+    """Proportional to the attenuation summed over a blob, which motion blur leaves the same."""
+    return looks[..., 0] * diameter_of(looks) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """One table, ordered by view and then frame. Spots linked from frame to frame form a chain."""
+
+    rows: Array  # (spots, COLUMNS) float32
+    first: Array  # (2, frames + 1): the spots of a frame are first[view, t] to first[view, t + 1]
+    diameter: float
+
+    @classmethod
+    def gather(cls, rows: Sequence[Array], counts: Array, diameter: float) -> Spots:
+        """From blocks of rows in order, and the number of spots (2, frames) in each picture."""
+        ends = np.cumsum(counts).reshape(counts.shape)
+        return cls(np.concatenate(rows, dtype=np.float32), np.c_[[0, ends[0, -1]], ends], diameter)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def frames(self) -> int:
+        return self.first.shape[1] - 1
+
+    @property
+    def points(self) -> Array:
+        return self.rows[:, POINT]
+
+    def of_view(self, view: int) -> slice:
+        return slice(self.first[view, 0], self.first[view, -1])
+
+    def of_frame(self, view: int, frame: int) -> slice:
+        return slice(self.first[view, frame], self.first[view, frame + 1])
+
+    @cached_property
+    def frame(self) -> Array:
+        return np.repeat(np.tile(np.arange(self.frames, dtype=np.int32), 2), np.diff(self.first).ravel())
+
+    @cached_property
+    def links(self) -> Array:
+        """(3, spots): each spot's successor, its predecessor, and the first spot of its chain."""
+        return link(np.ascontiguousarray(self.points), self.first, self.diameter)
+
+    @property
+    def chain(self) -> Array:
+        return self.links[2]
+
+    @cached_property
+    def chain_length(self) -> Array:
+        """For each spot, the number of spots in its chain."""
+        return np.bincount(self.chain).astype(np.int32)[self.chain]
+
+    def usual(self, values: Array) -> Array:
+        """For each spot, the median of `values` over the longer chains of its view."""
+        usual = np.ones(len(self), np.float32)
+        for view in map(self.of_view, range(2)):
+            if len(lengths := self.chain_length[view]):
+                usual[view] = np.median(values[view][lengths >= min(4, lengths.max())])
+        return usual
+
+    @cached_property
+    def weight(self) -> Array:
+        """Each spot's attenuation, as a multiple of one marker's."""
+        mass = mass_of(self.rows[:, LOOKS])
+        return mass / self.usual(mass)

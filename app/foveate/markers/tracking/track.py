@@ -1,0 +1,163 @@
+"""From two videos and their cameras to named 3D tracks, with no clicks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.markers.camera import Camera, triangulate
+from foveate.markers.tracking.checks import check_calibration, check_sizes, measure_rig
+from foveate.markers.tracking.clip import Clip
+from foveate.markers.tracking.constraints import hold_to_pins
+from foveate.markers.tracking.doubts import list_doubts
+from foveate.markers.tracking.draft import Draft
+from foveate.markers.tracking.fill import fill_gaps
+from foveate.markers.tracking.grow import grow_trails
+from foveate.markers.tracking.names import names_from_trial, numbered, same_tracks
+from foveate.markers.tracking.rejoin import rejoin
+from foveate.markers.tracking.revisit import revisit
+from foveate.markers.tracking.rig import Rig
+from foveate.markers.tracking.search import Finder, find_spots
+from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
+from foveate.markers.tracking.sift import sift
+from foveate.markers.tracking.spots import Spots
+from foveate.markers.tracking.untangle import untangle
+from foveate.markers.tracks import Source, Tracks
+from foveate.markers.video import Video
+from foveate.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from foveate.markers.detection.detector import Detector
+    from foveate.nets.watch import Snapshot
+
+TRAINING_IN_FRAMES = 600  # training takes about as long as tracking this many frames
+
+
+def track(
+    videos: Sequence[Video],
+    cameras: Sequence[Camera],
+    settings: TrackSettings = TrackSettings(),  # noqa: B008
+    detector: Detector | None = None,
+    fixed: Tracks | None = None,
+    progress: Progress = SILENT,
+    watch: Callable[[Snapshot], None] | None = None,
+    names_from: NamedPoints | None = None,
+) -> TrackResult:
+    """Track every marker that both videos show. Raises InputError if the cameras do not fit them.
+
+    Without a `detector`, one is trained on the videos while `watch` looks on. Of `fixed`, the tracks
+    of an earlier run, the names and the points set or deleted by hand are kept.
+    """
+    check_sizes(videos, cameras)
+    clip = Clip.of(videos, settings)
+    if detector is None:
+        share = TRAINING_IN_FRAMES / (TRAINING_IN_FRAMES + len(clip))
+        detector = _train(clip, settings, progress.part(0, share), watch)
+        progress = progress.part(share, 1)
+    threshold = detector.threshold if settings.threshold is None else settings.threshold
+    finders = [Finder(detector.for_view(view), threshold) for view in range(2)]
+
+    spots = find_spots(clip, finders, progress.part(0, 0.65))
+    rig, notes = _calibrate(spots, clip, cameras, settings)
+    draft = _identify(spots, clip, rig, progress.part(0.65, 0.8))
+    revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.92))
+    untangle(draft, rig, spots.diameter, progress.part(0.92, 0.95))
+    draft = sift(draft, spots, settings.markers)
+    if not draft.markers:
+        raise _no_markers(clip)
+    if settings.markers and draft.markers < settings.markers:
+        notes.append(f"Only {draft.markers} of the {settings.markers} markers were found in both views.")
+
+    names: list[str | None] = [None] * draft.markers
+    if fixed is not None and fixed.names:
+        draft, names, pins = _continue(draft, fixed, clip, spots.diameter)
+        hold_to_pins(draft, pins, spots, clip, finders, rig, progress.part(0.95, 0.96))
+        _delete_as_before(draft, fixed, clip)
+    elif names_from is not None:
+        names, note = names_from_trial(names_from, draft.points(rig) / rig.pixels_per_unit)
+        notes.append(note)
+    fill_gaps(draft, clip, rig, spots.diameter, progress.part(0.96, 1))
+    others = names_from.names if names_from else []
+    tracks = _finish(draft, numbered(names, others), len(videos[0]), clip, rig, spots.diameter)
+    return TrackResult(tracks, list(rig.cameras), detector, [_summary(tracks, clip, detector), *notes])
+
+
+def _train(
+    clip: Clip, settings: TrackSettings, progress: Progress, watch: Callable[[Snapshot], None] | None
+) -> Detector:
+    from foveate.markers.detection.settings import DetectorSettings
+    from foveate.markers.detection.training import train_detector
+
+    chosen = DetectorSettings(
+        diameter=settings.diameter, markers=settings.markers, regions=settings.regions, seed=settings.seed
+    )
+    return train_detector(clip.views, chosen, progress, watch)
+
+
+def _no_markers(clip: Clip) -> InputError:
+    return InputError(f"{clip.name}: no markers were found that both videos show.")
+
+
+def _calibrate(
+    spots: Spots, clip: Clip, cameras: Sequence[Camera], settings: TrackSettings
+) -> tuple[Rig, list[str]]:
+    for index, view in enumerate(clip.views):
+        if not len(spots.rows[spots.of_view(index)]):
+            raise InputError(f"{view.name}: no markers were found.")
+    cameras, fit, notes = check_calibration(
+        spots, clip.views, cameras, settings.offset, settings.refine_cameras
+    )
+    return measure_rig(spots, cameras, fit), notes
+
+
+def _identify(spots: Spots, clip: Clip, rig: Rig, progress: Progress) -> Draft:
+    views = (camera.to_ideal(spots.points[spots.of_view(view)]) for view, camera in enumerate(rig.cameras))
+    ideal = np.concatenate(list(views), dtype=np.float32)
+    trails = grow_trails(spots, ideal, rig, progress.part(0, 0.8))
+    if not trails:
+        raise _no_markers(clip)
+    return rejoin(trails, spots, ideal, rig, progress.part(0.8, 1))
+
+
+def _continue(
+    draft: Draft, fixed: Tracks, clip: Clip, diameter: float
+) -> tuple[Draft, list[str | None], Array]:
+    """The draft with the earlier run's markers first, the names, and the points set by hand."""
+    rows = slice(clip.frames.start, clip.frames.stop)
+    successors = same_tracks(fixed.points2d[rows], draft.pixels, diameter)
+    new = [marker for marker in range(draft.markers) if marker not in successors]
+    draft = draft.select([*successors, *new])
+    pins, by_hand = np.full_like(draft.pixels, np.nan), fixed.source[rows] == Source.MANUAL
+    pins[:, : len(successors)][by_hand] = fixed.points2d[rows][by_hand]
+    return draft, [*fixed.names, *[None] * len(new)], pins
+
+
+def _delete_as_before(draft: Draft, fixed: Tracks, clip: Clip) -> None:
+    deleted = np.nonzero(fixed.source[clip.frames.start : clip.frames.stop] == Source.DELETED)
+    draft.pixels[deleted], draft.source[deleted] = np.nan, Source.DELETED
+
+
+def _finish(draft: Draft, names: list[str], frames: int, clip: Clip, rig: Rig, diameter: float) -> Tracks:
+    used = [marker for marker in range(draft.markers) if draft.source[:, marker].any()]
+    if len(used) < draft.markers:
+        draft, names = draft.select([*used]), [names[marker] for marker in used]
+    tracks, rows = Tracks.empty(frames, names), slice(clip.frames.start, clip.frames.stop)
+    tracks.points2d[rows], tracks.source[rows] = draft.pixels, draft.source
+    tracks.points3d[rows], tracks.error[rows] = triangulate(rig.cameras, draft.pixels)
+    tracks.doubts = list_doubts(draft, names, tracks.error[rows], clip, rig, diameter)
+    return tracks
+
+
+def _summary(tracks: Tracks, clip: Clip, detector: Detector) -> str:
+    seen = (tracks.source == Source.SEEN).all(axis=2)
+    kind = "bright" if detector.appearance.bright else "dark"
+    return (
+        f"Tracked {len(tracks.names)} {kind} markers about {detector.appearance.diameter:.1f} px wide over "
+        f"{len(clip)} frame{'s' * (len(clip) > 1)}. {seen.sum() / len(clip) / len(tracks.names):.1%} of their "
+        f"positions were seen in both views, with a mean reprojection error of "
+        f"{tracks.error[seen].sum() / max(seen.sum(), 1):.2f} px."
+    )

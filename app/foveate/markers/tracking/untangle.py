@@ -1,0 +1,2 @@
+def untangle(*a):
+    pass
