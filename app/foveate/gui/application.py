@@ -1,0 +1,87 @@
+"""Starts Qt, and runs the window."""
+
+import gc
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from types import TracebackType
+
+from PyQt6.QtCore import QTimer
+from PyQt6.QtWidgets import QApplication
+
+from foveate.errors import InputError
+from foveate.gui import theme
+from foveate.gui.window import MainWindow
+
+
+def has_display() -> bool:
+    if platform := os.environ.get("QT_QPA_PLATFORM"):
+        return platform.partition(":")[0] not in ("offscreen", "minimal")
+    return sys.platform in ("win32", "darwin") or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
+
+
+@cache
+def application() -> QApplication:
+    """The one QApplication, themed. With no display it draws off screen."""
+    made = QApplication.instance()
+    if not isinstance(made, QApplication):
+        made = QApplication(["foveate"] if has_display() else ["foveate", "-platform", "offscreen"])
+    made.setApplicationName("Foveate")
+    made.setDesktopFileName("foveate")
+    theme.apply(made)
+    # Qt needs the interpreter lock back many times a frame, and by default waits 5 ms each time.
+    sys.setswitchinterval(0.0005)
+    return made
+
+
+def show_exceptions(window: MainWindow) -> None:
+    """Show what a slot raises in the window's banner. By default it would abort the process."""
+
+    def show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            QTimer.singleShot(0, window.close)
+        elif isinstance(error, InputError):
+            window.complain(str(error))
+        else:
+            traceback.print_exception(error)
+            window.complain(
+                f"Foveate met a fault of its own ({kind.__name__}: {error}). Your study is still open."
+            )
+
+    sys.excepthook = show
+
+
+def collect_garbage_on_gui_thread(window: MainWindow) -> None:
+    """Left to itself the collector runs on any thread, and a Qt item freed on the wrong one crashes."""
+
+    def collect() -> None:
+        gc.collect(2 if gc.get_count()[2] > 600 and not window.jobs.busy else 1)
+
+    gc.disable()
+    timer = QTimer(window)
+    timer.timeout.connect(collect)
+    timer.start(200)
+
+
+def open_window() -> MainWindow:
+    application()
+    window = MainWindow()
+    show_exceptions(window)
+    collect_garbage_on_gui_thread(window)
+    window.show()
+    return window
+
+
+def run(paths: Sequence[Path] = (), demo: bool = False) -> None:
+    """Open the window, and return when it is closed."""
+    if not (has_display() or os.environ.get("QT_QPA_PLATFORM")):
+        raise InputError(
+            "there is no display to open the window on; `foveate --help` lists what runs without one"
+        )
+    window = open_window()
+    if paths:
+        QTimer.singleShot(0, lambda: window.open_files(paths))
+    application().exec()

@@ -1,0 +1,31 @@
+"""What the window remembers between runs."""
+
+import os
+from pathlib import Path
+
+from PyQt6.QtCore import QSettings, QStandardPaths
+
+RECENT_KEPT = 8
+
+
+def home() -> Path:
+    """The user's own folder for settings, autosaves and the demos' files."""
+    standard = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
+    return Path(os.environ.get("FOVEATE_HOME") or Path(standard, "foveate"))
+
+
+def store() -> QSettings:
+    return QSettings(str(home() / "settings.ini"), QSettings.Format.IniFormat)
+
+
+def recent_studies() -> list[Path]:
+    return [Path(name) for name in store().value("recent", [], list)]
+
+
+def remember_study(path: Path) -> None:
+    latest = dict.fromkeys([path.resolve(), *recent_studies()])
+    store().setValue("recent", [str(path) for path in latest][:RECENT_KEPT])
+
+
+def forget_studies() -> None:
+    store().remove("recent")

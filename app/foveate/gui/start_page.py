@@ -1,0 +1,160 @@
+"""The first page: the two jobs with their demos, work to recover, and recent studies."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QIcon
+from PyQt6.QtWidgets import QFrame, QLabel, QScrollArea, QTreeWidget, QTreeWidgetItem, QWidget
+
+from foveate.gui import dialogs, recovery, settings, theme, widgets
+from foveate.gui.help_pages import NOTICE
+from foveate.gui.hint import Hinted
+from foveate.gui.window_actions import PAGES, choose_folder, choose_study
+
+if TYPE_CHECKING:
+    from foveate.gui.window import MainWindow
+
+WIDTH = 900
+
+
+class StartPage(QScrollArea):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__()
+        self._window = window
+        self.recent = QTreeWidget()
+        self.recent.setColumnCount(2)
+        self.recent.setHeaderHidden(True)
+        self.recent.setRootIsDecorated(False)
+        self.recent.setStyleSheet("QTreeWidget::item { padding: 3px; }")
+        self.recent.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.recent.itemClicked.connect(self._open_recent)
+        self.recent.itemActivated.connect(self._open_recent)
+        self._hinted = Hinted(self.recent, "")
+        self._hinted.setFixedHeight(170)
+        self._recoveries = widgets.column()
+        recent_title = widgets.row(
+            widgets.label("Recent studies", "heading"),
+            None,
+            widgets.button("Clear list", self._forget),
+            widgets.button("Open a study…", partial(choose_study, window), "folder-open-outline"),
+        )
+        page = widgets.column(
+            _title(),
+            self._recoveries,
+            widgets.row(self._markers_card(), self._organs_card(), spacing=16),
+            widgets.column(recent_title, self._hinted),
+            widgets.label(f"You can also drop files anywhere on this window. {NOTICE}", "muted", wrap=True),
+            spacing=14,
+        )
+        page.setFixedWidth(WIDTH)
+        self.setWidgetResizable(True)
+        self.setWidget(widgets.column(None, widgets.row(None, page, None), None, margin=12))
+
+    def refresh(self) -> None:
+        self.recent.clear()
+        for path in settings.recent_studies():
+            item = QTreeWidgetItem(self.recent, [path.stem, str(path.parent)])
+            item.setIcon(0, theme.icon("file-document-outline", theme.MUTED))
+            item.setData(0, Qt.ItemDataRole.UserRole, path)
+        self.recent.setColumnWidth(0, WIDTH // 3)
+        self._hinted.set_hint(
+            "" if self.recent.topLevelItemCount() else "Studies that you save will be listed here."
+        )
+        for old in self._recoveries.findChildren(QFrame, "banner"):
+            old.hide()
+            old.deleteLater()
+        abandoned, layout = recovery.abandoned(), self._recoveries.layout()
+        assert layout is not None
+        for path in abandoned:
+            layout.addWidget(self._recovery_row(path))
+        self._recoveries.setVisible(bool(abandoned))
+
+    def _markers_card(self) -> QFrame:
+        return self._card(
+            "markers",
+            "Track markers",
+            "Follow radiopaque markers through biplane X-ray video with no clicks, and measure how the heart deforms.",
+            widgets.button("Open videos…", partial(self._choose, "markers"), primary=True),
+            widgets.button("Demo: a beating heart", partial(self._demo, "markers"), "play"),
+        )
+
+    def _organs_card(self) -> QFrame:
+        return self._card(
+            "organs",
+            "Outline organs",
+            "Segment a CT or MR scan and review the result, or teach it a new organ from a few slices.",
+            widgets.button("Open a scan…", partial(self._choose, "organs"), primary=True),
+            widgets.button(
+                "Folder…", partial(choose_folder, self._window), tip="DICOM, or many scans to review"
+            ),
+            widgets.button("Demo: a head", partial(self._demo, "organs"), "play"),
+        )
+
+    def _card(self, name: str, title: str, text: str, *buttons: QWidget) -> QFrame:
+        card = QFrame()
+        card.setObjectName("card")
+        heading = widgets.row(
+            _picture(theme.icon(PAGES[name], theme.ACCENT), 36), _large(title, 1.4), None, spacing=10
+        )
+        explanation = widgets.label(text, "muted", wrap=True)
+        widgets.fill(card, heading, explanation, None, widgets.row(*buttons, None), margin=16, spacing=10)
+        card.setFixedWidth((WIDTH - 16) // 2)
+        return card
+
+    def _recovery_row(self, path: Path) -> QFrame:
+        when = datetime.fromtimestamp(path.stat().st_mtime).strftime("%d %B at %H:%M")
+        text = widgets.Line(f"Unsaved work on {path.stem} was left on {when}.", theme.TEXT)
+        recover = widgets.button("Recover", partial(self._window.keeper.recover, path), primary=True)
+        frame = QFrame()
+        frame.setObjectName("banner")
+        widgets.fill(
+            frame,
+            widgets.row(text, recover, widgets.button("Discard…", partial(self._discard, path))),
+            margin=8,
+        )
+        return frame
+
+    def _discard(self, path: Path) -> None:
+        if dialogs.ask(self, f"Discard the unsaved work on {path.stem} for good?", "Discard"):
+            if autosave := recovery.Autosave.take(path):
+                autosave.discard()
+            self.refresh()
+
+    def _choose(self, name: str) -> None:
+        self._window.workspace(name).choose_files()
+
+    def _demo(self, name: str) -> None:
+        from foveate.gui.demo import Demo
+
+        Demo(self._window, [name]).start()
+
+    def _forget(self) -> None:
+        settings.forget_studies()
+        self.refresh()
+
+    def _open_recent(self, item: QTreeWidgetItem) -> None:
+        if not self._window.jobs.busy:  # A double click is a click and an activation.
+            self._window.open_files([item.data(0, Qt.ItemDataRole.UserRole)])
+
+
+def _title() -> QWidget:
+    motto = widgets.label("Measures anatomy in X-ray images with small neural networks", "muted")
+    words = widgets.column(None, _large("Foveate", 2.2), motto, None, spacing=0)
+    return widgets.row(_picture(theme.application_icon(), 68), words, None, spacing=14)
+
+
+def _large(text: str, factor: float) -> QLabel:
+    made = widgets.label(text, "heading")
+    made.setStyleSheet(f"font-size: {made.font().pointSizeF() * factor:.0f}pt;")
+    return made
+
+
+def _picture(icon: QIcon, size: int) -> QLabel:
+    made = QLabel()
+    made.setPixmap(icon.pixmap(size))
+    return made
