@@ -16,6 +16,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
+from foveate.formats.input import check_file
 from foveate.formats.output import replacing
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
@@ -54,8 +55,10 @@ class Table:
         return not self.records[row].strip(f'{self.delimiter}" \t')
 
     def without_empty_rows(self) -> Table:
-        kept = [row for row in range(len(self)) if not self.is_empty(row)]
-        return replace(self, records=[self.records[k] for k in kept], lines=[self.lines[k] for k in kept])
+        return self.take([row for row in range(len(self)) if not self.is_empty(row)])
+
+    def take(self, rows: list[int]) -> Table:
+        return replace(self, records=[self.records[k] for k in rows], lines=[self.lines[k] for k in rows])
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
@@ -132,12 +135,10 @@ def read_records(path: Path, required: Sequence[str]) -> list[tuple[int, dict[st
     """
     table = read_table(path).without_empty_rows()
     rows = list(table.rows())
-    for top, cells in enumerate(rows):
-        header = [cell.lower() for cell in cells]
-        if set(required) <= set(header):
-            break
-    else:
+    top = next((row for row, cells in enumerate(rows) if set(required) <= set(map(str.lower, cells))), None)
+    if top is None:
         raise InputError(f"{path}: has no header row with {', '.join(required)}")
+    header = [cell.lower() for cell in rows[top]]
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise table.error(top, f"has the heading {repeated[0]!r} twice")
     records = []
@@ -187,6 +188,7 @@ def _as_typed(cell: str) -> str:
 
 
 def _read_text(path: Path) -> str:
+    check_file(path)
     try:
         limits.check(path, "bytes", path.stat().st_size, limits.TABLE_BYTES)
         return path.read_text(encoding="utf-8-sig")

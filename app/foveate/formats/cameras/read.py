@@ -32,7 +32,7 @@ def read_cameras(paths: Iterable[Path]) -> list[Camera]:
     bare: list[tuple[Path, Camera]] = []
     tables: list[tuple[Path, LookupWarp]] = []
     cameras: list[Camera] = []
-    for path in (file for path in given for file in _files(path)):
+    for path in (file for each in given for file in _files(each)):
         table = read_table(path)
         if is_mayacam(table):
             whole.append(_checked(path, parse_mayacam(table)))

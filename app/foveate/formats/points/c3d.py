@@ -11,15 +11,16 @@ import numpy as np
 
 from foveate.errors import InputError
 from foveate.formats import limits
+from foveate.formats.input import check_file, reading
 from foveate.formats.output import replacing
 from foveate.formats.points.points import Points, distinct
-from foveate.formats.video.base import reading
 
 MOST_MARKERS, MOST_FRAMES = 255, 65_535  # what every reader takes; beyond, vendors' extensions differ
 warnings.filterwarnings("ignore", module="c3d")
 
 
 def read_c3d(path: Path) -> Points:
+    check_file(path)
     with reading(path, "the C3D"), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         reader = c3d.Reader(file)
         count, markers = int(reader.frame_count), int(reader.point_used)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.points.points import Points, by_frame, distinct
 from foveate.formats.table import Table, write_table
@@ -16,13 +17,23 @@ from foveate.formats.table import Table, write_table
 LEAST_LIKELIHOOD = 0.6  # DeepLabCut's own default cutoff
 _LAST_NUMBER = re.compile(r"(\d{1,15})(?:\.[a-z]+\d?|[.,]0+)?$", re.I | re.ASCII)
 _VIEW = re.compile(r"(.+)_cam([12])", re.I | re.S)
+_CAMERA = re.compile(r"[_-]?cam(?:era)?0?(\d)(?!\d)", re.I | re.ASCII)
+
+
+class SeveralRecordings(InputError):
+    """Labels of several recordings in one file. The user picks one of `choices`."""
+
+    def __init__(self, path: Path, choices: list[str]) -> None:
+        listed = ", ".join(repr(choice[:60]) for choice in choices[:10])
+        super().__init__(f"{path}: labels several recordings; choose one of {listed} (--recording)")
+        self.choices = choices
 
 
 def is_header(cells: list[str]) -> bool:
     return bool(cells) and cells[0].lower() == "scorer"
 
 
-def parse_deeplabcut(table: Table) -> Points:
+def parse_deeplabcut(table: Table, recording: str = "") -> Points:
     """`table` starts at its `scorer` row. A label's frame is the number in its image's name."""
     table = table.without_empty_rows()
     levels = {cells[0].lower(): cells for cells in table[:4].rows() if cells}
@@ -40,9 +51,11 @@ def parse_deeplabcut(table: Table) -> Points:
     for at in starts:
         if coords[at + 2 : at + 3] == ["likelihood"]:
             values[values[:, at + 2 - skip] < LEAST_LIKELIHOOD, at - skip] = np.nan
-    frames = np.array([_frame(cells[:skip]) for cells in body.rows()])
-    values = by_frame(body, frames, values, 0)
     names = ["_".join(label[at] for label in labels) for at in starts]
+    views = _views(body, [cells[:skip] for cells in body.rows()], values, recording)
+    if views.shape[1] > 1:
+        return Points(distinct(names), views[:, :, starts[:, None] - skip + np.arange(2)].swapaxes(1, 2))
+    values = views[:, 0]
     if "z" in coords and starts[-1] + 2 < len(coords):
         return Points(distinct(names), values[:, starts[:, None] - skip + np.arange(3)])
     return _by_view(names, values[:, starts[:, None] - skip + np.arange(2)])
@@ -60,9 +73,30 @@ def write_deeplabcut(path: Path, names: Sequence[str], pixels: Array, inputs: It
     write_table(path, None, [*levels, *np.c_[np.arange(len(values)), values]], inputs, missing="")
 
 
-def _frame(index: list[str]) -> float:
-    match = _LAST_NUMBER.search(index[-1]) if index else None
-    return float(match[1]) if match else np.nan
+def _views(body: Table, indices: list[list[str]], values: Array, recording: str) -> Array:
+    """The rows of one recording as (frames, cameras, values). A label file often mixes several of both."""
+    groups: dict[str, dict[int, dict[int, float]]] = {}
+    for row, index in enumerate(indices):
+        *folders, file = re.split(r"[/\\]", "/".join(index))
+        frame = _LAST_NUMBER.search(file)
+        stem = file[: frame.start()].strip("_-. ") if frame else file
+        if stem.lower() in ("img", "frame") and folders:  # DeepLabCut names the folder after the video.
+            stem = folders[-1]
+        camera = _CAMERA.search(stem)
+        rows = groups.setdefault(_CAMERA.sub("", stem), {}).setdefault(int(camera[1]) if camera else 0, {})
+        rows[row] = float(frame[1]) if frame else np.nan
+    wanted = _CAMERA.sub("", Path(recording).stem).lower()
+    chosen = [name for name in groups if len(groups) == 1 or name == recording or name.lower() == wanted]
+    if len(chosen) != 1:
+        raise SeveralRecordings(body.path, list(groups))
+    placed = [
+        by_frame(body.take(list(rows)), np.array(list(rows.values())), values[list(rows)], 0)
+        for _, rows in sorted(groups[chosen[0]].items())
+    ]
+    count = max(map(len, placed))
+    return np.stack(
+        [np.pad(view, ((0, count - len(view)), (0, 0)), constant_values=np.nan) for view in placed], 1
+    )
 
 
 def _by_view(names: list[str], pixels: Array) -> Points:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from foveate.errors import InputError
-from foveate.formats.output import replacing
+from foveate.formats.output_set import replacing_all
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.points import Points
 from foveate.markers.tracks import Tracks
@@ -18,20 +17,34 @@ from foveate.markers.tracks import Tracks
 
 @dataclass(frozen=True)
 class PointFormat:
-    """`write(path, points, inputs)` returns the files written: DeepLabCut takes one for each camera."""
-
     title: str
     ending: str
-    write: Callable[[Path, Points, Sequence[Path]], list[Path]]
+    _write: Callable[[Path, Points, Sequence[Path]], list[Path]]
     is_3d: bool
+
+    def write(self, path: Path, points: Points, inputs: Sequence[Path] = ()) -> list[Path]:
+        """Returns the files written: DeepLabCut takes one for each camera."""
+        if not points.positions.size:
+            raise InputError(f"{path}: there are no tracks to export")
+        if points.is_3d != self.is_3d:
+            raise InputError(f"{path}: {self.title} cannot hold {3 if points.is_3d else 2}D points")
+        return self._write(path, points, inputs)
+
+    def points_of(self, tracks: Tracks, rate: float | None, unit: str | None) -> Points:
+        return Points(tracks.names, tracks.points3d if self.is_3d else tracks.points2d, rate, unit or None)
 
     def export(
         self, path: Path, tracks: Tracks, rate: float | None, unit: str | None, inputs: Sequence[Path] = ()
     ) -> list[Path]:
-        positions = tracks.points3d if self.is_3d else tracks.points2d
-        if not positions.size:
-            raise InputError(f"{path}: there are no tracks to export")
-        return self.write(path, Points(tracks.names, positions, rate, unit or None), inputs)
+        return self.write(path, self.points_of(tracks, rate, unit), inputs)
+
+
+def format_for(path: Path, is_3d: bool) -> PointFormat:
+    """The first format that has this file's ending."""
+    fitting = [kind for kind in POINT_FORMATS.values() if kind.ending == path.suffix.lower()]
+    if not fitting:
+        raise InputError(f"{path}: must end in .csv, .trc or .c3d")
+    return next((kind for kind in fitting if kind.is_3d == is_3d), fitting[0])
 
 
 def _xmalab(path: Path, points: Points, inputs: Sequence[Path]) -> list[Path]:
@@ -49,9 +62,9 @@ def _deeplabcut(path: Path, points: Points, inputs: Sequence[Path]) -> list[Path
     views = np.moveaxis(points.positions, 2, 0)
     paths = [path.with_stem(f"{path.stem}_cam{view + 1}") for view in range(len(views))]
     paths = paths if len(views) > 1 else [path]
-    with ExitStack() as together:  # Every camera's file appears, or none.
-        for file, pixels in zip(paths, views, strict=True):
-            deeplabcut.write_deeplabcut(together.enter_context(replacing(file, inputs)), points.names, pixels)
+    with replacing_all(paths, inputs) as partials:
+        for partial, pixels in zip(partials, views, strict=True):
+            deeplabcut.write_deeplabcut(partial, points.names, pixels)
     return paths
 
 
@@ -72,7 +85,7 @@ POINT_FORMATS = {
     "xmalab3d": PointFormat("XMALab 3D points", ".csv", _xmalab, is_3d=True),
     "dltdv2d": PointFormat("DLTdv xypts", ".csv", _dltdv, is_3d=False),
     "dltdv3d": PointFormat("DLTdv xyzpts", ".csv", _dltdv, is_3d=True),
-    "deeplabcut": PointFormat("DeepLabCut, a file for each camera", ".csv", _deeplabcut, is_3d=False),
+    "deeplabcut": PointFormat("DeepLabCut", ".csv", _deeplabcut, is_3d=False),
     "trc": PointFormat("TRC", ".trc", _trc, is_3d=True),
     "c3d": PointFormat("C3D", ".c3d", _c3d, is_3d=True),
 }

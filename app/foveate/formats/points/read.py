@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +10,17 @@ import numpy as np
 from foveate.errors import InputError
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.points import Points
-from foveate.formats.table import Table, is_number, read_table
+from foveate.formats.table import is_number, read_table
 
 POINT_ENDINGS = (".csv", ".trc", ".c3d")
 _TITLE_ROWS = 20
-_TABLES: list[tuple[Callable[[list[str]], bool], Callable[[Table], Points]]] = [
-    (trc.is_header, trc.parse_trc),
-    (deeplabcut.is_header, deeplabcut.parse_deeplabcut),
-    (xmalab.is_header, xmalab.parse_xmalab),
-]
 
 
-def read_points(path: Path) -> Points:
-    """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D."""
+def read_points(path: Path, recording: str = "") -> Points:
+    """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D.
+
+    Where DeepLabCut labels mix recordings, `recording` is the name of one, or of its video.
+    """
     path = Path(path)
     if path.suffix.lower() == ".c3d":
         from foveate.formats.points.c3d import read_c3d
@@ -30,9 +28,12 @@ def read_points(path: Path) -> Points:
         return read_c3d(path)
     table = read_table(path)
     for top, cells in enumerate(table[:_TITLE_ROWS].rows()):
-        for is_header, parse in _TABLES:
-            if is_header(cells):
-                return parse(table[top:])
+        if trc.is_header(cells):
+            return trc.parse_trc(table[top:])
+        if deeplabcut.is_header(cells):
+            return deeplabcut.parse_deeplabcut(table[top:], recording)
+        if xmalab.is_header(cells):
+            return xmalab.parse_xmalab(table[top:])
     table = table.without_empty_rows()
     if all(map(is_number, table.cells(0))):
         raise table.error(0, "has numbers but no header; export the points with a header row")
@@ -46,9 +47,9 @@ def read_points3d(path: Path) -> Points:
     return points
 
 
-def read_points2d(paths: Sequence[Path]) -> Points:
+def read_points2d(paths: Sequence[Path], recording: str = "") -> Points:
     """One file with every camera, or one file for each camera in turn, whose markers match by name."""
-    files = [read_points(path) for path in paths]
+    files = [read_points(path, recording) for path in paths]
     for path, points in zip(paths, files, strict=True):
         if points.is_3d:
             raise InputError(f"{path}: holds 3D points, where 2D points are needed")

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.errors import Cancelled, InputError
+from foveate.errors import InputError
 from foveate.formats import limits
+from foveate.formats.input import reading
 from foveate.markers.video import Video
 
 LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
@@ -76,18 +75,6 @@ class FileVideo(Video):
 
 def check_frame_size(path: Path, height: int, width: int) -> None:
     limits.check(path, "pixels a frame", height * width, limits.FRAME_PIXELS)
-
-
-@contextmanager
-def reading(path: Path, what: str) -> Iterator[None]:
-    """Decoders raise all kinds of errors on a damaged file. Make each one line that names it."""
-    try:
-        yield
-    except (InputError, Cancelled):
-        raise
-    except Exception as error:
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split()) or "damaged"
-        raise InputError(f"{path}: {what} cannot be read ({cause[:200]})") from error
 
 
 def to_grey(pixels: Array, path: Path) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.formats.video.base import FileVideo, check_frame_size, reading, to_grey
+from foveate.formats.input import reading
+from foveate.formats.video.base import FileVideo, check_frame_size, to_grey
 
 TIFF_ENDINGS = {".tif", ".tiff"}
 IMAGE_ENDINGS = TIFF_ENDINGS | {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".jp2"}

@@ -14,7 +14,8 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.formats.video.base import FileVideo, check_frame_size, reading
+from foveate.formats.input import reading
+from foveate.formats.video.base import FileVideo, check_frame_size
 from foveate.formats.video.packets import build_index, open_container, packets
 from foveate.progress import SILENT, Progress
 from foveate.threads import WORKERS

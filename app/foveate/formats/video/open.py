@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foveate.errors import InputError
-from foveate.formats.video.base import FileVideo, reading
+from foveate.formats.input import check_file, reading
+from foveate.formats.video.base import FileVideo
 from foveate.formats.video.pair import in_step
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
@@ -33,8 +34,6 @@ class VideoPair(NamedTuple):
 def open_video(path: Path, progress: Progress = SILENT, *, partial: bool = False) -> FileVideo:
     """A movie, cine, TIFF or DICOM file, a single image, or a folder of numbered images."""
     path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path}: does not exist")
     with reading(path, "the video"):
         video = _open(path, progress)
     if video.cut_short and not partial:
@@ -57,11 +56,10 @@ def open_pair(first: Path, second: Path, progress: Progress = SILENT, *, partial
 
 def _open(path: Path, progress: Progress) -> FileVideo:
     head = b""
-    if path.is_file():
+    if not path.is_dir():
+        check_file(path)
         with path.open("rb") as file:
             head = file.read(132)
-        if not head:
-            raise InputError(f"{path}: is empty")
     if head[128:] == b"DICM":
         from foveate.formats.video.dicom import DicomVideo
 

@@ -1,0 +1,1 @@
+"""Calibrating the cameras in the window."""
