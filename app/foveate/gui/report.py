@@ -16,11 +16,19 @@ from foveate.arrays import Array
 from foveate.formats.output import replacing
 from foveate.gui import paper
 from foveate.gui.paper import BODY, CENTRE, FAINT, INK, LEFT, RIGHT, RULE, SMALL, font, wrap, write
-from foveate.gui.plot import Plot, draw_plot
+from foveate.gui.plot import Curve, Plot, draw_plot
 
 __all__ = [
-    *("Block", "Curve", "Heading", "PageBreak", "Paragraph", "Pictures", "Plot", "Table"),
-    *("write_pdf", "write_picture"),
+    "Block",
+    "Curve",
+    "Heading",
+    "PageBreak",
+    "Paragraph",
+    "Pictures",
+    "Plot",
+    "Table",
+    "write_pdf",
+    "write_picture",
 ]
 
 TEXT_AREA = QRectF(90, 80, 1010, 1490)  # of an A4 page, in dots
