@@ -8,7 +8,7 @@ from foveate.markers.tracking.settings import TrackResult
 from foveate.markers.tracks import Doubt, Source, Status, Tracks
 from foveate.study.history import History
 from foveate.study.markers import edits
-from foveate.study.markers.blocks import ALL, ARRAYS, Overwrite, block_of, copy_of
+from foveate.study.markers.blocks import ARRAYS, Overwrite, copy_of
 from foveate.study.markers.doubts import in_order, next_doubt
 from foveate.study.markers.runs import adopt_run
 
@@ -19,11 +19,11 @@ def state(part):
     return list(tracks.names), list(tracks.doubts), part.hidden, [array.tobytes() for array in arrays]
 
 
-def run_of(part, tracks, order=None):
-    """What a tracker that knew nothing of the study would return."""
-    order = order or range(len(tracks.names))
-    found = block_of(tracks, ALL, order)
-    found.names = [f"marker{number + 1:03}" for number in range(len(order))]
+def run_of(part):
+    """A run that finds every marker a quarter of a pixel from where it was."""
+    found = copy_of(part.tracks)
+    found.points2d += 0.25
+    found.doubts = [Doubt(name, 1, 2, "faint") for name in found.names]
     return TrackResult(found, part.cameras, None)
 
 
@@ -90,10 +90,8 @@ def test_a_new_name_takes_the_doubts_and_hiding_along_and_must_be_unique(part):
 
 
 def test_a_new_run_keeps_everything_done_by_hand(part):
-    result = run_of(part, part.tracks, [5, 4, 3, 2, 1, 0])
-    result.tracks.points2d += 0.25
-    result.tracks.doubts = [Doubt("marker006", 1, 2, "faint"), Doubt("marker002", 1, 2, "faint")]
-    before = copy_of(part.tracks)
+    before, result = copy_of(part.tracks), run_of(part)
+    result.tracks.names[4], result.tracks.doubts = "marker009", [Doubt("marker009", 1, 2, "faint")]
     edits.set_point(part, 4, 1, 0, np.array([7.0, 9.0])).apply()
     edits.delete_points(part, range(6, 7), 2).apply()
     edits.add_track(part, 3, 1, np.array([2.0, 2.0])).apply()
@@ -104,14 +102,24 @@ def test_a_new_run_keeps_everything_done_by_hand(part):
     assert tracks.names == ["a", "b", "c", "d", "f", "marker001"]
     assert tracks.points2d[4, 1, 0].tolist() == [7, 9] and tracks.points2d[3, 5, 1].tolist() == [2, 2]
     assert tracks.error[4, 1] > 1 and np.isnan(tracks.points3d[6, 2]).all()
-    assert np.array_equal(tracks.points2d[19:22, 0], before.points2d[19:22, 0] + [[[0.25]], [[0]], [[0]]])
-    assert tracks.doubts == [Doubt("a", 1, 2, "faint")]
+    assert np.allclose(tracks.points2d[19:23, 0, 0, 0] - before.points2d[19:23, 0, 0, 0], [0.25, 0, 0, 0.25])
+    assert [doubt.marker for doubt in tracks.doubts] == ["marker001"]
+
+
+def test_tracks_edited_during_a_run_stay_as_the_user_left_them(part):
+    given, result = copy_of(part.tracks), run_of(part)
+    edits.swap_tracks(part, range(10, 30), 0, 1).apply()
+    edits.rename_tracks(part, {2: "apex"}).apply()
+    edited = copy_of(part.tracks)
+    adopt_run(part, result, given=given).apply()
+    assert part.tracks.names == ["a", "b", "apex", "d", "e", "f"]
+    assert np.array_equal(part.tracks.points2d[:, :3], edited.points2d[:, :3])
+    assert np.array_equal(part.tracks.points2d[:, 3:], result.tracks.points2d[:, 3:])
 
 
 def test_a_run_over_some_frames_leaves_the_others(part):
-    before, result = copy_of(part.tracks), run_of(part, part.tracks)
-    result.tracks.points2d[:25], result.tracks.source[:25] = np.nan, Source.MISSING
-    result.tracks.points2d += 0.25
+    before, result = copy_of(part.tracks), run_of(part)
+    result.tracks.points2d[:25], result.tracks.source[:25], result.tracks.doubts = np.nan, Source.MISSING, []
     adopt_run(part, result, range(25, 30)).apply()
     assert (part.tracks.names, part.tracks.doubts) == (before.names, before.doubts)
     assert np.array_equal(part.tracks.points2d[:25], before.points2d[:25])
@@ -153,8 +161,7 @@ def random_edit(part, first_run, rng):
 
 def test_a_thousand_random_edits_undo_to_the_first_state_and_redo_to_the_last(part):
     rng, history, states = np.random.default_rng(0), History(), [state(part)]
-    first_run = run_of(part, part.tracks)
-    first_run.tracks.doubts = [Doubt(name, 3, 20, "faint") for name in first_run.tracks.names]
+    first_run = run_of(part)
     while len(states) <= 1000:
         try:
             history.do(random_edit(part, first_run, rng))

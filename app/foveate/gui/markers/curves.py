@@ -1,7 +1,5 @@
 """Plots of the selected markers' position and reprojection error, along the timeline."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen, QTransform
@@ -9,55 +7,49 @@ from PyQt6.QtGui import QColor, QPainter, QPen, QTransform
 from foveate.arrays import Array
 from foveate.gui import theme
 from foveate.gui.markers.drawing import marker_colour, polyline
-from foveate.gui.markers.statuses import column_starts
+from foveate.gui.markers.statuses import LABEL, column_starts
 from foveate.gui.markers.strip import LEFT, FrameAxis, Strip
+from foveate.markers.tracking.motion import runs
 
 MOST_PLOTTED = 4
+LEAST_ERROR_RANGE = 0.5  # px; on a finer scale a tenth of a pixel would look alarming
+MUTED = QColor(theme.MUTED)
 Curve = tuple[Array, QColor]
 
 
 class Curves(Strip):
     """Each column of pixels shows the least and the greatest value in its frames, so no spike can hide."""
 
-    def __init__(self, axis: FrameAxis) -> None:
+    def __init__(self, axis: FrameAxis, tip: str) -> None:
         super().__init__(axis)
-        self.setMinimumHeight(36)
+        self.setMinimumHeight(32)
+        self.setToolTip(tip)
 
-    def curves(self, frames: slice) -> Iterator[Curve]:
-        raise NotImplementedError
+    def plot(self, painter: QPainter, curves: list[Curve], low: float, high: float) -> None:
+        scale = (self.height() - 8) / max(high - low, 1e-9)
+        to_screen = QTransform(self.frame_width, 0, 0, -scale, LEFT, self.height() - 4 + low * scale)
+        painter.fillRect(QRectF(LEFT, round(to_screen.dy()), self.area.width(), 1), QColor(theme.RAISED))
+        for values, colour in curves:
+            self._draw_curve(painter, to_screen, values, colour)
 
-    def labels(self) -> tuple[str, str]:
-        """What is plotted, and its unit."""
-        raise NotImplementedError
-
-    def draw(self, painter: QPainter) -> None:
-        shown = self.axis.shown
+    def label(self, painter: QPainter, words: list[tuple[str, QColor]], scale: str) -> None:
+        """Two lines in the margin: what is plotted, and its range with the unit."""
         painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.BORDER))
-        painter.setPen(QColor(theme.MUTED))
         font = painter.font()
         font.setPixelSize(11)
         painter.setFont(font)
-        curves = [
-            curve for curve in self.curves(slice(shown.start, shown.stop)) if np.isfinite(curve[0]).any()
-        ]
-        if curves:
-            low, high = self.limits([values for values, _ in curves])
-            margin = QRectF(0, 1, LEFT - 8, self.height() - 1)
-            painter.drawText(margin, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop, f"{high:.3g}")
-            painter.drawText(margin, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom, f"{low:.3g}")
-            scale = (self.height() - 8) / max(high - low, 1e-9)
-            to_screen = QTransform(self.frame_width, 0, 0, -scale, LEFT, self.height() - 4 + low * scale)
-            for values, colour in curves:
-                self._draw_curve(painter, to_screen, values, colour)
-        title, unit = self.labels()
-        text = f" {title} ({unit}) " if self.session.selected else f" {title}: select a marker "
-        box = painter.boundingRect(self.area.adjusted(0, 1, 0, 0), Qt.AlignmentFlag.AlignLeft, text)
-        painter.fillRect(box, QColor(25, 28, 33, 190))
-        painter.setPen(QColor(theme.MUTED))
-        painter.drawText(box, text)
+        right, middle = LEFT - 8, self.height() // 2
+        for word, colour in reversed(words):
+            painter.setPen(colour)
+            painter.drawText(QRectF(0, middle - 14, right, 14), LABEL, word)
+            right -= painter.fontMetrics().horizontalAdvance(f" {word}")
+        painter.setPen(MUTED)
+        painter.drawText(QRectF(0, middle, LEFT - 8, 14), LABEL, scale)
 
-    def limits(self, curves: list[Array]) -> tuple[float, float]:
-        return min(map(np.nanmin, curves)), max(map(np.nanmax, curves))
+    @property
+    def plotted(self) -> tuple[slice, list[int]]:
+        """The frames and the markers."""
+        return slice(self.axis.shown.start, self.axis.shown.stop), self.session.selected[-MOST_PLOTTED:]
 
     def _draw_curve(self, painter: QPainter, to_screen: QTransform, values: Array, colour: QColor) -> None:
         starts = column_starts(len(values), self.area.width() / 2)
@@ -66,50 +58,56 @@ class Curves(Strip):
         is_sparse = len(starts) == len(values)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_sparse)
         painter.setPen(QPen(colour, 1))
-        is_known = np.isfinite(points[:, 1])
-        for start, stop in np.flatnonzero(np.diff(is_known, prepend=False, append=False)).reshape(-1, 2):
-            if stop - start == 2:
-                painter.drawEllipse(to_screen.map(QPointF(*points[start])), 1, 1)
-            painter.drawPolyline(to_screen.map(polyline(points[start:stop])))
+        for run in runs(np.isfinite(points[:, 1])):
+            if len(run) == 2:  # a lone frame
+                painter.drawEllipse(to_screen.map(QPointF(*points[run.start])), 1, 1)
+            painter.drawPolyline(to_screen.map(polyline(points[run.start : run.stop])))
 
 
 class PositionCurves(Curves):
-    """X, Y and Z, each from its own mean in view. Without 3D points, x and y in the view last clicked."""
+    """Without 3D points, it plots x and y in the view that was last clicked."""
 
-    def curves(self, frames: slice) -> Iterator[Curve]:
-        tracks, markers = self.session.tracks, self.session.selected[-MOST_PLOTTED:]
-        for marker in markers:
-            points = (
-                tracks.points3d[frames, marker]
-                if self._has_3d
-                else tracks.points2d[frames, marker, self.session.active_view]
-            )
-            for axis, values in enumerate(np.ascontiguousarray(points.T)):
-                if np.isfinite(values).any():
-                    yield values - np.nanmean(values), marker_colour(marker if len(markers) > 1 else axis)
-
-    def labels(self) -> tuple[str, str]:
-        is_one = len(self.session.selected) == 1
-        if not self._has_3d:
-            return "Position from the mean" + ", x blue, y orange" * is_one, "px"
-        return "Position from the mean" + ", X blue, Y orange, Z green" * is_one, self.session.part.unit_label
-
-    @property
-    def _has_3d(self) -> bool:
-        points = self.session.tracks.points3d
-        return any(
-            np.isfinite(points[:, marker, 0]).any() for marker in self.session.selected[-MOST_PLOTTED:]
+    def __init__(self, axis: FrameAxis) -> None:
+        super().__init__(
+            axis, "The selected markers' coordinates, each from its own mean over the frames in view"
         )
+
+    def draw(self, painter: QPainter) -> None:
+        session, (frames, markers) = self.session, self.plotted
+        points, letters, unit = session.tracks.points3d[frames], "XYZ", session.part.unit or "cal. units"
+        if markers and not any(np.isfinite(points[:, marker, 0]).any() for marker in markers):
+            points, letters, unit = session.tracks.points2d[frames, :, session.active_view], "xy", "px"
+        is_one = len(markers) == 1
+        curves = [
+            (values - np.nanmean(values), marker_colour(axis if is_one else marker))
+            for marker in markers
+            for axis, values in enumerate(points[:, marker].T.copy())
+            if np.isfinite(values).any()
+        ]
+        reach = max((np.nanmax(np.abs(values)) for values, _ in curves), default=0)
+        words = [(letter, marker_colour(axis)) for axis, letter in enumerate(letters) if is_one]
+        self.label(painter, [("Position", MUTED), *words], f"±{reach:.2g} {unit}" if curves else "")
+        if curves:
+            self.plot(painter, curves, -reach, reach)
+        elif session.tracks.names and not markers:
+            painter.drawText(self.area, Qt.AlignmentFlag.AlignCenter, "Select a marker to plot it.")
 
 
 class ErrorCurves(Curves):
-    def curves(self, frames: slice) -> Iterator[Curve]:
-        for marker in self.session.selected[-MOST_PLOTTED:]:
-            yield self.session.tracks.error[frames, marker].copy(), marker_colour(marker)
+    """With no marker selected, it plots the worst error in each frame."""
 
-    def labels(self) -> tuple[str, str]:
-        return "Reprojection error", "px"
+    def __init__(self, axis: FrameAxis) -> None:
+        super().__init__(
+            axis, "The selected markers' reprojection error, in pixels; or else each frame's worst"
+        )
 
-    def limits(self, curves: list[Array]) -> tuple[float, float]:
-        """From zero, and never so fine that a tenth of a pixel looks alarming."""
-        return 0.0, max(super().limits(curves)[1], 0.5)
+    def draw(self, painter: QPainter) -> None:
+        frames, markers = self.plotted
+        errors = self.session.tracks.error[frames]
+        curves = [(errors[:, marker].copy(), marker_colour(marker)) for marker in markers]
+        curves = curves or [(np.fmax.reduce(errors, axis=1, initial=np.nan), MUTED)]
+        curves = [curve for curve in curves if np.isfinite(curve[0]).any()]
+        top = max([LEAST_ERROR_RANGE, *(np.nanmax(values) for values, _ in curves)])
+        scale = f"0–{top:.{2 if top < 100 else 4}g} px" if curves else ""
+        self.label(painter, [("Error" if markers else "Worst error", MUTED)], scale)
+        self.plot(painter, curves, 0, top)

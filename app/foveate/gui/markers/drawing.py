@@ -1,10 +1,13 @@
 """How markers are drawn over a frame, on screen and in a movie."""
 
+import math
 from collections.abc import Collection, Iterable
+from functools import lru_cache
+from itertools import starmap
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF, QTransform
+from PyQt6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
+from PyQt6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPolygonF, QRegion, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme
@@ -20,7 +23,7 @@ def marker_colour(marker: int) -> QColor:
 
 
 def polyline(points: Array) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+    return QPolygonF(starmap(QPointF, points.tolist()))
 
 
 def ring_radius(transform: QTransform, diameter: float) -> float:
@@ -41,17 +44,22 @@ def draw_markers(
 ) -> None:
     points, sources = tracks.points2d[frame, :, view].tolist(), tracks.source[frame, :, view].tolist()
     radius = ring_radius(transform, diameter)
-    for marker in markers:
-        x, y = points[marker]
-        if np.isnan(x):
-            continue
-        at, colour = transform.map(QPointF(x, y)), marker_colour(marker)
-        draw_symbol(painter, at, radius, sources[marker], colour, marker in selected)
+    places = {at: transform.map(QPointF(*points[at])) for at in markers if not math.isnan(points[at][0])}
+    taken = QRegion()
+    for marker, at in places.items():
+        draw_symbol(painter, at, radius, sources[marker], marker_colour(marker), marker in selected)
+        taken += _square(at, radius).toRect()
+    for marker in sorted(places, key=lambda marker: marker not in selected):
         if with_names or marker in selected:
-            corner = at + QPointF(0.7 * radius + 3, -0.7 * radius)
-            for shift, shade in ((1, QColor(0, 0, 0)), (0, colour)):
-                painter.setPen(shade)
-                painter.drawText(corner + QPointF(shift, shift), tracks.names[marker])
+            tag = _name_tag(tracks.names[marker], marker, painter.deviceTransform().m11())
+            boxes = _boxes_round(places[marker], radius + 2, tag.deviceIndependentSize())
+            # A name for which there is no room is left out until the user zooms in, or selects it.
+            box = next(
+                (box for box in boxes if not taken.intersects(box)), boxes[0] if marker in selected else None
+            )
+            if box:
+                painter.drawImage(box.topLeft(), tag)
+                taken += box
 
 
 def draw_symbol(
@@ -60,9 +68,10 @@ def draw_symbol(
     """A ring for a seen point, a dashed ring for a filled one, and a square for one set by hand."""
     style = Qt.PenStyle.DotLine if source == Source.FILLED else Qt.PenStyle.SolidLine
     draw = painter.drawRect if source == Source.MANUAL else painter.drawEllipse
-    box = QRectF(at.x() - radius, at.y() - radius, 2 * radius, 2 * radius)
+    painter.setPen(QPen(QColor(0, 0, 0, 150), 1))  # A dark rim keeps a pale ring visible on white.
+    draw(_square(at, radius + 1.2))
     painter.setPen(QPen(colour, 2.2 if is_selected else 1.4, style))
-    draw(box)
+    draw(_square(at, radius))
     if is_selected:
         for x, y in (1, 0), (-1, 0), (0, 1), (0, -1):
             painter.drawLine(at + QPointF(x, y) * radius, at + QPointF(x, y) * (radius + 5))
@@ -83,3 +92,33 @@ def draw_loupe(
     centre = box.center() + QPointF(*(at - (column, row))) * (LOUPE_SIDE / len(steps))
     for arm in QPointF(6, 0), QPointF(0, 6):
         painter.drawLine(centre - arm, centre + arm)
+
+
+def _square(at: QPointF, radius: float) -> QRectF:
+    return QRectF(at.x() - radius, at.y() - radius, 2 * radius, 2 * radius)
+
+
+def _boxes_round(at: QPointF, gap: float, size: QSizeF) -> list[QRect]:
+    """Where a name may go: to the right, to the left, above and below."""
+    x, y, width, height = at.x(), at.y(), round(size.width()), round(size.height())
+    corners = [(x + gap, y - height / 2), (x - gap - width, y - height / 2)]
+    corners += [(x - width / 2, y - gap - height), (x - width / 2, y + gap)]
+    return [QRect(round(left), round(top), width, height) for left, top in corners]
+
+
+@lru_cache(maxsize=1024)
+def _name_tag(name: str, marker: int, pixel_ratio: float) -> QImage:
+    """A name on a dark ground, which is legible over bone and air alike, and quicker to draw than text."""
+    font = QFont()
+    font.setPixelSize(11)
+    metrics = QFontMetrics(font)
+    name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160)
+    size = QSize(metrics.horizontalAdvance(name) + 6, metrics.height())
+    tag = QImage(size * pixel_ratio, QImage.Format.Format_ARGB32_Premultiplied)
+    tag.setDevicePixelRatio(pixel_ratio)
+    tag.fill(QColor(16, 18, 22, 190))
+    with QPainter(tag) as painter:
+        painter.setFont(font)
+        painter.setPen(marker_colour(marker).lighter(115))
+        painter.drawText(3, metrics.ascent(), name)
+    return tag

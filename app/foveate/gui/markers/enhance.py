@@ -5,7 +5,7 @@ import numpy as np
 from foveate.arrays import Array
 
 BACKGROUND_PX = 16  # wider than any marker
-SPREADS_SHOWN = 7
+SPREADS_SHOWN = 12
 
 
 def enhance(pixels: Array) -> Array:

@@ -6,6 +6,7 @@ from functools import partial
 from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.gui.loader import Loader
 from foveate.gui.markers.enhance import enhance
 from foveate.gui.markers.session import Session
@@ -24,6 +25,7 @@ class Picture:
     pixels: Array | None = None
     shown: Array | None = None
     is_enhanced: bool = False
+    fault: str = ""  # why it could not be read
 
 
 def read_picture(part: MarkersPart, frame: int, is_enhanced: bool, view: int) -> Picture:
@@ -113,9 +115,13 @@ class Player(QObject):
         pictures, is_pool_free = self._pictures, not session.shell.jobs.busy
 
         def work() -> list[Picture]:
-            if is_pool_free:
-                return pictures.get(frame) or in_parallel(read, range(2))
-            return pictures.get(frame) or [read(0), read(1)]
+            try:
+                # During a job the shared workers are taken, and a frame would wait behind its work.
+                return pictures.get(frame) or (
+                    in_parallel(read, range(2)) if is_pool_free else [read(0), read(1)]
+                )
+            except InputError as error:
+                return [Picture(frame, fault=str(error))] * 2
 
         self.loader.request(work, partial(self._keep, is_current=frame == session.frame))
 
@@ -134,3 +140,6 @@ class Player(QObject):
         if pictures is not self._shown:
             self._shown = pictures
             self.delivered.emit(pictures)
+            if pictures[0].fault:
+                self.stop()
+                self.session.shell.complain(pictures[0].fault)

@@ -130,4 +130,6 @@ class Runs:
             )
             self.shell.say(f"Tracked {len(tracks.names)} markers in {edits.describe(frames)}. {doubts}.")
 
-        self.shell.jobs.run("Keeping your corrections", lambda _: adopt_run(part, result, frames), adopt)
+        self.shell.jobs.run(
+            "Keeping your corrections", lambda _: adopt_run(part, result, frames, tracked.tracks), adopt
+        )

@@ -11,7 +11,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from foveate.arrays import Array
 from foveate.markers.tracks import Doubt, Tracks
 from foveate.study.history import Edit
-from foveate.study.markers.blocks import Overwrite, only_overwrite
+from foveate.study.markers.blocks import Overwrite, block_of, only_overwrite
 from foveate.study.markers.part import MarkersPart
 from foveate.study.study import Study
 
@@ -131,7 +131,8 @@ class Session(QObject):
             self.status = self.tracks.status()
             self._follow_names()
         else:
-            self.status[self.touched.frames] = self.tracks.status(self.touched.frames)
+            cells = self.touched.frames, self.touched.markers
+            self.status[cells] = block_of(self.tracks, *cells).status()
         if self.doubt not in self.tracks.doubts:
             self.doubt = None
         if is_new:

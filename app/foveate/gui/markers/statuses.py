@@ -9,6 +9,7 @@ from foveate.arrays import Array
 from foveate.gui import pictures, theme, widgets
 from foveate.gui.markers.drawing import marker_colour
 from foveate.gui.markers.strip import LEFT, FrameAxis, Strip
+from foveate.markers.tracking.motion import runs
 from foveate.markers.tracks import Status
 
 # From the most to the least worth a look. They differ in lightness as well as in hue.
@@ -52,8 +53,8 @@ class FrameRuler(Strip):
             painter.drawLine(QPointF(x, self.height() - 4), QPointF(x, self.height()))
             painter.drawText(QPointF(x + 4, self.height() - 5), str(frame))
         reviewed = self.session.part.reviewed[shown.start : shown.stop]
-        for start, stop in np.flatnonzero(np.diff(reviewed, prepend=False, append=False)).reshape(-1, 2):
-            box = self.box_of(shown[start:stop])
+        for run in runs(reviewed):
+            box = self.box_of(shown[run.start : run.stop])
             painter.fillRect(box.adjusted(0, self.height() - 3, 0, 0), QColor(theme.GOOD))
 
 

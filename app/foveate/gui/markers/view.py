@@ -24,6 +24,7 @@ class MarkerView(ImageView):
     def __init__(self, session: Session, view: int) -> None:
         super().__init__(f"Camera {view + 1}")
         self.session, self.view, self.shown = session, view, Picture(0)
+        self._is_enhanced = False
         self.point_tool = self.canvas.tool = PointTool(self)
         self.canvas.overlays += [self._draw_region, self._draw_epipolar_line, self._draw_markers]
         self.canvas.top_overlays.insert(0, self._draw_loupe)
@@ -32,7 +33,8 @@ class MarkerView(ImageView):
             signal.connect(self.canvas.update)
 
     def show_picture(self, picture: Picture) -> None:
-        if picture.is_enhanced != self.shown.is_enhanced:
+        if picture.shown is not None and picture.is_enhanced != self._is_enhanced:
+            self._is_enhanced = picture.is_enhanced
             self.canvas.set_levels((0, 255) if picture.is_enhanced else None)
         self.shown = picture
         index = self.session.part.frame_of(self.view, picture.frame)
@@ -62,13 +64,13 @@ class MarkerView(ImageView):
         ):
             self.canvas.look_at(QPointF(*point))
 
-    def zoom_to(self, markers: list[int]) -> None:
-        """Fill the view with where these markers are in the current frame."""
-        points = self.session.tracks.points2d[self.session.frame, markers, self.view]
+    def zoom_to(self, markers: list[int], frames: slice) -> None:
+        """Fill the view with where these markers go in these frames."""
+        points = self.session.tracks.points2d[frames, markers, self.view].reshape(-1, 2)
         points = points[np.isfinite(points).all(axis=1)]
-        if len(points):
+        if len(points) and self.canvas.pixels is not None:
             low, high = points.min(axis=0), points.max(axis=0)
-            size = 1.3 * (high - low) + 20 * self.session.diameter
+            size = 1.2 * (high - low) + 16 * self.session.diameter
             scale = min(np.divide((self.canvas.width(), self.canvas.height()), size))
             self.canvas.look_at(
                 QPointF(*(low + high) / 2), self.canvas.zoom * scale / self.canvas.transform.m11()
@@ -82,7 +84,7 @@ class MarkerView(ImageView):
 
     def _clear(self) -> None:
         videos = self.session.part.videos
-        self.shown = Picture(0)
+        self.shown, self._is_enhanced = Picture(0), False
         self.canvas.set_levels(None)
         self.canvas.set_image(None)
         self.title.setText(

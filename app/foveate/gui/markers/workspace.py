@@ -13,6 +13,7 @@ from foveate.formats.video.open import VIDEO_ENDINGS
 from foveate.gui import widgets
 from foveate.gui.actions import Action
 from foveate.gui.hint import Hinted
+from foveate.gui.loader import Loader
 from foveate.gui.markers.actions import GESTURES, LIST_BUTTONS, declare_actions
 from foveate.gui.markers.corrections import Corrections
 from foveate.gui.markers.files import FileTasks
@@ -51,10 +52,14 @@ class MarkersWorkspace(Workspace):
             session, [(short, self._actions[title]) for short, title in LIST_BUTTONS.items()]
         )
         self.settings = SettingsPanel(session, self._actions)
+        self._closer = Loader(self)
         self._lay_out()
+        self._show_hints()
         self.player.delivered.connect(self._show_pictures)
         session.selection_changed.connect(self._bring_into_view)
         session.opened.connect(self.use_point_tools)
+        session.opened.connect(self._show_hints)
+        session.selection_changed.connect(shell.refresh_actions)
 
     @classmethod
     def claim(cls, paths: Sequence[Path]) -> Claim:
@@ -84,23 +89,23 @@ class MarkersWorkspace(Workspace):
     def show_study(self) -> None:
         before = self.session.part
         self.session.follow(None)
-        part = self.session.part
-        if before is not part:
-            self.player.loader.request(lambda: [video.close() for video in before.videos], lambda _: None)
-        hint = "Open two cameras' videos with their calibration, or drop them here."
-        self._centre.set_hint("" if part.frames else hint)
-        self._first.set_hint("" if part.videos else "These are 3D points, with no videos.")
-        self._second.set_hint("" if len(part.videos) == 2 else "Tracking needs the second camera's video.")
-        self._second.setVisible(bool(part.videos))
-        self.shell.refresh_actions()
+        if before is not self.session.part:  # Closing waits for any read under way.
+            self._closer.request(before.close, lambda _: None)
 
     def show_edit(self, edit: Edit) -> None:
+        had_tracks = self.session.status.size > 0
         self.session.follow(edit)
+        # In the whole picture markers are specks, so the first tracks are shown closer.
+        if (
+            not had_tracks
+            and len(self.session.visible) > 1
+            and all(view.canvas.zoom == 1 for view in self.views)
+        ):
+            self.zoom_to_markers()
 
     def shut_down(self) -> None:
         self.player.stop()
-        for video in self.session.part.videos:
-            video.close()
+        self.session.part.close()
 
     def hideEvent(self, event: object) -> None:
         self.player.stop()
@@ -127,8 +132,14 @@ class MarkersWorkspace(Workspace):
             session.select([])
 
     def zoom_to_markers(self) -> None:
+        """To the selected ones in this frame, or else to the whole motion of all."""
+        session = self.session
+        here, throughout = (
+            slice(session.frame, session.frame + 1),
+            slice(0, None, session.part.frames // 200 + 1),
+        )
         for view in self.views:
-            view.zoom_to(self.session.selected or self.session.visible)
+            view.zoom_to(session.selected or session.visible, here if session.selected else throughout)
 
     def _lay_out(self) -> None:
         def open_button(title: str) -> QWidget:
@@ -151,6 +162,15 @@ class MarkersWorkspace(Workspace):
         self.add_dock("3D", self.scene, scroll=False)
         self.add_dock("Timeline", self.timeline, "bottom", size=250, scroll=False)
         self.add_dock("Deformation", Deferred(self._deformation_panel), "bottom", behind="Timeline")
+
+    def _show_hints(self) -> None:
+        part = self.session.part
+        self._centre.set_hint(
+            "" if part.frames else "Open two cameras' videos with their calibration, or drop them here."
+        )
+        self._first.set_hint("" if part.videos else "These are 3D points, with no videos.")
+        self._second.set_hint("" if len(part.videos) == 2 else "Tracking needs the second camera's video.")
+        self._second.setVisible(bool(part.videos))
 
     def _deformation_panel(self) -> QWidget:
         from foveate.gui.deformation.panel import DeformationPanel

@@ -3,7 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from foveate.markers.tracks import Doubt
+import numpy as np
+
+from foveate.markers.tracking.motion import runs
+from foveate.markers.tracks import Doubt, Tracks
+
+JUMP = 4  # times the steps before and after
+LEAST_ERROR_PX, LEAST_JUMP_PX = 1.0, 4.0
 
 
 def reassigned(doubts: Iterable[Doubt], frames: range, owners: Mapping[str, str | None]) -> list[Doubt]:
@@ -22,6 +28,24 @@ def _pieces(doubt: Doubt, frames: range, owners: Mapping[str, str | None]) -> It
         yield replace(doubt, marker=owner, first=first, last=last)
     if last < doubt.last:
         yield replace(doubt, first=last + 1)
+
+
+def doubts_of(tracks: Tracks) -> list[Doubt]:
+    """What imported points betray by themselves: views that disagree, and sudden jumps as at a swap."""
+    steps = np.linalg.norm(np.diff(tracks.points2d, axis=0), axis=-1)
+    doubts = []
+    for marker, name in enumerate(tracks.names):
+        errors = tracks.error[:, marker]
+        for run in runs(errors > LEAST_ERROR_PX):
+            worst = errors[run.start : run.stop].max()
+            doubts.append(Doubt(name, run[0], run[-1], f"the two views disagree by up to {worst:.1f} px"))
+        step = np.fmax(*steps[:, marker].T)
+        around = np.fmax(np.r_[np.nan, step][:-1], np.r_[step, np.nan][1:])
+        for frame in np.flatnonzero((step > JUMP * around) & (step > LEAST_JUMP_PX)).tolist():
+            doubts.append(
+                Doubt(name, frame + 1, frame + 1, f"it jumps by {step[frame]:.0f} px, as at a swap")
+            )
+    return doubts
 
 
 def in_order(doubts: Iterable[Doubt], hidden: Collection[str] = ()) -> list[Doubt]:

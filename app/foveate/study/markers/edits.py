@@ -11,6 +11,8 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.markers.deformation.settings import DeformationSettings
+from foveate.markers.tracking.names import numbered
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.markers.blocks import ALL, Insert, Overwrite, Remove, block_of, copy_cells, retriangulate
@@ -33,7 +35,7 @@ def delete_points(part: MarkersPart, frames: range, marker: int, views: Sequence
 
 def add_track(part: MarkersPart, frame: int, view: int, point: Array) -> Edit:
     """A new last track, with one point."""
-    block = Tracks.empty(part.frames, [free_name(part.tracks.names)])
+    block = Tracks.empty(part.frames, numbered([None], part.tracks.names))
     block.points2d[frame, 0, view], block.source[frame, 0, view] = point, Source.MANUAL
     return Insert(part.tracks, len(part.tracks.names), block, "Add marker")
 
@@ -48,7 +50,8 @@ def rename_tracks(part: MarkersPart, names: Mapping[int, str]) -> Edit:
             raise InputError(f"Another marker is already called {name}" if name else "A marker needs a name")
     owners = {tracks.names[marker]: renamed[marker] for marker in names}
     hidden = frozenset(owners.get(name, name) for name in part.hidden)
-    edits = [Assign("", tracks, names=renamed), Assign("", part, hidden=hidden)]
+    regions = part.deformation and DeformationSettings.unpack(part.deformation).renamed(owners).pack()
+    edits = [Assign("", tracks, names=renamed), Assign("", part, hidden=hidden, deformation=regions)]
     return Together("Rename", [*edits, *_pass_doubts(tracks, [(range(part.frames), owners)])])
 
 
@@ -144,10 +147,9 @@ def mark_reviewed(part: MarkersPart, frames: range, reviewed: bool = True) -> Ed
     return Assign("Mark as reviewed" if reviewed else "Mark as not reviewed", part, reviewed=marked)
 
 
-def free_name(taken: Collection[str], like: str = "") -> str:
-    """The first unused of marker001, marker002, ... or of `like`-2, `like`-3, ..."""
-    names = (f"{like}-{number + 1}" if like else f"marker{number:03}" for number in count(1))
-    return next(name for name in names if name not in taken)
+def free_name(taken: Collection[str], like: str) -> str:
+    """The first unused of `like`-2, `like`-3, ..."""
+    return next(name for number in count(2) if (name := f"{like}-{number}") not in taken)
 
 
 def describe(frames: range) -> str:

@@ -18,6 +18,7 @@ from foveate.markers.tracks import Source, Tracks
 from foveate.progress import SILENT, Progress
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.markers.blocks import Insert, can_triangulate, retriangulate
+from foveate.study.markers.doubts import doubts_of
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.setup import resolved_cameras
 
@@ -88,10 +89,9 @@ def refine(
 def add_tracks(part: MarkersPart, tracks: Tracks, cameras: list[Camera]) -> Edit:
     """Beside those that are there, so that nothing is lost. `cameras` are those that placed them in 3D."""
     tracks.names = distinct([*part.tracks.names, *tracks.names])[len(part.tracks.names) :]
-    return Together(
-        "Import points",
-        [Insert(part.tracks, len(part.tracks.names), tracks), Assign("", part, cameras=cameras)],
-    )
+    doubts = Assign("", part.tracks, doubts=part.tracks.doubts + doubts_of(tracks))
+    insert = Insert(part.tracks, len(part.tracks.names), tracks)
+    return Together("Import points", [insert, doubts, Assign("", part, cameras=cameras)])
 
 
 def set_truth(part: MarkersPart, tracks: Tracks | None) -> Edit:

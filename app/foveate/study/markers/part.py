@@ -77,6 +77,10 @@ class MarkersPart:
         index = frame + (self.settings.offset if view else 0)
         return index if view < len(self.videos) and 0 <= index < len(self.videos[view]) else None
 
+    def close(self) -> None:
+        for video in self.videos:
+            video.close()
+
     @property
     def inputs(self) -> dict[str, FileReference]:
         return dict(zip(ROLES, self.references, strict=False))

@@ -15,10 +15,9 @@ def is_measured(source: Array) -> Array:
     return (source == Source.SEEN) | (source == Source.MANUAL)
 
 
-def sightings_of(tracks: Tracks, marker: int, by_hand: bool = False) -> Array:
+def sightings_of(tracks: Tracks, marker: int) -> Array:
     """Rows of (frame, view, x, y): a track's measured points."""
-    source = tracks.source[:, marker]
-    frames, views = np.nonzero(source == Source.MANUAL if by_hand else is_measured(source))
+    frames, views = np.nonzero(is_measured(tracks.source[:, marker]))
     return np.c_[frames, views, tracks.points2d[frames, marker, views]].astype(np.float32)
 
 
