@@ -51,7 +51,7 @@ def test_gradients_match_finite_differences(make):
     probe = rng.normal(size=outputs.shape)
     at_input, gradients = backward(probe.astype(np.float32))
     for array, gradient in zip([inputs, *network.parameters()], [at_input, *gradients], strict=True):
-        size = np.linalg.norm(gradient)
+        size = float(np.linalg.norm(gradient))
         direction = gradient / size + rng.normal(size=array.shape) / np.sqrt(array.size)
         measured = slope(lambda: np.vdot(network(inputs), probe), array, direction)
         assert measured == pytest.approx(np.vdot(gradient, direction), abs=0.02 * size)

@@ -1,0 +1,114 @@
+"""The default region finder: a network outlines one organ inside its fovea."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.nets.layers import Layer
+from foveate.nets.training import Batch
+from foveate.organs import patches, sampling, unet
+from foveate.organs.anatomy import FOVEA_MARGIN, Anatomy, Labelled, box_around, centre_of
+from foveate.organs.lattice import Lattice, box_ends
+from foveate.organs.patches import Lesson
+from foveate.progress import Progress
+
+MISPLACED_SHARE = 0.2  # of the training foveae are far off, as for an organ that the scan cuts short
+MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    network: Layer
+
+    def outline(
+        self, values: Array, spacing: Array, centre: Array, anatomy: Anatomy, organ: int, progress: Progress
+    ) -> Array:
+        """The logit that each voxel of a fovea belongs to the organ, whose centroid is at index `centre`."""
+        shape, flat = anatomy.shapes[organ], anatomy.slicing.flat
+        ramps = shape.ramps(np.diag(spacing), -centre * spacing)
+        logits = unet.respond(self.network, values, ramps, flat, progress)[..., organ]
+        if values.size > MIRRORED_UP_TO:
+            return logits
+        ramps[2, 3] = -ramps[2] @ (0, 0, values.shape[2] - 1, 1)
+        mirrored = unet.respond(self.network, values[..., ::-1], ramps, flat, progress)[..., ::-1, shape.twin]
+        return (logits + mirrored) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class FoveaLesson(Lesson):
+    organ: int
+    centre: Array
+
+
+def lessons(case: Labelled, anatomy: Anatomy) -> list[FoveaLesson]:
+    scan, organs = case
+    made = []
+    for index, (organ, shape) in enumerate(zip(organs, anatomy.shapes, strict=True)):
+        if organ is None or not organ.mask.count():
+            continue
+        lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
+        tight = box_around(lattice, organ)
+        centre = box_ends(tight)[0] + centre_of(lattice.take(organ.mask.read, tight))
+        box = shape.fovea(lattice, centre, 4 * FOVEA_MARGIN)
+        corner = box_ends(box)[0]
+        fovea = tuple(map(slice, *(ends - corner for ends in box_ends(shape.fovea(lattice, centre)))))
+        values = anatomy.see(scan, lattice, box, fovea)
+        target = lattice.take(organ.mask.read, box)
+        known = organ.known and lattice.take(organ.known.read, box)
+        if known is not None:
+            target = np.minimum(target / np.maximum(known, 1e-3), 1)
+        lesson = FoveaLesson(values, [target], [known], lattice.spacing, index, centre - corner)
+        if len(lesson.known_slices):
+            made.append(lesson)
+    return made
+
+
+class Teacher:
+    """Draws the finder's batches: each from one organ's foveae, placed with an error."""
+
+    def __init__(self, lessons: Sequence[FoveaLesson], anatomy: Anatomy) -> None:
+        self.anatomy = anatomy
+        groups = ([one for one in lessons if one.organ == organ] for organ in range(len(anatomy.shapes)))
+        self.by_organ = [group for group in groups if group]
+
+    def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
+        group = self.by_organ[rng.integers(len(self.by_organ))]
+        shape = self.anatomy.shapes[group[0].organ]
+        room = shape.reach.sum(0) / shape.spacing + 2 * FOVEA_MARGIN
+        size = patches.patch_size(room, self.anatomy.slicing.flat)
+        count = max(1, round(patches.PATCH_VOXELS / size.prod()))
+        drawn = [self._patch(group[rng.integers(len(group))], size, rng) for _ in range(count)]
+        inputs, targets, weights, outputs = map(np.array, zip(*drawn, strict=True))
+        yield Batch(inputs, partial(_loss, targets, weights, outputs))
+
+    def _patch(
+        self, lesson: FoveaLesson, size: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Array, int]:
+        shape = self.anatomy.shapes[lesson.organ]
+        spread = 0.35 * self.anatomy.coarse_spacing + 0.04 * shape.reach.mean(0)
+        if rng.random() < MISPLACED_SHARE:
+            spread = spread + 0.3 * shape.reach.mean(0)
+        centre = lesson.centre + rng.normal(0, spread) / lesson.spacing
+        before, after = shape.reach / lesson.spacing + FOVEA_MARGIN
+        last = np.subtract(lesson.values.shape, 1)
+        low, high = np.clip(lesson.centre - before, 0, last), np.clip(lesson.centre + after, 0, last)
+        slack = np.maximum(high - low + 1 - size, 0) / 2
+        middle = (low + high) / 2 + np.clip(rng.uniform(-1.1, 1.1, 3), -1, 1) * slack
+        middle[1:] += rng.normal(0, 1.5, 2)
+        mirrored = rng.random() < 0.5
+        cut = patches.random_cut(lesson, middle, size, shape.spacing, mirrored, rng)
+        first = np.linalg.solve(cut.steps, cut.first - centre) * shape.spacing
+        values = patches.varied(cut.sample(lesson.values, 1), self.anatomy.hounsfield, rng)
+        (target,), (weight,) = cut.truth(lesson)
+        inputs = sampling.channels(values, shape.ramps(np.diag(shape.spacing), first))
+        return inputs, target, weight, shape.twin if mirrored else lesson.organ
+
+
+def _loss(targets: Array, weights: Array, outputs: Array, logits: Array) -> tuple[float, Array]:
+    own = np.arange(len(logits)), ..., outputs
+    gradient = np.zeros_like(logits)
+    loss, gradient[own] = patches.mask_loss(targets, weights, logits[own])
+    return loss, gradient

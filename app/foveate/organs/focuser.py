@@ -1,0 +1,140 @@
+"""The default attention focuser: a network looks at the whole scan coarsely, and says where each organ is."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.nets.layers import Layer, sigmoid
+from foveate.nets.training import Batch
+from foveate.organs import patches, sampling, unet
+from foveate.organs.anatomy import Anatomy, Labelled, Shape
+from foveate.organs.contrast import body_box
+from foveate.organs.lattice import Lattice, box_ends
+from foveate.organs.patches import Lesson
+from foveate.organs.scan import Scan
+from foveate.progress import Progress
+
+NO_RAMPS = np.zeros((0, 4))
+FAINTEST = 0.25  # the least probability that counts as a sighting
+NEAR_ORGAN_SHARE = 0.6  # of the training patches; the others lie anywhere in the body
+
+
+class Sighting(NamedTuple):
+    centre: Array  # mm along the lattice's axes
+    mass: float  # the probability under it, summed
+
+
+@dataclass(frozen=True, eq=False)
+class Focuser:
+    network: Layer
+
+    def locate(self, scan: Scan, anatomy: Anatomy, progress: Progress) -> list[Array | None]:
+        """Each organ's centroid in patient space, or None where it seems to be outside the scan."""
+        lattice = Lattice(scan.grid, anatomy.slicing, anatomy.coarse_spacing)
+        values = anatomy.see(scan, lattice, lattice.whole)
+        box = body_box(values)
+        logits = unet.respond(self.network, values[box], NO_RAMPS, anatomy.slicing.flat, progress)
+        sightings = [
+            _sightings(sigmoid(logits[..., index]), shape.parts, lattice.spacing)
+            for index, shape in enumerate(anatomy.shapes)
+        ]
+        centres = _agreed(sightings, anatomy.shapes)
+        found = [None if at is None else at / lattice.spacing + box_ends(box)[0] for at in centres]
+        is_inside = [at is not None and (at > -1).all() and (at < lattice.shape).all() for at in found]
+        return [
+            lattice.to_patient(at) if at is not None and ok else None
+            for at, ok in zip(found, is_inside, strict=True)
+        ]
+
+
+def _sightings(chance: Array, parts: int, spacing: Array) -> list[Sighting]:
+    """The likely places of one organ, strongest first."""
+    from scipy import ndimage
+
+    labels, count = ndimage.label(chance > FAINTEST, np.ones((3, 3, 3)))
+    voxels = np.nonzero(labels)
+    blob, weight = labels[voxels] - 1, chance[voxels]
+    masses = np.bincount(blob, weight, count)
+    moments = np.transpose([np.bincount(blob, weight * index, count) for index in voxels]) * spacing
+    strongest = np.argsort(-masses)
+    groups = [strongest[:parts]] if parts > 1 and count else strongest[:4, None]
+    return [Sighting(moments[group].sum(0) / masses[group].sum(), masses[group].sum()) for group in groups]
+
+
+def _agreed(sightings: list[list[Sighting]], shapes: list[Shape]) -> list[Array | None]:
+    """The places that fit the organs' usual arrangement. This is what keeps left and right apart."""
+    votes = [(own[0], shape) for own, shape in zip(sightings, shapes, strict=True) if own]
+    if len(shapes) == 1 or not votes:
+        return [own[0].centre if own else None for own in sightings]
+    origin = np.median([sighting.centre - shape.place for sighting, shape in votes], axis=0)
+    centres: list[Array | None] = []
+    for index, shape in enumerate(shapes):
+        expected, options = origin + shape.place, sightings[index]
+        leeway = np.maximum(shape.reach.sum(0), 30)
+        if shape.twin != index:
+            side = shape.place - shapes[shape.twin].place
+            rival = origin + shapes[shape.twin].place
+            options = options + sightings[shape.twin]
+            options = [one for one in options if (one.centre - (expected + rival) / 2) @ side > 0]
+        fits = [np.log(one.mass) - np.sum(((one.centre - expected) / leeway) ** 2) for one in options]
+        centres.append(options[int(np.argmax(fits))].centre if options else expected)
+    return centres
+
+
+def lessons(case: Labelled, anatomy: Anatomy) -> list[Lesson]:
+    scan, organs = case
+    lattice = Lattice(scan.grid, anatomy.slicing, anatomy.coarse_spacing)
+    values = anatomy.see(scan, lattice, lattice.whole)
+    box = body_box(values)
+    targets, weights = [], []
+    for organ in organs:
+        nothing = np.zeros(values[box].shape, np.float32)
+        share = lattice.take(organ.mask.read, box) if organ else nothing
+        known = nothing if organ is None else organ.known and lattice.take(organ.known.read, box)
+        if organ and known is not None:
+            share = share / np.maximum(known, 1e-3)
+        # An organ thinner than a coarse voxel fills none, yet must light some.
+        fullest = np.percentile(share[share > 0], 80) if share.any() else 1
+        targets.append(np.minimum(share / np.float32(fullest), 1))
+        weights.append(known)
+    lesson = Lesson(np.ascontiguousarray(values[box]), targets, weights, lattice.spacing)
+    return [lesson] if len(lesson.known_slices) else []
+
+
+class Teacher:
+    """Draws the focuser's batches. Nothing is mirrored: the focuser must know the sides."""
+
+    def __init__(self, lessons: Sequence[Lesson], anatomy: Anatomy) -> None:
+        self.lessons, self.anatomy = lessons, anatomy
+        self.inside = [[np.argwhere(t > 0.5) for t in lesson.targets if t.max() > 0.5] for lesson in lessons]
+        room = np.median([lesson.values.shape for lesson in lessons], axis=0)
+        self.size = patches.patch_size(np.minimum(room, 48), anatomy.slicing.flat)
+
+    def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
+        count = max(1, round(patches.PATCH_VOXELS / self.size.prod()))
+        inputs, targets, weights = map(np.array, zip(*(self._patch(rng) for _ in range(count)), strict=True))
+        yield Batch(inputs, partial(_loss, targets, weights))
+
+    def _patch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        number = rng.integers(len(self.lessons))
+        lesson, organs = self.lessons[number], self.inside[number]
+        shape = np.array(lesson.values.shape)
+        middle = rng.random(3) * shape - 0.5
+        if organs and rng.random() < NEAR_ORGAN_SHARE:
+            voxels = organs[rng.integers(len(organs))]
+            middle = voxels[rng.integers(len(voxels))] + rng.uniform(-0.4, 0.4, 3) * self.size
+        half = np.minimum(self.size, shape) / 2 - 0.5
+        middle = np.clip(middle, half, shape - 1 - half)
+        cut = patches.random_cut(lesson, middle, self.size, self.anatomy.coarse_spacing, False, rng)
+        values = patches.varied(cut.sample(lesson.values, 1), self.anatomy.hounsfield, rng)
+        return sampling.channels(values, NO_RAMPS), *cut.truth(lesson)
+
+
+def _loss(targets: Array, weights: Array, logits: Array) -> tuple[float, Array]:
+    each = [patches.mask_loss(targets[:, k], weights[:, k], logits[..., k]) for k in range(logits.shape[-1])]
+    losses, gradients = zip(*each, strict=True)
+    return float(np.mean(losses)), np.stack(gradients, -1) / len(each)
