@@ -52,6 +52,10 @@ def icon(name: str, tint: str = TEXT) -> QIcon:
     return qtawesome.icon(f"mdi6.{name}", color=tint, color_disabled=DISABLED)
 
 
+def swatch(shade: Colour) -> QIcon:
+    return icon("circle", QColor(*shade).name())
+
+
 def application_icon() -> QIcon:
     return QIcon(str(RESOURCES / "icon.svg"))
 

@@ -5,7 +5,17 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent
-from PyQt6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QTreeWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from foveate.gui import theme
 
@@ -43,6 +53,22 @@ def icon_button(icon: str, tip: str, run: Callable[[], object]) -> QToolButton:
     made.setAccessibleName(tip)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: run())
+    return made
+
+
+def table(*headings: str, rows: int = 0) -> QTreeWidget:
+    """A flat list whose first column takes the spare width. With `rows`, it is just that high."""
+    made, header = QTreeWidget(), QHeaderView(Qt.Orientation.Horizontal)
+    made.setHeader(header)
+    made.setHeaderLabels(headings)
+    made.setHeaderHidden(not any(headings))
+    made.setRootIsDecorated(False)
+    header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    if rows:
+        made.setFixedHeight(
+            rows * (made.fontMetrics().height() + 4) + header.sizeHint().height() * any(headings)
+        )
     return made
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QByteArray, Qt
+from PyQt6.QtCore import QByteArray, Qt, QTimer
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
-from foveate.gui import settings
+from foveate.gui import settings, widgets
 from foveate.gui.actions import Action
 from foveate.study.history import Edit
 
@@ -53,6 +53,10 @@ class Workspace(QMainWindow):
         self.docks: dict[str, QDockWidget] = {}
         self._sizes: dict[QDockWidget, int] = {}
         self._default_layout = QByteArray()
+        self._tidying = QTimer(self)
+        self._tidying.setSingleShot(True)
+        self._tidying.timeout.connect(self._tidy_titles)
+        self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.setCorner(Qt.Corner.BottomRightCorner, AREAS["right"])
 
@@ -101,6 +105,8 @@ class Workspace(QMainWindow):
         dock.setObjectName(title)
         dock.setWidget(_scrolling(panel) if scroll else panel)
         self.addDockWidget(AREAS[area], dock)
+        for signal in dock.dockLocationChanged, dock.topLevelChanged, dock.visibilityChanged:
+            signal.connect(lambda _: self._tidying.start())
         if behind:
             self.tabifyDockWidget(self.docks[behind], dock)
             self.docks[behind].raise_()
@@ -120,6 +126,7 @@ class Workspace(QMainWindow):
         for dock, size in self._sizes.items():
             is_low = self.dockWidgetArea(dock) == AREAS["bottom"]
             self.resizeDocks([dock], [size], Qt.Orientation.Vertical if is_low else Qt.Orientation.Horizontal)
+        self._tidy_titles()
         if layout := self.layout():
             layout.activate()
         self._default_layout = self.saveState()
@@ -131,6 +138,13 @@ class Workspace(QMainWindow):
 
     def reset_layout(self) -> None:
         self.restoreState(self._default_layout)
+
+    def _tidy_titles(self) -> None:
+        """A dock with a tab needs no title bar as well: the tab names it, and drags it."""
+        for dock in self.docks.values():
+            has_tab = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
+            if has_tab != (dock.titleBarWidget() is not None):
+                dock.setTitleBarWidget(widgets.row() if has_tab else None)
 
     @property
     def _layout_key(self) -> str:

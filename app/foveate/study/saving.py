@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.formats import archive
 from foveate.progress import SILENT, Progress
 from foveate.study.reference import FileReference
 from foveate.study.study import Header, Part, Study
@@ -97,8 +98,6 @@ def write_autosave(packed: PackedStudy, path: Path) -> None:
 
 def load_study(path: Path, answers: Answers | None = None, progress: Progress = SILENT) -> Study:
     """Raises InputMoved or InputChanged for an input that `answers` does not settle."""
-    from foveate.formats import archive
-
     header, arrays = archive.read_archive(path, KIND, VERSION)
     try:
         study = Study(path=path.resolve(), revision=header["revision"])
@@ -153,14 +152,10 @@ def _write(packed: PackedStudy, path: Path, header: Header) -> None:
         for name, inputs in packed.inputs.items()
     }
     paths = [reference.path for inputs in packed.inputs.values() for reference in inputs.values()]
-    from foveate.formats import archive
-
     archive.write_archive(path, KIND, VERSION, header | {"parts": parts}, packed.arrays, paths)
 
 
 def _revision_of(path: Path) -> str | None:
-    from foveate.formats import archive
-
     try:
         return archive.read_header(path, KIND, VERSION).get("revision")
     except InputError:

@@ -1,0 +1,32 @@
+"""The plot of every run's losses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import Qt
+
+from foveate.gui import theme
+from foveate.gui.live_plot import LivePlot
+from foveate.gui.training.run import Run
+
+LEAST_LOSS = 1e-6  # A logarithmic axis has no 0.
+
+
+class LossPlot(LivePlot):
+    def __init__(self) -> None:
+        super().__init__("step (solid: training, dashed: validation)", "loss", "losses")
+        self.setFixedHeight(150)
+        self.setLogMode(y=True)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+
+    def show_runs(self, runs: Sequence[Run], shown: Run | None) -> None:
+        self.clear()
+        for index, run in enumerate(runs):
+            steps, *losses = run.losses().T
+            colour = (*theme.colour(index), 255 if run is shown else 130)
+            for loss, style in zip(losses, (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine), strict=True):
+                if np.isfinite(loss).any():
+                    pen = pg.mkPen(colour, width=1.5, style=style)
+                    self.plot(steps, np.maximum(loss, LEAST_LOSS), pen=pen, connect="finite", antialias=True)
