@@ -110,3 +110,4 @@ class Scan:
     modality: str = ""  # "CT", "MR", or empty where the file does not say
     identity: Identity = Identity()
     files: tuple[Path, ...] = ()  # what it was read from; for DICOM, in slice order
+    is_oriented: bool = True  # False where the file does not say which way the patient lies

@@ -1,0 +1,1 @@
+"""Organ labels in and out, placed by patient coordinates."""

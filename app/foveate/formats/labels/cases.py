@@ -1,0 +1,119 @@
+"""Folders of scans: NAME_image.* with NAME_label.* and labels.json to learn from, or scans to segment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from foveate.errors import InputError
+from foveate.formats.input import reading
+from foveate.formats.labels.names import NAMES_FILE, read_names
+from foveate.formats.labels.read import holds_labels, read_labels
+from foveate.formats.scans.read import ending_of, format_of, is_dicom, read_scan, scan_name
+from foveate.organs.mask import Case, Organ
+from foveate.progress import SILENT, Progress
+
+
+def read_cases(
+    folder: Path,
+    progress: Progress = SILENT,
+    volume: int | None = None,
+    spacing: tuple[float, ...] | None = None,
+) -> list[Case]:
+    """Every labelled scan of a folder, by name. An organ has one value in all of them."""
+    folder = Path(folder)
+    pairs = case_files(folder)
+    names = read_names(folder / NAMES_FILE) if (folder / NAMES_FILE).exists() else None
+    values = {name: value for value, name in reversed((names or {}).items())}
+    cases = []
+    for image, label in progress.each(pairs, "Reading scans"):
+        scan = replace(read_scan(image, volume, spacing), name=scan_name(image).removesuffix("_image"))
+        organs = read_labels(label, scan, names=names)
+        if is_dicom(label):  # A structure with no contours was not drawn, which does not make it absent.
+            organs = [organ for organ in organs if organ.mask.voxels.size]
+        organs = _as_listed(label, organs, names) if names else organs
+        for organ in organs:
+            spare = max(values.values(), default=0) + 1
+            organ.value = values.setdefault(
+                organ.name, spare if organ.value in values.values() else organ.value
+            )
+        cases.append(Case(scan, organs))
+    return cases
+
+
+def case_files(folder: Path) -> list[tuple[Path, Path]]:
+    """Each scan with its label file. A scan may be a DICOM folder named NAME_image."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is not a folder" if folder.exists() else f"{folder}: does not exist")
+    images, labels = files_named(folder, "_image"), files_named(folder, "_label")
+    for name in sorted(images.keys() ^ labels.keys()):
+        lone, missing = (images[name], "label") if name in images else (labels[name], "image")
+        raise InputError(f"{lone}: has no {name}_{missing} file beside it")
+    if not images:
+        raise InputError(f"{folder}: holds no NAME_image and NAME_label files")
+    return [(images[name], labels[name]) for name in images]
+
+
+def files_named(folder: Path, role: str) -> dict[str, Path]:
+    """The files called NAME + `role` + a known ending, by NAME."""
+    found: dict[str, Path] = {}
+    for path in _listing(folder):
+        stem = (
+            path.name[: len(path.name) - len(ending_of(path))].removesuffix(".rtstruct").removesuffix(".seg")
+        )
+        if stem.endswith(role) and (ending_of(path) or path.is_dir()):
+            other = found.setdefault(stem.removesuffix(role), path)
+            # `segment` writes the exact labels beside the NIfTI where that cannot hold them.
+            if ending_of(path) == ".seg.nrrd" and ending_of(other) == ".nii.gz":
+                found[stem.removesuffix(role)] = path
+            elif other != path:
+                raise InputError(f"{path}: and {other.name} have the same name; keep one of them")
+    return found
+
+
+def scans_in(folder: Path) -> list[Path]:
+    """The scan files of a folder and its subfolders of slices. Nothing if the folder is itself one scan."""
+    entries = _listing(folder)
+    if _has_slices(entries):
+        return []
+    files = [path for path in entries if format_of(path) and path.is_file() and not holds_labels(path)]
+    folders = [path for path in entries if path.is_dir() and _has_slices_within(path)]
+    return sorted(files + folders) if files or len(folders) > 1 else []
+
+
+def _listing(folder: Path) -> list[Path]:
+    """Without hidden files, and without the voxels' half of a .hdr and .img pair."""
+    with reading(folder, "the folder"):
+        entries = sorted(folder.iterdir())
+    return [path for path in entries if path.name[0] != "." and not ending_of(path).startswith(".img")]
+
+
+def _has_slices(entries: list[Path]) -> bool:
+    files = [path for path in entries if path.is_file() and path.name != "DICOMDIR"]
+    if len(tiffs := [path for path in files if format_of(path) == "tiff"]) > 1:
+        return not any(path.stem.endswith("_image") for path in tiffs)
+    return any(not format_of(path) and is_dicom(path) and not holds_labels(path) for path in files)
+
+
+def _has_slices_within(folder: Path) -> bool:
+    entries = _listing(folder)
+    deeper = (path for path in entries if path.is_dir() and not path.is_symlink())
+    return _has_slices(entries) or any(map(_has_slices_within, deeper))
+
+
+def _as_listed(path: Path, organs: list[Organ], names: Mapping[int, str]) -> list[Organ]:
+    """labels.json decides what is learnt. A file that names its own organs may hold others too."""
+    for organ in organs:
+        if organ.name == str(organ.value) and organ.value not in names:
+            raise InputError(f"{path}: holds the value {organ.value}, which {NAMES_FILE} does not name")
+    listed = {name.casefold(): name for name in names.values()}
+    own = {organ.name: organ.name.removesuffix(f" ({organ.value})").casefold() for organ in organs}
+    kept = [
+        replace(one, name=listed.get(one.name.casefold(), one.name))
+        for one in organs
+        if own[one.name] in listed
+    ]
+    if organs and not kept:
+        raise InputError(f"{path}: holds none of the organs that {NAMES_FILE} names")
+    return kept

@@ -1,0 +1,102 @@
+"""Reads organ labels of any format onto a scan's grid."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from foveate.errors import InputError
+from foveate.formats.input import check_file, reading
+from foveate.formats.labels import names as naming
+from foveate.formats.labels.image import read_image
+from foveate.formats.labels.placing import union
+from foveate.formats.scans.read import SCAN_ENDINGS, ending_of, format_of, is_dicom, list_volumes
+from foveate.organs.mask import Mask, Organ
+from foveate.organs.scan import Scan
+from foveate.progress import SILENT, Progress
+
+LABEL_ENDINGS = SCAN_ENDINGS
+_LABEL_WORD = re.compile(r"(^|[\W_])(labels?|labelmap|masks?|seg|segmentation)([\W_]|$)", re.I)
+
+
+def read_labels(
+    path: Path, scan: Scan, progress: Progress = SILENT, names: Mapping[int, str] | None = None
+) -> list[Organ]:
+    """Each organ has a name and a value of its own. One that is named but not drawn has an empty mask.
+
+    A label image with no names in it takes `names`, or those of a labels.json beside it. What is
+    named `unlabelled` is no organ: it is left out of every organ's `known`.
+    """
+    path = Path(path)
+    check_file(path)
+    with reading(path, "the labels"), np.errstate(all="ignore"):
+        if is_dicom(path):
+            organs = _read_dicom(path, scan, progress)
+        elif not format_of(path):
+            raise InputError(f"{path}: is not a label image, RTSTRUCT or DICOM SEG, or is cut short")
+        else:
+            if names is None and (beside := path.with_name(naming.NAMES_FILE)).exists():
+                names = naming.read_names(beside)
+            organs = read_image(path, scan, names, progress)
+    unknown = union((one.mask for one in organs if naming.is_unlabelled(one.name)), scan.grid.shape)
+    known = Mask.from_array(~unknown.full()) if unknown.voxels.size else None
+    return told_apart([replace(one, known=known) for one in organs if not naming.is_unlabelled(one.name)])
+
+
+def told_apart(organs: Sequence[Organ]) -> list[Organ]:
+    """Layers and structure sets may repeat a value or a name, or lack one."""
+    spare = max((organ.value for organ in organs), default=0)
+    result: dict[str, Organ] = {}
+    values = set()
+    for organ in organs:
+        value = organ.value
+        if value < 1 or value in values:
+            value = spare = max(spare, 0) + 1
+        name = organ.name.strip() or str(value)
+        while name in result:
+            name = f"{name} ({value})"
+        values.add(value)
+        result[name] = replace(organ, name=name, value=value)
+    return list(result.values())
+
+
+def is_label_file(path: Path) -> bool:
+    """By its content where the format says so, and otherwise by a word such as "label" in its name."""
+    return holds_labels(path) or bool(format_of(path) and _LABEL_WORD.search(path.name))
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether the file is certainly labels: RTSTRUCT, SEG, NAME_label.*, or an image that names organs."""
+    try:
+        if path.is_file() and is_dicom(path):
+            from foveate.formats.scans.dicom.header import read_header
+
+            header = read_header(path)
+            return bool(header and header["Modality"] in ("RTSTRUCT", "SEG"))
+        if not format_of(path):
+            return False
+        if ending_of(path) == ".seg.nrrd" or path.name[: -len(ending_of(path))].endswith("_label"):
+            return True
+        with reading(path, "the labels"):
+            return naming.stored_labels(list_volumes(path)[0].fields) is not None
+    except InputError:  # Whichever reader gets the file will name the fault.
+        return False
+
+
+def _read_dicom(path: Path, scan: Scan, progress: Progress) -> list[Organ]:
+    from foveate.formats.scans.dicom.header import read_header
+
+    header = read_header(path)
+    if header and header["Modality"] == "RTSTRUCT":
+        from foveate.formats.labels.rtstruct import read_rtstruct
+
+        return read_rtstruct(path, header.dataset, scan, progress)
+    if header and header["Modality"] == "SEG":
+        from foveate.formats.labels.seg import read_seg
+
+        return read_seg(header, scan, progress)
+    raise InputError(f"{path}: is DICOM, but neither RTSTRUCT nor SEG")

@@ -1,0 +1,1 @@
+"""Scans in and out: DICOM, NIfTI, NRRD, MetaImage and TIFF stacks."""

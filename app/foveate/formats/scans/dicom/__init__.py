@@ -1,0 +1,1 @@
+"""DICOM series: headers, frames, their sorting into volumes, and pixels."""

@@ -1,0 +1,122 @@
+"""NRRD, attached or detached. An axis that is not in space lists volumes, or a segmentation's layers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.formats import limits
+from foveate.formats.input import check_file
+from foveate.formats.scans import blocks
+from foveate.formats.scans.values import rescaled
+from foveate.formats.scans.volume import MILLIMETRES, Volume, affine_of, checked_grid, checked_shape
+from foveate.organs.scan import Grid
+from foveate.progress import Progress
+
+_TO_LPS = {"ras": (-1, -1, 1), "las": (1, -1, 1), "lps": (1, 1, 1), "scanner-xyz": (1, 1, 1)}
+_TYPES = {"f4": "float", "f8": "double"}
+_LINE_BYTES = 1 << 20
+
+
+def volumes(path: Path) -> list[Volume]:
+    with path.open("rb") as file:
+        # As text, because pynrrd would drop the accents from segment names.
+        lines = (line.decode(errors="replace") for line in iter(partial(file.readline, _LINE_BYTES), b""))
+        header = nrrd.read_header(lines)
+        start = file.tell()
+    sizes, spatial = [int(size) for size in header["sizes"]][::-1], _spatial_axes(path, header)[::-1]
+    count = math.prod(size for size, is_spatial in zip(sizes, spatial, strict=True) if not is_spatial)
+    shape = checked_shape(path, np.compress(spatial, sizes).tolist(), count)
+    limits.check(path, "voxels", count * math.prod(shape), limits.VOXELS)
+    detached = header.get("data file", header.get("datafile"))
+    files = (path, path.parent / detached) if detached else (path,)
+    check_file(files[-1])
+    blocks.check_holds(files[-1], math.prod(sizes) * (header["encoding"] in ("raw", "gzip", "gz")), True)
+
+    @cache
+    def read_all() -> Array:
+        with path.open("rb") as file:
+            file.seek(start)
+            stored = nrrd.read_data(header, file, str(path), index_order="C")
+        return stored.transpose(np.argsort(spatial, kind="stable")).reshape(count, *shape)
+
+    def read(index: int, progress: Progress) -> Array:
+        return rescaled(read_all()[index])
+
+    grid = _grid(path, header, shape)
+    between = [size for size in header.get("spacings", []) if size > 0]
+    spacing = (between[2], between[1], between[0]) if len(between) == 3 else None
+    return [
+        Volume(
+            shape, grid, partial(read, index), files, f"volume {index + 1}", fields=header, spacing=spacing
+        )
+        for index in range(count)
+    ]
+
+
+def write(path: Path, voxels: Array, grid: Grid, fields: Mapping[str, str] | None = None) -> None:
+    """`voxels` may have a last axis of layers. pynrrd writes only ASCII, so the header is made here."""
+    vectors = ["({:.17g},{:.17g},{:.17g})".format(*column) for column in grid.affine[:3].T]
+    layered = voxels.ndim - 3
+    lines = [
+        "NRRD0004",
+        f"type: {_TYPES.get(voxels.dtype.str[1:], voxels.dtype.name)}",
+        f"dimension: {voxels.ndim}",
+        "space: left-posterior-superior",
+        f"sizes: {' '.join(map(str, voxels.shape[::-1]))}",
+        f"space directions: {'none ' * layered}{' '.join(vectors[2::-1])}",
+        f"kinds: {'list ' * layered}domain domain domain",
+        "endian: little",
+        "encoding: gzip",
+        f"space origin: {vectors[3]}",
+        *(f"{key}:={escaped(value)}" for key, value in (fields or {}).items()),
+    ]
+    path.write_bytes("\n".join([*lines, "", ""]).encode() + blocks.gzipped(blocks.little_endian(voxels)))
+
+
+def escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace("\r", " ").replace("\n", "\\n")
+
+
+def unescaped(text: str) -> str:
+    return "\\".join(part.replace("\\n", "\n") for part in text.split("\\\\"))
+
+
+def _directions(header: Mapping[str, Any]) -> list[Array | None]:
+    stated = header.get("space directions", [])
+    return [None if step is None or np.isnan(step).all() else np.asarray(step, float) for step in stated]
+
+
+def _spatial_axes(path: Path, header: Mapping[str, Any]) -> list[bool]:
+    kinds = [kind.lower() for kind in header.get("kinds", ["domain"] * len(header["sizes"]))]
+    if any("color" in kind or kind == "complex" for kind in kinds):
+        raise InputError(f"{path}: holds colours or complex numbers, not grey values")
+    if directions := _directions(header):
+        spatial = [step is not None and bool(step[:3].any()) for step in directions]
+    else:
+        spatial = [kind in ("domain", "space", "???", "none") for kind in kinds]
+    return [is_spatial and sum(spatial[:axis]) < 3 for axis, is_spatial in enumerate(spatial)]
+
+
+def _grid(path: Path, header: Mapping[str, Any], shape: tuple[int, int, int]) -> Grid | None:
+    steps = [step[:3] for step in _directions(header) if step is not None and step[:3].any()][:3]
+    if len(steps) < 3:
+        return None
+    # ITK leaves the space of its 4D images unnamed, and means LPS.
+    space = header.get("space", "lps").lower().removesuffix("-time")
+    initials = "".join(word[:1] for word in space.split("-"))
+    signs = _TO_LPS.get(space) or _TO_LPS.get(space[:3]) or _TO_LPS.get(initials) or _TO_LPS["lps"]
+    units = [MILLIMETRES.get(unit.lower() or "mm") for unit in header.get("space units", ["mm"] * 3)[:3]]
+    if None in units:
+        raise InputError(f"{path}: its space units are no known length")
+    scale = np.multiply(signs, np.array(units, float))
+    origin = np.asarray(header.get("space origin", [0, 0, 0]))[:3]
+    return checked_grid(path, shape, affine_of(steps[::-1] * scale, origin * scale))

@@ -1,0 +1,93 @@
+"""Opens a scan of any format."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from foveate.errors import InputError
+from foveate.formats.input import check_file, reading
+from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes, Volume, axial_grid
+from foveate.organs.scan import Scan
+from foveate.progress import SILENT, Progress
+
+# Each module has `volumes(path)`. DICOM is recognised by its content.
+_READERS = {
+    **dict.fromkeys((".nii.gz", ".nii", ".hdr", ".img", ".hdr.gz", ".img.gz"), "nifti"),
+    **dict.fromkeys((".seg.nrrd", ".nrrd", ".nhdr"), "nrrd"),
+    **dict.fromkeys((".mha", ".mhd"), "metaimage"),
+    **dict.fromkeys((".ome.tif", ".ome.tiff", ".tif", ".tiff"), "tiff"),
+}
+SCAN_ENDINGS = (*_READERS, ".dcm", ".ima", ".dicom")
+
+
+def read_scan(
+    path: Path, volume: int | None = None, spacing: Sequence[float] | None = None, progress: Progress = SILENT
+) -> Scan:
+    """Read a file, a folder of slices, or the series that one DICOM slice belongs to.
+
+    `volume`, counted from 1, answers SeveralVolumes. `spacing`, the mm between slices, rows and
+    columns, answers NeedsSpacing, and is used only if the file does not place its voxels.
+    """
+    path = Path(path)
+    offered = list_volumes(path, progress.part(0, 0.4))
+    if volume is None and len(offered) > 1:
+        raise SeveralVolumes(path, offered)
+    if volume is not None and not 1 <= volume <= len(offered):
+        raise InputError(f"{path}: has no volume {volume}; it holds {len(offered)}, counted from 1")
+    chosen = offered[(volume or 1) - 1]
+    if chosen.grid is None and spacing is None:
+        raise NeedsSpacing(path, chosen.spacing)
+    grid = chosen.grid or axial_grid(path, chosen.shape, () if spacing is None else spacing)
+    with reading(path, "the voxels"):
+        voxels = chosen.read(progress.part(0.4, 1))
+    is_oriented = chosen.is_oriented and chosen.grid is not None
+    return Scan(voxels, grid, scan_name(path), chosen.modality, chosen.identity, chosen.files, is_oriented)
+
+
+def list_volumes(path: Path, progress: Progress = SILENT) -> list[Volume]:
+    """What a file or folder holds, from its headers alone. Never empty."""
+    with reading(path, "the header"), np.errstate(all="ignore"):  # Damaged numbers are refused further on.
+        if path.is_dir():
+            slices = [file for file in path.iterdir() if format_of(file) == "tiff" and file.name[0] != "."]
+            if len(slices) > 1:
+                return [import_module(f"{__package__}.tiff").folder_volume(path, slices)]
+        else:
+            check_file(path)
+            if format_of(path) and not is_dicom(path):
+                return import_module(f"{__package__}.{format_of(path)}").volumes(path)
+        from foveate.formats.scans.dicom import series
+
+        return series.volumes(path, progress)
+
+
+def is_dicom(path: Path) -> bool:
+    with reading(path, "the file"), path.open("rb") as file:
+        return starts_as_dicom(file.read(132))
+
+
+def starts_as_dicom(start: bytes) -> bool:
+    """Older files have no preamble, and begin with an early element of group 2 or 8."""
+    return start[128:132] == b"DICM" or bool(
+        re.match(rb"[\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)", start, re.S)
+    )
+
+
+def ending_of(path: Path) -> str:
+    """The known ending, in lower case, or nothing."""
+    return next((ending for ending in SCAN_ENDINGS if path.name.lower().endswith(ending)), "")
+
+
+def format_of(path: Path) -> str:
+    return _READERS.get(ending_of(path), "")
+
+
+def scan_name(path: Path) -> str:
+    """The file's name less `_image` and its ending, or the folder's name."""
+    if path.is_dir():
+        return path.resolve().name or "scan"
+    return path.name[: len(path.name) - len(ending_of(path))].removesuffix("_image") or "scan"

@@ -1,0 +1,106 @@
+"""What every scan reader returns, and the two questions that a file can leave to the user."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.formats import limits
+from foveate.organs.scan import Grid, Identity
+from foveate.progress import Progress
+
+Spacing = tuple[float, float, float]  # mm between slices, rows and columns
+
+MILLIMETRES = {"m": 1e3, "meter": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6, "inch": 25.4} | dict.fromkeys(
+    ("um", "µm", "μm", "\\u00b5m", "micron", "microns"), 1e-3
+)
+_LISTED_CHOICES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """One stack of slices that a file or folder offers. Only its header has been read."""
+
+    shape: tuple[int, int, int]
+    grid: Grid | None  # None where the file does not place its voxels
+    read: Callable[[Progress], Array]
+    files: tuple[Path, ...]
+    title: str = ""  # tells it from the file's other volumes, and says nothing of the patient
+    modality: str = ""
+    identity: Identity = field(default_factory=Identity)
+    fields: Mapping[str, Any] = field(default_factory=dict)  # the header's text, for label names
+    spacing: Spacing | None = None  # what a file states that does not state its directions
+    is_oriented: bool = True
+
+
+class SeveralVolumes(InputError):
+    """The user must pick. `choices[n - 1]` describes `volume=n`, for the screen alone."""
+
+    def __init__(self, path: Path, volumes: Sequence[Volume]) -> None:
+        listed = [f"{number}: {volume.title}" for number, volume in enumerate(volumes[:_LISTED_CHOICES], 1)]
+        listing = "; ".join(listed + ["…"] * (len(volumes) > _LISTED_CHOICES))
+        super().__init__(f"{path}: holds {len(volumes)} volumes; choose one with --volume N ({listing})")
+        self.choices = [", ".join(filter(None, (one.identity.series, one.title))) for one in volumes]
+
+
+class NeedsSpacing(InputError):
+    """The user must give the voxel size. `suggested` is what the file states, if anything."""
+
+    def __init__(self, path: Path, suggested: Spacing | None) -> None:
+        if suggested:
+            sizes = " ".join(f"{size:g}" for size in suggested[::-1])
+            cause = f"does not say where left and right are; --spacing {sizes} opens it as axial slices"
+        else:
+            cause = "stores no voxel size; give it in mm with --spacing X Y Z"
+        super().__init__(f"{path}: {cause}")
+        self.suggested = suggested
+
+
+def checked_shape(path: Path, shape: Sequence[int], volumes: int = 1) -> tuple[int, int, int]:
+    """(slices, rows, columns), with absent leading axes as 1, once it is known to be within limits."""
+    slices, rows, columns = (int(size) for size in (1, 1, *shape)[-3:])
+    if min(slices, rows, columns, volumes) < 1:
+        raise InputError(f"{path}: holds no voxels")
+    limits.check(path, "voxels", math.prod((slices, rows, columns)), limits.VOXELS)
+    limits.check(path, "slices", max(slices, rows, columns), limits.SLICES)
+    limits.check(path, "volumes", volumes, limits.VOLUMES)
+    return slices, rows, columns
+
+
+def checked_grid(path: Path, shape: tuple[int, int, int], affine: Array) -> Grid:
+    """`affine` takes (slice, row, column, 1) to patient space."""
+    if not (np.abs(affine) < 1e7).all():
+        raise InputError(f"{path}: its voxel positions are damaged")
+    sizes = np.linalg.norm(affine[:3, :3], axis=0)
+    if sizes.min() < 1e-7 or sizes.max() > 1e4 or abs(np.linalg.det(affine[:3, :3] / sizes)) < 0.1:
+        raise InputError(f"{path}: its voxel size or directions are impossible")
+    return Grid.from_affine(shape, affine)
+
+
+def affine_of(steps: Any, origin: Any = (0, 0, 0)) -> Array:
+    """From the steps between slices, rows and columns, one a row, and the first voxel's centre."""
+    return np.r_[np.c_[np.transpose(steps), origin], [[0, 0, 0, 1]]].astype(float)
+
+
+def axial_grid(path: Path, shape: tuple[int, int, int], spacing: Sequence[float]) -> Grid:
+    """Columns towards the patient's left, rows to the back and slices to the head."""
+    if len(spacing) != 3 or not all(size > 0 for size in spacing):
+        raise InputError(f"{path}: its spacing must be three sizes above zero")
+    return checked_grid(path, shape, affine_of(np.diag(spacing)[:, ::-1]))
+
+
+def same_grid(first: Grid, second: Grid) -> bool:
+    """Whether every voxel is at the same place, to a fiftieth of a voxel."""
+    if first.shape != second.shape:
+        return False
+    drift = np.abs(first.origins - second.origins).max()
+    drift += np.abs(first.row_step - second.row_step).max() * first.shape[1]
+    drift += np.abs(first.column_step - second.column_step).max() * first.shape[2]
+    return bool(drift < first.spacing.min() / 50)
