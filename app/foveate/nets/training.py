@@ -1,6 +1,6 @@
 """The one training loop."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +22,20 @@ class Batch(NamedTuple):
 
 
 Draw = Callable[[np.random.Generator], Iterable[Batch]]
+AfterStep = Callable[[int, float], None]
+
+
+class Course(NamedTuple):
+    """What one network is to learn.
+
+    Each step calls `draw` once for each of the `shards`, on threads of their own, and follows the
+    mean gradient of all the batches.
+    """
+
+    optimiser: Optimiser
+    draw: Draw
+    steps: int
+    shards: int = 1
 
 
 def train(
@@ -32,25 +46,39 @@ def train(
     *,
     shards: int = 1,
     progress: Progress = SILENT,
-    after_step: Callable[[int, float], None] = lambda step, loss: None,
+    after_step: AfterStep = lambda step, loss: None,
 ) -> None:
-    """Train the optimiser's network in place, on the mean gradient of the batches that `draw` gives.
+    """Train the optimiser's network in place."""
+    train_together([Course(optimiser, draw, steps, shards)], seed, progress, after_step)
 
-    Each step calls `draw` once for each of the `shards`, on threads of their own. Every shard has
-    its own random numbers, so the result depends on the seed and not on the number of cores.
-    `after_step` gets the number of steps done and the last loss.
+
+def train_together(courses: Sequence[Course], seed: int, progress: Progress, after_step: AfterStep) -> None:
+    """Train several networks in turns, so that all are equally far whenever the user looks or stops.
+
+    `after_step` follows the first course, with the steps done and the last loss. Every shard has its
+    own random numbers, so the result depends on the seed and not on the number of cores.
     """
-    generators = np.random.default_rng(seed).spawn(shards)
-    learn = partial(_gradients, optimiser.network, draw)
+    rng = np.random.default_rng(seed)
+    generators = [rng.spawn(course.shards) for course in courses]
+    rounds = courses[0].steps
     with threadpool_limits(1, "blas"):
-        for step in range(steps):
-            progress.update(step / steps, "Training")
-            if progress.finish_early.is_set() and step:
+        for done in range(rounds):
+            progress.update(done / rounds, "Training")
+            if progress.finish_early.is_set() and done:
                 return
-            results = [result for shard in in_parallel(learn, generators) for result in shard]
-            losses, gradients = zip(*results, strict=True)
-            in_parallel(partial(_update, optimiser, gradients, step, steps, shards), range(shards))
-            after_step(step + 1, sum(losses) / len(losses))
+            losses = [
+                _step(course, own, step)
+                for course, own in zip(courses, generators, strict=True)
+                for step in range(done * course.steps // rounds, (done + 1) * course.steps // rounds)
+            ]
+            after_step(done + 1, losses[0])
+
+
+def _step(course: Course, generators: list[np.random.Generator], step: int) -> float:
+    shards = in_parallel(partial(_gradients, course.optimiser.network, course.draw), generators)
+    losses, gradients = zip(*(result for shard in shards for result in shard), strict=True)
+    in_parallel(partial(_update, course, gradients, step), range(course.shards))
+    return sum(losses) / len(losses)
 
 
 def _gradients(network: Layer, draw: Draw, rng: np.random.Generator) -> list[tuple[float, list[Array]]]:
@@ -62,16 +90,13 @@ def _gradients(network: Layer, draw: Draw, rng: np.random.Generator) -> list[tup
     return results
 
 
-def _update(
-    optimiser: Optimiser, gradients: tuple[list[Array], ...], step: int, steps: int, shards: int, shard: int
-) -> None:
-    for index in range(len(optimiser.parameters)):
-        if index // 2 % shards == shard:  # Weights and biases alternate: share out the layers.
-            total = gradients[0][index]
-            for other in gradients[1:]:
-                total += other[index]
+def _update(course: Course, gradients: tuple[list[Array], ...], step: int, shard: int) -> None:
+    for index, (total, *others) in enumerate(zip(*gradients, strict=True)):
+        if index // 2 % course.shards == shard:  # Weights and biases alternate: share out the layers.
+            for other in others:
+                total += other
             total /= len(gradients)
-            optimiser.update(index, total, step, steps)
+            course.optimiser.update(index, total, step, course.steps)
 
 
 def mean_loss(network: Layer, batches: Iterable[Batch]) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.organs import contrast
-from foveate.organs.lattice import Lattice, Slicing, box_of, directions, is_thick
+from foveate.organs.lattice import Block, Lattice, Slicing, box_ends, box_of, directions, is_thick
 from foveate.organs.mask import Box, Organ
 from foveate.organs.scan import Scan
 
@@ -58,12 +58,19 @@ class Anatomy:
         values = lattice.take(scan.voxels.__getitem__, box)
         return contrast.normalised(values, self.hounsfield, self.slicing.thick, within)
 
+    def glance(self, scan: Scan) -> Block:
+        """The body in a scan, at low resolution: what the retina and the focuser look at."""
+        lattice = Lattice(scan.grid, self.slicing, self.coarse_spacing)
+        values = self.see(scan, lattice, lattice.whole)
+        box = contrast.body_box(values)
+        return Block(lattice, box, np.ascontiguousarray(values[box]))
+
 
 Labelled = tuple[Scan, Sequence[Organ | None]]  # a scan with the district's organs, in their order
 
 
 def survey(cases: Sequence[Labelled], slice_by_slice: bool = False) -> Anatomy:
-    """Every organ has voxels in at least one of `cases`."""
+    """An organ that a case does not label is None. Each is labelled in at least one case."""
     slicing = _slicing(cases, slice_by_slice)
     hounsfield = contrast.is_ct(cases[0][0])
     lattices = [Lattice(scan.grid, slicing) for scan, _ in cases]
@@ -73,7 +80,7 @@ def survey(cases: Sequence[Labelled], slice_by_slice: bool = False) -> Anatomy:
         examples = {
             number: (lattices[number], organ)
             for number, (_, organs) in enumerate(cases)
-            if (organ := organs[index]) and organ.mask.count()
+            if (organ := organs[index])
         }
         shape, centroids[list(examples), index] = _shape(list(examples.values()), native, index)
         shapes.append(shape)
@@ -85,6 +92,19 @@ def survey(cases: Sequence[Labelled], slice_by_slice: bool = False) -> Anatomy:
     coarse = max(body[1:].max() / COARSE_WIDTH, 0 if slicing.flat else np.cbrt(body.prod() / COARSE_VOXELS))
     overlapping = any(_overlap(organs) for _, organs in cases)
     return Anatomy(hounsfield, slicing, np.maximum(native, coarse), shapes, overlapping)
+
+
+def widened(old: Anatomy, new: Anatomy) -> Anatomy:
+    """`old`, whose scales its networks have learnt, with room for the organs' sizes in `new`."""
+    shapes = [
+        replace(
+            one,
+            reach=np.maximum(one.reach, other.reach) if one.sparse or not other.sparse else one.reach,
+            volumes=np.array([min(one.volumes[0], other.volumes[0]), max(one.volumes[1], other.volumes[1])]),
+        )
+        for one, other in zip(old.shapes, new.shapes, strict=True)
+    ]
+    return replace(old, shapes=shapes, overlapping=old.overlapping or new.overlapping)
 
 
 def _is_sparse(organ: Organ) -> bool:
@@ -115,7 +135,7 @@ def _shape(examples: list[tuple[Lattice, Organ]], native: Array, index: int) -> 
     for lattice, organ in examples:
         box = box_around(lattice, organ)
         mask = lattice.take(organ.mask.read, box) > 0.25
-        corner = np.array([side.start for side in box])
+        corner = box_ends(box)[0]
         centroid = corner + centre_of(mask)
         ends = np.array([corner, corner + mask.shape - 1], float)
         if sparse and organ.known:
@@ -143,6 +163,12 @@ def box_around(lattice: Lattice, organ: Organ) -> Box:
     corners = np.stack(np.meshgrid(np.arange(ends[0, 0], ends[0, 1] + 1), *ends[1:]), -1).reshape(-1, 3)
     index = lattice.to_index(lattice.grid.to_patient(corners))
     return box_of(index.min(0), index.max(0), lattice.shape)
+
+
+def centroid_of(lattice: Lattice, organ: Organ) -> Array:
+    """An organ's centroid, as an index of the lattice."""
+    box = box_around(lattice, organ)
+    return box_ends(box)[0] + centre_of(lattice.take(organ.mask.read, box))
 
 
 def centre_of(weights: Array) -> Array:

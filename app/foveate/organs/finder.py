@@ -10,25 +10,29 @@ from foveate.arrays import Array
 from foveate.nets.layers import Layer
 from foveate.nets.training import Batch
 from foveate.organs import patches, sampling, unet
-from foveate.organs.anatomy import FOVEA_MARGIN, Anatomy, Labelled, box_around, centre_of
+from foveate.organs.anatomy import FOVEA_MARGIN, Anatomy, Labelled, centroid_of
+from foveate.organs.fovea import Fovea
 from foveate.organs.lattice import Lattice, box_ends
 from foveate.organs.patches import Lesson
 from foveate.progress import Progress
 
 MISPLACED_SHARE = 0.2  # of the training foveae are far off, as for an organ that the scan cuts short
 MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
+PICTURE_SIDE = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Finder:
     network: Layer
 
-    def outline(
-        self, values: Array, spacing: Array, centre: Array, anatomy: Anatomy, organ: int, progress: Progress
-    ) -> Array:
-        """The logit that each voxel of a fovea belongs to the organ, whose centroid is at index `centre`."""
-        shape, flat = anatomy.shapes[organ], anatomy.slicing.flat
-        ramps = shape.ramps(np.diag(spacing), -centre * spacing)
+    def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Array:
+        shape, flat, values, spacing = (
+            anatomy.shapes[organ],
+            anatomy.slicing.flat,
+            fovea.values,
+            fovea.lattice.spacing,
+        )
+        ramps = shape.ramps(np.diag(spacing), -fovea.to_index(fovea.fixation.centre) * spacing)
         logits = unet.respond(self.network, values, ramps, flat, progress)[..., organ]
         if values.size > MIRRORED_UP_TO:
             return logits
@@ -47,11 +51,10 @@ def lessons(case: Labelled, anatomy: Anatomy) -> list[FoveaLesson]:
     scan, organs = case
     made = []
     for index, (organ, shape) in enumerate(zip(organs, anatomy.shapes, strict=True)):
-        if organ is None or not organ.mask.count():
+        if organ is None:
             continue
         lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-        tight = box_around(lattice, organ)
-        centre = box_ends(tight)[0] + centre_of(lattice.take(organ.mask.read, tight))
+        centre = centroid_of(lattice, organ)
         box = shape.fovea(lattice, centre, 4 * FOVEA_MARGIN)
         corner = box_ends(box)[0]
         fovea = tuple(map(slice, *(ends - corner for ends in box_ends(shape.fovea(lattice, centre)))))
@@ -112,3 +115,14 @@ def _loss(targets: Array, weights: Array, outputs: Array, logits: Array) -> tupl
     gradient = np.zeros_like(logits)
     loss, gradient[own] = patches.mask_loss(targets, weights, logits[own])
     return loss, gradient
+
+
+def pictures(batch: Batch) -> tuple[Array, Array]:
+    """The middle slice of each patch and of its target, enlarged to one size."""
+    assert isinstance(batch.loss, partial)
+    slices, rows, columns = batch.inputs.shape[1:4]
+    down, across = (
+        np.linspace(0, size, PICTURE_SIDE, endpoint=False).astype(int) for size in (rows, columns)
+    )
+    chosen = slice(None), slices // 2, down[:, None], across
+    return batch.inputs[..., 1][chosen], batch.loss.args[0][chosen]

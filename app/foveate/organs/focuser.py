@@ -12,14 +12,13 @@ from foveate.nets.layers import Layer, sigmoid
 from foveate.nets.training import Batch
 from foveate.organs import patches, sampling, unet
 from foveate.organs.anatomy import Anatomy, Labelled, Shape
-from foveate.organs.contrast import body_box
-from foveate.organs.lattice import Lattice, box_ends
+from foveate.organs.fovea import Fixation
+from foveate.organs.lattice import Block
 from foveate.organs.patches import Lesson
-from foveate.organs.scan import Scan
 from foveate.progress import Progress
 
 NO_RAMPS = np.zeros((0, 4))
-FAINTEST = 0.25  # the least probability that counts as a sighting
+FAINTEST = -1.1  # the least logit that counts as a sighting
 NEAR_ORGAN_SHARE = 0.6  # of the training patches; the others lie anywhere in the body
 
 
@@ -32,32 +31,23 @@ class Sighting(NamedTuple):
 class Focuser:
     network: Layer
 
-    def locate(self, scan: Scan, anatomy: Anatomy, progress: Progress) -> list[Array | None]:
-        """Each organ's centroid in patient space, or None where it seems to be outside the scan."""
-        lattice = Lattice(scan.grid, anatomy.slicing, anatomy.coarse_spacing)
-        values = anatomy.see(scan, lattice, lattice.whole)
-        box = body_box(values)
-        logits = unet.respond(self.network, values[box], NO_RAMPS, anatomy.slicing.flat, progress)
+    def locate(self, glance: Block, anatomy: Anatomy, progress: Progress) -> list[Fixation | None]:
+        spacing = glance.lattice.spacing
+        logits = unet.respond(self.network, glance.values, NO_RAMPS, anatomy.slicing.flat, progress)
         sightings = [
-            _sightings(sigmoid(logits[..., index]), shape.parts, lattice.spacing)
-            for index, shape in enumerate(anatomy.shapes)
+            _sightings(logits[..., index], shape.parts, spacing) for index, shape in enumerate(anatomy.shapes)
         ]
         centres = _agreed(sightings, anatomy.shapes)
-        found = [None if at is None else at / lattice.spacing + box_ends(box)[0] for at in centres]
-        is_inside = [at is not None and (at > -1).all() and (at < lattice.shape).all() for at in found]
-        return [
-            lattice.to_patient(at) if at is not None and ok else None
-            for at, ok in zip(found, is_inside, strict=True)
-        ]
+        return [None if at is None else Fixation(glance.to_patient(at / spacing)) for at in centres]
 
 
-def _sightings(chance: Array, parts: int, spacing: Array) -> list[Sighting]:
+def _sightings(logits: Array, parts: int, spacing: Array) -> list[Sighting]:
     """The likely places of one organ, strongest first."""
     from scipy import ndimage
 
-    labels, count = ndimage.label(chance > FAINTEST, np.ones((3, 3, 3)))
+    labels, count = ndimage.label(logits > FAINTEST, np.ones((3, 3, 3)))
     voxels = np.nonzero(labels)
-    blob, weight = labels[voxels] - 1, chance[voxels]
+    blob, weight = labels[voxels] - 1, sigmoid(logits[voxels])
     masses = np.bincount(blob, weight, count)
     moments = np.transpose([np.bincount(blob, weight * index, count) for index in voxels]) * spacing
     strongest = np.argsort(-masses)
@@ -87,12 +77,11 @@ def _agreed(sightings: list[list[Sighting]], shapes: list[Shape]) -> list[Array 
 
 def lessons(case: Labelled, anatomy: Anatomy) -> list[Lesson]:
     scan, organs = case
-    lattice = Lattice(scan.grid, anatomy.slicing, anatomy.coarse_spacing)
-    values = anatomy.see(scan, lattice, lattice.whole)
-    box = body_box(values)
+    glance = anatomy.glance(scan)
+    lattice, box = glance.lattice, glance.box
     targets, weights = [], []
     for organ in organs:
-        nothing = np.zeros(values[box].shape, np.float32)
+        nothing = np.zeros(glance.values.shape, np.float32)
         share = lattice.take(organ.mask.read, box) if organ else nothing
         known = nothing if organ is None else organ.known and lattice.take(organ.known.read, box)
         if organ and known is not None:
@@ -101,7 +90,7 @@ def lessons(case: Labelled, anatomy: Anatomy) -> list[Lesson]:
         fullest = np.percentile(share[share > 0], 80) if share.any() else 1
         targets.append(np.minimum(share / np.float32(fullest), 1))
         weights.append(known)
-    lesson = Lesson(np.ascontiguousarray(values[box]), targets, weights, lattice.spacing)
+    lesson = Lesson(glance.values, targets, weights, lattice.spacing)
     return [lesson] if len(lesson.known_slices) else []
 
 

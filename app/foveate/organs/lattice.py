@@ -86,6 +86,11 @@ class Lattice:
     def to_index(self, points: Array) -> Array:
         return (points - self.origin) @ np.linalg.inv(self.axes).T
 
+    def holds(self, point: Array, margin: Array | float = 0.0) -> bool:
+        """Whether a patient point is inside, or at most `margin` mm outside."""
+        from_middle = np.abs(self.to_index(point) - np.subtract(self.shape, 1) / 2)
+        return bool((from_middle <= np.divide(self.shape, 2) + margin / self.spacing).all())
+
     def take(self, read: Callable[[Box], Array], box: Box) -> Array:
         """A box of the lattice, as float32. `read` gives any box of a volume on the scan's grid."""
         from foveate.organs import sampling
@@ -126,6 +131,21 @@ class Lattice:
     def _in_frame(self, box: Box) -> tuple[Array, Array]:
         start, stop = (ends[np.argsort(self.order)] for ends in box_ends(box))
         return np.where(self._flipped, self._size - stop, start), stop - start
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Normalised values that fill a box of a lattice."""
+
+    lattice: Lattice
+    box: Box
+    values: Array
+
+    def to_patient(self, index: Array) -> Array:
+        return self.lattice.to_patient(index + box_ends(self.box)[0])
+
+    def to_index(self, points: Array) -> Array:
+        return self.lattice.to_index(points) - box_ends(self.box)[0]
 
 
 def _planes(values: Array, origins: Array, down: Array, right: Array, size: Array) -> Array:

@@ -1,0 +1,27 @@
+"""What a run says of each organ besides its outline."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from foveate.errors import InputError
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: Literal["whole", "partial", "absent"] = "whole"
+    doubt: str = ""  # why the result is implausible; empty if it is not
+
+
+class UnknownDistrict(InputError):
+    """The scan is unlike everything that the model has learnt."""
+
+    def __init__(self, scan: str, districts: list[str]) -> None:
+        super().__init__(scan, districts)
+        self.scan, self.districts = scan, districts
+
+    def __str__(self) -> str:
+        return (
+            f"{self.scan}: is unlike the districts that the model knows ({', '.join(self.districts)}). "
+            "Train a model for it with `foveate train` or by outlining a few slices in the window, "
+            "or name a district to use all the same"
+        )

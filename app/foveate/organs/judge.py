@@ -1,0 +1,66 @@
+"""Which district a scan shows, and whether each organ found in it is plausible."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.nets.layers import sigmoid
+from foveate.organs import retina
+from foveate.organs.finding import Finding
+from foveate.organs.lattice import Block
+from foveate.organs.look import Look
+from foveate.organs.model import District, OrganModel
+from foveate.organs.views import nearness
+
+STRANGEST = 2.5  # standard deviations of the grey values
+WORST_MATCH = 0.6  # of the surroundings, against the worst training scan
+SMALLEST, LARGEST = 0.5, 1.7  # volumes, against the least and the most in training
+A_TRACE = 0.02  # of the least volume; anything smaller is no organ
+LEAST_SURE = 0.7  # the mean probability inside the outline
+
+
+class Verdict(NamedTuple):
+    finding: Finding
+    vote: float  # for the district if positive, against it if negative
+
+
+def district_chances(model: OrganModel, glances: list[Block | None]) -> list[Array]:
+    """For each district, how well each slice of its glance fits it, from 0 to 1."""
+    chances = []
+    for index, (district, glance) in enumerate(zip(model.districts, glances, strict=True)):
+        images = retina.retina(glance) if glance else np.zeros((0, retina.SIDE, retina.SIDE), np.float32)
+        if model.selector:
+            chances.append(model.selector(images.reshape(-1, retina.SIDE**2))[:, index])
+        else:
+            chances.append(nearness(images, district.views.pictures).max(1))
+    return chances
+
+
+def judge(look: Look | None, glance: Block, district: District, organ: int) -> Verdict:
+    shape = district.anatomy.shapes[organ]
+    least, most = shape.volumes
+    if look is None:
+        return Verdict(Finding("absent"), 0)
+    if look.volume < A_TRACE * least:
+        # With a margin, since a little of an organ at the scan's edge is easily missed.
+        is_due = glance.lattice.holds(look.fovea.fixation.centre, -shape.reach.mean(0) / 2)
+        return Verdict(Finding("absent", "not found where it should be" if is_due else ""), -float(is_due))
+    likenesses = district.likenesses[organ]
+    is_strange = min(one.strangeness(look.fovea.values, look.inside) for one in likenesses) > STRANGEST
+    is_misplaced = (
+        not shape.sparse and max(one.match(glance, look.centroid) for one in likenesses) < WORST_MATCH
+    )
+    reasons = {
+        "its grey values are unlike those learnt": is_strange,
+        "its surroundings are unlike those learnt": is_misplaced,
+        "much smaller than any learnt": look.volume < SMALLEST * least and not look.is_cut,
+        "much larger than any learnt": look.volume > LARGEST * most,
+        "the network is unsure of it": sigmoid(look.logits[look.inside]).mean() < LEAST_SURE,
+    }
+    doubt = "; ".join(reason for reason, holds in reasons.items() if holds)
+    is_scrap = look.volume < SMALLEST**2 * least
+    vote = -1.0 if is_strange or is_misplaced or (is_scrap and not look.is_cut) else 1.0
+    return Verdict(
+        Finding("partial" if look.is_cut else "whole", doubt), vote / 4 if is_scrap and look.is_cut else vote
+    )

@@ -1,0 +1,87 @@
+"""An organ model: the districts that it knows, each with its networks and an account of itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.nets.layers import Layer
+from foveate.organs.anatomy import Anatomy
+from foveate.organs.fovea import Fixation, Fovea
+from foveate.organs.lattice import Block
+from foveate.organs.likeness import Likeness
+from foveate.organs.settings import TrainingSettings
+from foveate.organs.views import Views
+from foveate.progress import Progress
+
+
+class AttentionFocuser(Protocol):
+    def locate(self, glance: Block, anatomy: Anatomy, progress: Progress) -> list[Fixation | None]:
+        """Where each organ is, or should be; None where nothing says."""
+
+
+class RegionFinder(Protocol):
+    def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Array:
+        """The logit that each voxel of the fovea belongs to the organ."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a district learnt from, and how well. It names no scan."""
+
+    settings: TrainingSettings
+    scans: int
+    steps: int
+    held_out: str  # what `dice` was measured on
+    dice: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class District:
+    """A part of the body in one kind of scan."""
+
+    name: str
+    anatomy: Anatomy
+    views: Views
+    focuser: AttentionFocuser
+    finder: RegionFinder
+    likenesses: list[list[Likeness]]  # for each organ, one for each training that it has had
+    card: Card
+
+    @property
+    def organs(self) -> list[str]:
+        return [shape.name for shape in self.anatomy.shapes]
+
+    def describe(self) -> str:
+        card, settings = self.card, self.card.settings
+        scores = ", ".join(f"{name} {dice:.3f}" for name, dice in card.dice.items())
+        lines = [
+            f"{self.name}: {', '.join(self.organs)}",
+            f"Learnt from {card.scans} {'scan' if card.scans == 1 else 'scans'} in {card.steps} steps "
+            f"({settings.preset} preset, seed {settings.seed}).",
+            f"Dice on {card.held_out}: {scores}." if scores else "Too few labels to hold any out.",
+            settings.credit and f"Data: {settings.credit}",
+            settings.caveats and f"Caveats: {settings.caveats}",
+        ]
+        return "\n".join(filter(None, lines))
+
+
+@dataclass(frozen=True, eq=False)
+class OrganModel:
+    districts: list[District]
+    selector: Layer | None = None  # the paper's network from a retina image to a score for each district
+
+    @property
+    def names(self) -> list[str]:
+        return [district.name for district in self.districts]
+
+    def district(self, name: str) -> District:
+        for district in self.districts:
+            if district.name.casefold() == name.casefold():
+                return district
+        raise InputError(f"The model has no district {name!r}; it knows {', '.join(self.names)}")
+
+    def describe(self) -> str:
+        return "\n\n".join(district.describe() for district in self.districts)

@@ -1,0 +1,59 @@
+"""What a preset hands to the training: its networks, and how to teach them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.nets.optimisers import Muon
+from foveate.nets.training import Batch, Course
+from foveate.organs import finder, focuser, unet
+from foveate.organs.anatomy import Anatomy, Labelled
+from foveate.organs.model import AttentionFocuser, RegionFinder
+from foveate.organs.settings import TrainingSettings
+from foveate.organs.views import Views
+
+FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 50, 11
+FEWEST_STEPS = 20
+RATE, DECAY, SHARDS = 0.004, 0.05, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    views: Views
+    focuser: AttentionFocuser
+    finder: RegionFinder
+    # Courses on the given cases, with the same optimisers each time. The first is a region finder's.
+    courses: Callable[[Sequence[Labelled]], list[Course]]
+    pictures: Callable[[Batch], tuple[Array, Array]]  # a first course's batch, as samples and targets
+    filters: Callable[[], Array]
+
+
+def default_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Plan:
+    rng = np.random.default_rng(settings.seed)
+    fine, coarse = (
+        Muon(unet.build(inputs, len(anatomy.shapes), anatomy.slicing.flat, settings.width, rng), RATE, DECAY)
+        for inputs in (6, 3)
+    )
+    seconds = settings.budget * (16 / settings.width) ** 2
+    fine_steps, coarse_steps = (
+        max(FEWEST_STEPS, round(seconds * rate)) for rate in (FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND)
+    )
+
+    def courses(cases: Sequence[Labelled]) -> list[Course]:
+        foveae = [lesson for case in cases for lesson in finder.lessons(case, anatomy)]
+        glances = [lesson for case in cases for lesson in focuser.lessons(case, anatomy)]
+        return [
+            Course(fine, finder.Teacher(foveae, anatomy), fine_steps, SHARDS),
+            Course(coarse, focuser.Teacher(glances, anatomy), coarse_steps, SHARDS),
+        ]
+
+    def filters() -> Array:
+        """Each filter's weights on the slice before, its own and the one after, side by side."""
+        weights = fine.parameters[0][0, :, :, :3]
+        return weights.transpose(3, 0, 2, 1).reshape(-1, 3, 9).copy()
+
+    return Plan(
+        views, focuser.Focuser(coarse.network), finder.Finder(fine.network), courses, finder.pictures, filters
+    )

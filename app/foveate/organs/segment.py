@@ -1,0 +1,94 @@
+"""From a scan to its organs: recognise the district, place each fovea, and outline what is in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.organs.contrast import is_ct
+from foveate.organs.finding import Finding, UnknownDistrict
+from foveate.organs.fovea import Fixation
+from foveate.organs.judge import Verdict, district_chances, judge
+from foveate.organs.lattice import Block
+from foveate.organs.look import Look, look_at
+from foveate.organs.mask import Mask, Organ
+from foveate.organs.model import District, OrganModel
+from foveate.organs.scan import Scan
+from foveate.organs.trace import Trace
+from foveate.progress import SILENT, Progress
+from foveate.threads import in_parallel
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    district: str
+    organs: list[Organ]  # all of the district's, on the scan's grid; an absent one has an empty mask
+    findings: dict[str, Finding]
+    trace: Trace
+
+
+def segment(
+    scan: Scan,
+    model: OrganModel,
+    district: str | None = None,
+    foveae: Mapping[str, Array] | None = None,
+    progress: Progress = SILENT,
+) -> Segmentation:
+    """Raises UnknownDistrict for a scan unlike any that the model has learnt, unless `district` is named.
+
+    `foveae` places organs' foveae by hand, at patient points.
+    """
+    progress.update(0, "Recognising the district")
+    hounsfield = is_ct(scan)
+    wanted = (
+        [model.district(district)]
+        if district
+        else [one for one in model.districts if one.anatomy.hounsfield == hounsfield]
+    )
+    glances = in_parallel(lambda one: one.anatomy.glance(scan) if one in wanted else None, model.districts)
+    fits = [chance.mean() if len(chance) else -1 for chance in district_chances(model, glances)]
+    for index in np.argsort(fits)[::-1]:
+        if glance := glances[index]:
+            chosen = model.districts[index]
+            looks, verdicts = _attend(scan, chosen, glance, foveae or {}, progress)
+            if district or sum(verdict.vote for verdict in verdicts) > 0.5:
+                return _result(Trace(scan, model, chosen, glances, looks), verdicts)
+    raise UnknownDistrict(scan.name, model.names)
+
+
+def _attend(
+    scan: Scan, district: District, glance: Block, foveae: Mapping[str, Array], progress: Progress
+) -> tuple[dict[str, Look], list[Verdict]]:
+    progress.update(0.1, "Placing the foveae")
+    fixations = district.focuser.locate(glance, district.anatomy, progress)
+    progress.update(0.3, "Outlining")
+
+    def attend(organ: int) -> tuple[Look | None, Verdict]:
+        shape, fixation = district.anatomy.shapes[organ], fixations[organ]
+        if shape.name in foveae:
+            fixation = _moved(fixation, np.asarray(foveae[shape.name], float))
+        if fixation is None or not glance.lattice.holds(fixation.centre, shape.reach.mean(0) / 2):
+            return None, judge(None, glance, district, organ)
+        look = look_at(scan, district, organ, fixation, progress)
+        return look, judge(look, glance, district, organ)
+
+    looks, verdicts = zip(*in_parallel(attend, range(len(fixations))), strict=True)
+    return {name: look for name, look in zip(district.organs, looks, strict=True) if look}, list(verdicts)
+
+
+def _moved(fixation: Fixation | None, centre: Array) -> Fixation:
+    if fixation is None or fixation.axis is None:
+        return Fixation(centre)
+    return replace(fixation, centre=centre, axis=fixation.axis + centre - fixation.centre)
+
+
+def _result(trace: Trace, verdicts: list[Verdict]) -> Segmentation:
+    findings = {name: verdict.finding for name, verdict in zip(trace.district.organs, verdicts, strict=True)}
+    in_parallel(lambda look: look.on_scan, trace.looks.values())
+    organs = []
+    for shape in trace.district.anatomy.shapes:
+        is_absent = findings[shape.name].state == "absent"
+        mask = Mask.empty(trace.scan.grid.shape) if is_absent else trace.mask(shape.name)
+        organs.append(Organ(shape.name, shape.value, mask, shape.colour))
+    return Segmentation(trace.district.name, organs, findings, trace)
