@@ -71,7 +71,7 @@ def fit_centres(
     if looks is not None:
         known = np.isfinite(looks[:, 0])
         usual[known, 2:] = looks[known]
-        leeway[known, 2], leeway[known, 3:] = 0.15 * looks[known, 0], (*[0.05 * sharpness] * 3, 0.05)
+        leeway[known, 2], leeway[known, 3:] = 0.2 * looks[known, 0], (*[0.05 * sharpness] * 3, 0.05)
     reach = max(WINDOW_IN_DIAMETERS * diameter, 4.0), max(WINDOW_IN_DIAMETERS * diameter * aspect, 4.0)
     wanted = np.ones(len(points), bool) if wanted is None else np.array(wanted, bool)
     pixels = np.ascontiguousarray(frame).view()

@@ -155,7 +155,8 @@ def _with_origin(camera: Camera, height: int, y_up: bool, first: int) -> Camera:
     return replace(camera, matrix=to_ours @ camera.matrix, origin_known=True)
 
 
-def _readings(videos: Sequence[Video], cameras: Sequence[Camera]) -> dict[str, list[Camera]]:
+def readings(videos: Sequence[Video], cameras: Sequence[Camera]) -> dict[str, list[Camera]]:
+    """The cameras under each convention that their files leave open, by its description."""
     if all(camera.origin_known for camera in cameras):
         return {"": list(cameras)}
     heights = [video.shape[0] for video in videos]
@@ -165,8 +166,11 @@ def _readings(videos: Sequence[Video], cameras: Sequence[Camera]) -> dict[str, l
     }
 
 
-def _best_reading(evidence: _Evidence, readings: dict[str, list[Camera]]) -> tuple[str, Fit]:
-    fits = {name: evidence.fit(cameras) for name, cameras in readings.items()}
+_readings = readings
+
+
+def _best_reading(evidence: _Evidence, given: dict[str, list[Camera]]) -> tuple[str, Fit]:
+    fits = {name: evidence.fit(cameras) for name, cameras in given.items()}
     best = min(fits.values(), key=lambda fit: fit.error)
     return next((name, fit) for name, fit in fits.items() if not best.beats(fit))
 
@@ -179,13 +183,13 @@ def check_calibration(
     `offset` is the one already applied. With `lenient`, a misfit is left for the caller to mend.
     """
     evidence, names = _Evidence(spots), _both(videos)
-    readings, swapped = _readings(videos, cameras), _readings(videos, cameras[::-1])
-    origin, fit = _best_reading(evidence, readings)
+    given, swapped = readings(videos, cameras), readings(videos, cameras[::-1])
+    origin, fit = _best_reading(evidence, given)
     if not fit.distances.size:
         raise InputError(f"{names}: no marker was found in both videos at the same time.")
     limit = max(LARGEST_ERROR_PX, spots.diameter / 6)
     if fit.distances.shape[1] > 2:
-        limit = min(limit, max(0.7 * evidence.chance(readings[origin], 3 * spots.diameter), 0.1))
+        limit = min(limit, max(0.7 * evidence.chance(given[origin], 3 * spots.diameter), 0.1))
     measured = f"{fit.error:.2f} px as given"
     other = _best_reading(evidence, swapped)[1]
     if other.beats(fit) and other.error < limit:
@@ -193,9 +197,9 @@ def check_calibration(
             f"{names}: the cameras seem to be swapped. The markers fit to {other.error:.2f} px in the other "
             f"order, and to {measured}. Exchange the two videos."
         )
-    rivals = [(False, readings[origin])]
+    rivals = [(False, given[origin])]
     if fit.error > limit and not lenient:
-        rivals = [(swap, each) for swap in (False, True) for each in (swapped if swap else readings).values()]
+        rivals = [(swap, each) for swap in (False, True) for each in (swapped if swap else given).values()]
     delays = [(swap, *delay) for swap, each in rivals if (delay := evidence.better_offset(each))]
     for swap, frames, better in sorted(delays, key=lambda delay: delay[2].error)[:1]:
         if better.error < limit and better.beats(fit):
@@ -215,7 +219,7 @@ def check_calibration(
             "pictures, or come from a session in which the cameras stood differently."
         )
     notes = [f"The DLT file counts pixels {origin}: the markers fit that best."] if origin else []
-    return readings[origin], fit, notes
+    return given[origin], fit, notes
 
 
 def measure_rig(spots: Spots, cameras: Sequence[Camera], fit: Fit) -> Rig:

@@ -15,9 +15,9 @@ from foveate.arrays import Array
 from foveate.markers.centring import CLEAR_SIGNIFICANCE
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft
+from foveate.markers.tracking.finder import Finder
 from foveate.markers.tracking.motion import runs
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.search import Finder
 from foveate.markers.tracking.spots import NONE, Spots
 from foveate.markers.tracks import Source
 from foveate.progress import Progress

@@ -11,11 +11,23 @@ from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft, Worry
 from foveate.markers.tracking.motion import runs
 from foveate.markers.tracking.rig import Rig
+from foveate.markers.tracking.spots import Spots
 from foveate.markers.tracks import Doubt, Source
 
 LONG_FILL = 5  # frames
 NEAR_BORDER = 3.0  # diameters within which a marker may simply leave the picture
 LEAST_SUSPECT_PX = 0.5
+
+
+def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Iterator[Worry]:
+    """`contested` holds runs of spots that another partner fits as well."""
+    doubtful = np.zeros(len(spots) + 1, bool)  # The last answers for the pick NONE.
+    for run in contested:
+        doubtful[run] = True
+    reason = "another marker lies on the same epipolar line, so the two views may be paired wrongly"
+    for marker in range(draft.markers):
+        for run in runs(doubtful[draft.picks[:, marker]].any(axis=1)):
+            yield Worry(marker, run, reason)
 
 
 def _gaps(draft: Draft, marker: int, clip: Clip, diameter: float) -> Iterator[Worry]:

@@ -18,6 +18,7 @@ STATE, SPEED, BIAS = 7, 3, 6
 SCORE, PARENT, PICK, MERGED, LAST, JOLTED, UNSEEN, ROW = 56, 57, 58, 60, 62, 64, 65, 66
 
 BEAM, MARGIN = 20, 22.0
+SCORE_STEPS = 16
 LONGEST_UNSEEN = 12  # frames; after that the marker is found anew and recognised by `identity`
 SPEED_KEPT, BIAS_KEPT = 0.85, 0.995
 MISS, JOLT, BROKEN_CHAIN = -2.0, -6.0, -2.5
@@ -180,10 +181,10 @@ def follow(scene: Scene, flow: Flow, start: int, picks: Array, place: Array, bac
     """From two spots at `place` in frame `start`, onwards or (`back` = 1) backwards.
 
     Returns a row for each further frame, up to where the score is highest: both views' spots or -1,
-    and whether each is merged.
+    whether each is merged, and the score so far times SCORE_STEPS.
     """
     length = start if back else scene.first.shape[1] - 2 - start
-    history = np.empty((length, BEAM, 5), np.int32)
+    history = np.empty((length, BEAM, 6), np.int32)
     rows, pool, work = np.zeros((2 * BEAM, ROW)), np.zeros((BEAM, ROW)), np.zeros((4, STATE))
     _copy(place, rows[0])
     for view in range(2):
@@ -214,14 +215,15 @@ def follow(scene: Scene, flow: Flow, start: int, picks: Array, place: Array, bac
         for k in range(count):
             for column in range(5):
                 history[done, k, column] = rows[k, PARENT + column]
+            history[done, k, 5] = SCORE_STEPS * rows[k, SCORE]
         best = rows[:count, SCORE].argmax()
         if rows[best, SCORE] > best_score:
             best_score, best_step, best_row = rows[best, SCORE], done, best
         if rows[best, UNSEEN] > LONGEST_UNSEEN:
             break
-    path = np.empty((best_step + 1, 4), np.int32)
+    path = np.empty((best_step + 1, 5), np.int32)
     for done in range(best_step, -1, -1):
-        for column in range(4):
+        for column in range(5):
             path[done, column] = history[done, best_row, 1 + column]
         best_row = history[done, best_row, 0]
     return path

@@ -1,147 +1,155 @@
-"""Grows the paired stretches into trails, the surest first, so that each leaves the next less choice."""
+"""Grows the paired stretches into trails, the surest first, and then lets their rivals challenge them.
+
+Two markers on one epipolar line can be paired crosswise for many frames. A stretch that fits better
+than the trails holding its spots is therefore grown in their place, and the solution that explains
+the whole clip better is kept.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.tracking.flow import measure_flow
-from foveate.markers.tracking.follow import Scene, follow
-from foveate.markers.tracking.pair import Stretch, best_partners, pair, uncertainty
-from foveate.markers.tracking.rig import Rig, epipolar_lines
+from foveate.markers.tracking.pair import BLOCK, Stretch, best_partners, pair, uncertainty
+from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.spots import HEAVY, NONE, Spots
+from foveate.markers.tracking.trail import Follower, Trail, firmest
 from foveate.progress import Progress
 
 SHORTEST = 5  # frames in both views
-REVISIONS = 2
-LIKELY_MERGED, UNLIKELY_MERGED = -0.7, -3.5  # log priors
-
-
-@dataclass(frozen=True, eq=False)
-class Trail:
-    """One marker's spots (frames, 2) from frame `start`, for as long as it could be followed."""
-
-    start: int
-    picks: Array
-    merged: Array
-
-    @property
-    def frames(self) -> slice:
-        return slice(self.start, self.start + len(self.picks))
-
-    @property
-    def alone(self) -> Array:
-        """(frames, 2): where it has a spot to itself."""
-        return (self.picks != NONE) & ~self.merged
-
-    def firm_frames(self) -> Array:
-        """The rows that are safest to follow it from: amid a run that is alone in the most views."""
-        views = np.where((self.picks != NONE).all(axis=1), self.alone.sum(axis=1), -9)
-        firmness = np.convolve(views, [1, 1, 3, 1, 1])[2:-2]
-        return np.flatnonzero(firmness == firmness.max())
+ROUNDS = 3
+UNPAIRED_MISFIT, CLEAR_MISFIT = 5.0, 6.0
+CHALLENGES = 2  # for any two trails, in a round
 
 
 class _Grower:
     def __init__(self, spots: Spots, ideal: Array, rig: Rig) -> None:
-        self.spots, self.rig = spots, rig
+        self.spots = spots
+        # How many more markers each spot is dark enough for.
+        self.room = (1 + (spots.weight > HEAVY) + (spots.weight > HEAVY + 1)).astype(np.int8)
         sigma = uncertainty(spots, rig)
         self.stretches = pair(spots, ideal, sigma, rig)
-        self.flow = measure_flow(spots, ideal, best_partners(spots, self.stretches), rig)
-        self.heavy = spots.weight > HEAVY
-        odds = np.where(self.heavy, LIKELY_MERGED, UNLIKELY_MERGED).astype(np.float32)
-        across = epipolar_lines(rig.fundamental, ideal[spots.of_view(0)].mean(axis=0))[:2].copy()
-        self.claimed = np.zeros(len(spots), bool)
-        self.scene = Scene(
-            spots.first,
-            ideal,
-            sigma,
-            odds,
-            spots.links,
-            self.claimed,
-            rig.matrices,
-            across,
-            rig.bias,
-            spots.diameter,
-        )
+        self.middles = np.array([s.picks[len(s.picks) // 2] for s in self.stretches], int).reshape(-1, 2)
+        self.follower = Follower(spots, ideal, sigma, best_partners(spots, self.stretches), rig)
+        self.claimed = self.follower.claimed
+        self.trails: dict[int, Trail] = {}
+        self.owner, self.partner = np.full((2, len(spots)), NONE, np.int32)
+        self.made = 0
 
-    def claim(self, trail: Trail, claimed: bool = True) -> None:
-        self.claimed[trail.picks[trail.alone]] = claimed
+    def add(self, trail: Trail, key: int | None = None) -> int:
+        key, self.made = self.made if key is None else key, self.made + 1
+        self.trails[key] = trail
+        self.room[trail.picks[trail.picks != NONE]] -= 1
+        own, pairs = trail.picks[trail.alone], trail.picks[trail.alone.all(axis=1)]
+        self.claimed[own], self.owner[own], self.partner[pairs] = True, key, pairs[:, ::-1]
+        return key
 
-    def _follow(self, picks: Array, back: int) -> Array:
-        """The path from `picks` on, with them as its first row."""
-        start, place = int(self.spots.frame[picks[0]]), self.rig.triangulate(self.scene.ideal[picks])
-        path = follow(self.scene, self.flow, start, picks.copy(), place, back)
-        return np.vstack([np.r_[picks, self.claimed[picks]], path], dtype=np.int32)
-
-    def grow(self, picks: Array, back: int) -> Trail:
-        """Follow a pair to one end, and from there all the way to the other.
-
-        A wrong pair soon turns into one of its two markers, and the way back then stays with that one.
-        """
-        out = self._follow(picks, back)
-        turn = Trail(0, out[:, :2], out[:, 2:] > 0).firm_frames()[-1]
-        path = np.vstack([out[:turn:-1], self._follow(out[turn, :2], 1 - back)])
-        end = int(self.spots.frame[picks[0]]) + (len(out) - 1) * (-1 if back else 1)
-        start, path = (end, path) if back else (end - len(path) + 1, path[::-1])
-        return self._trimmed(Trail(start, path[:, :2].copy(), path[:, 2:] > 0))
-
-    def _trimmed(self, trail: Trail) -> Trail:
-        """Beyond its last frame in both views, nothing checks a trail but the chain that it is on."""
-        picks, chain = trail.picks, self.spots.chain
-        both = np.flatnonzero((picks != NONE).all(axis=1) & trail.alone.any(axis=1))
-        if not len(both):
-            return Trail(trail.start, picks[:0], trail.merged[:0])
-        for end in (picks[both[-1] :], picks[both[0] :: -1]):
-            held = (end != NONE) & ((chain[end] == chain[end[0]]) | (end != NONE).all(axis=1, keepdims=True))
-            end[~np.logical_and.accumulate(held)] = NONE
-        used = np.flatnonzero((picks != NONE).any(axis=1))
-        kept = slice(used[0], used[-1] + 1)
-        return Trail(trail.start + int(used[0]), picks[kept], (trail.merged & (picks != NONE))[kept])
+    def remove(self, key: int) -> Trail:
+        trail = self.trails.pop(key)
+        self.room[trail.picks[trail.picks != NONE]] += 1
+        own = trail.picks[trail.alone]
+        self.claimed[own], self.owner[own], self.partner[own] = False, NONE, NONE
+        return trail
 
     def is_marker(self, trail: Trail) -> bool:
         """Whether both views show it for long enough. A spot that it shares must be dark enough for two."""
-        shown = trail.alone | (trail.merged & self.heavy[trail.picks])
+        shown = trail.alone | (trail.merged & (self.room[trail.picks] > 0))
         both = shown.all(axis=1) & trail.alone.any(axis=1)
         paired = (trail.picks != NONE).all(axis=1)
         return bool(both.sum() >= max(min(SHORTEST, (self.spots.frames + 1) // 2), paired.sum() / 3))
 
-    def seed(self, stretch: Stretch, sharing: bool) -> Array | None:
-        """The middle pair among those of a stretch that are still free, if enough of them are."""
-        taken = self.claimed[stretch.picks]
-        usable = ~(taken & ~self.heavy[stretch.picks]).any(axis=1) & ~taken.all(axis=1)
-        free = np.flatnonzero(usable if sharing else ~taken.any(axis=1))
-        return stretch.picks[free[len(free) // 2]] if len(free) >= min(3, self.spots.frames) else None
+    def grow(self, picks: Array, back: int = 0) -> list[int]:
+        trail = self.follower.trail_through(picks, back)
+        return [self.add(trail)] if self.is_marker(trail) else []
 
-    def start_trails(self, sharing: bool, progress: Progress) -> list[Trail]:
-        trails = []
-        for stretch in progress.each(self.stretches, "Following the markers"):
-            if (picks := self.seed(stretch, sharing)) is not None and self.is_marker(
-                trail := self.grow(picks, 0)
-            ):
-                self.claim(trail)
-                trails.append(trail)
-        return trails
+    def start(self, stretches: Iterable[Stretch], sharing: bool) -> list[int]:
+        """Grow those that are still free. With `sharing`, a spot dark enough for two counts as free."""
+        keys = []
+        for stretch in stretches:
+            taken = self.claimed[stretch.picks]
+            barred = (
+                (taken & (self.room[stretch.picks] <= 0)) | taken.all(axis=1, keepdims=True)
+                if sharing
+                else taken
+            )
+            free = np.flatnonzero(~barred.any(axis=1))
+            if len(free) >= min(3, self.spots.frames):
+                keys += self.grow(stretch.picks[free[len(free) // 2]])
+        return keys
 
-    def revise(self, trails: list[Trail], back: int, progress: Progress) -> list[Trail]:
-        """Follow each again, now that the others have claimed their spots."""
-        revised = []
-        for trail in progress.each(trails, "Following the markers"):
-            self.claim(trail, False)
-            firm = trail.firm_frames()
-            if self.is_marker(again := self.grow(trail.picks[firm[len(firm) // 2]], back)):
-                self.claim(again)
-                revised.append(again)
-        return revised
+    def revise(self, key: int, back: int) -> None:
+        """Follow a trail again, now that the others have claimed their spots."""
+        trail = self.remove(key)
+        firm = firmest(trail.picks, trail.merged)
+        self.grow(trail.picks[firm[len(firm) // 2]], back)
+
+    def rivalry(self, stretch: Stretch) -> tuple[Array, float, Array]:
+        """Its pairs that no trail has, their summed misfit, and that of each view's present partners."""
+        picks = stretch.picks[self.owner[stretch.picks[:, 0]] != self.owner[stretch.picks[:, 1]]]
+        if len(picks) < max(min(3, self.spots.frames), len(stretch.picks) / 2):
+            return picks, np.inf, np.zeros(2)
+        partners = self.partner[picks]
+        pairs = np.concatenate(
+            [picks, np.c_[picks[:, 0], partners[:, 0]], np.c_[partners[:, 1], picks[:, 1]]]
+        )
+        misfits = np.where((pairs == NONE).any(axis=1), UNPAIRED_MISFIT, self.follower.misfit(pairs))
+        own, *held = misfits.reshape(3, -1).sum(axis=1)
+        return picks, own, np.array(held)
+
+    def challenged_by(self, stretch: Stretch) -> tuple[Array, tuple[int, ...]] | None:
+        """A pair to grow and the trails in its way, if the stretch fits better than they do."""
+        picks, own, held = self.rivalry(stretch)
+        if own > min(held.mean(), 2 * held.min()):
+            return None
+        seed = picks[len(picks) // 2]
+        return seed, tuple(sorted(set(self.owner[seed].tolist()) - {NONE}))
+
+    def contested(self, stretch: Stretch) -> Iterator[Array]:
+        """Spots of a trail that the stretch pairs about as well, if nothing else speaks against it.
+
+        That is so if it spans most of the trail, or if the two partners meet at one of its ends.
+        """
+        picks, own, held = self.rivalry(stretch)
+        for view in np.flatnonzero(own < held + CLEAR_MISFIT):
+            paired = picks[self.partner[picks[:, view]] != NONE]
+            if len(paired) < 0.7 * len(picks):
+                continue
+            trail = self.trails[self.owner[paired[len(paired) // 2, view]]]
+            ends = self.spots.points[[paired[[0, -1], 1 - view], self.partner[paired[[0, -1], view]]]]
+            meet = np.linalg.norm(ends[0] - ends[1], axis=1) / self.spots.diameter
+            if len(picks) > 0.7 * min(len(trail.picks), BLOCK) or (meet.min() < 1 and meet.max() > 2):
+                yield paired[:, view]
+
+    def challenge(self, seed: Array, keys: tuple[int, ...]) -> None:
+        old = [self.remove(key) for key in keys]
+        freed = np.isin(self.middles, np.concatenate([trail.picks[trail.picks != NONE] for trail in old]))
+        nearby = [self.stretches[index] for index in np.flatnonzero(freed.any(axis=1))]
+        new = self.grow(seed) + self.start(nearby, False) + self.start(nearby, True)
+        if sum(self.trails[key].worth for key in new) <= sum(trail.worth for trail in old) + 1:
+            for key in new:
+                self.remove(key)
+            for key, trail in zip(keys, old, strict=True):
+                self.add(trail, key)
 
 
-def grow_trails(spots: Spots, ideal: Array, rig: Rig, progress: Progress) -> list[Trail]:
-    """`ideal` (spots, 2) holds the spots' undistorted points."""
-    grower = _Grower(spots, ideal, rig)
-    trails: list[Trail] = []
-    for turn in range(REVISIONS + 1):
-        part = progress.part(turn / (REVISIONS + 1), (turn + 1) / (REVISIONS + 1))
-        trails = grower.revise(trails, turn % 2, part.part(0, 0.5))
-        trails += grower.start_trails(turn > 0, part.part(0.5, 1))
-    return trails
+def grow_trails(spots: Spots, ideal: Array, rig: Rig, progress: Progress) -> tuple[list[Trail], list[Array]]:
+    """The trails, and runs of their spots whose pairing is in doubt. `ideal` holds the undistorted points."""
+    grower, text = _Grower(spots, ideal, rig), "Following the markers"
+    grower.start(progress.part(0, 0.25).each(grower.stretches, text), sharing=False)
+    for turn in range(ROUNDS):
+        part = progress.part((turn + 1) / (ROUNDS + 1), (turn + 2) / (ROUNDS + 1))
+        grower.follower.learn_flow(grower.partner)
+        for key in part.part(0, 0.5).each(list(grower.trails), text):
+            grower.revise(key, 1 - turn % 2)
+        settled, tried = set(grower.trails), Counter[tuple[int, ...]]()
+        grower.start(part.part(0.5, 0.6).each(grower.stretches, text), sharing=True)
+        for stretch in part.part(0.6, 1).each(grower.stretches, text):
+            if (rival := grower.challenged_by(stretch)) and tried[rival[1]] < CHALLENGES:
+                tried[rival[1]] += 1
+                grower.challenge(*rival)
+        if set(grower.trails) == settled:
+            break
+    return list(grower.trails.values()), [run for each in grower.stretches for run in grower.contested(each)]

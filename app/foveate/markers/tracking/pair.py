@@ -25,7 +25,8 @@ class Stretch:
 def uncertainty(spots: Spots, rig: Rig) -> Array:
     """The standard deviation of each spot's coordinates, scaled to the noise that the pairs show."""
     spread = spots.rows[:, SPREAD]
-    return np.clip(spread / spots.usual(spread), 0.8, 6) * np.float32(rig.noise / np.sqrt(2))
+    sigma = np.clip(spread / spots.usual(spread), 0.8, 6) * np.float32(rig.noise / np.sqrt(2))
+    return np.where(spots.weight > HEAVY, np.maximum(sigma, spots.diameter / 24), sigma)
 
 
 def _near_lines(spots: Spots, ideal: Array, variance: Array, rig: Rig, frames: range) -> Array:
@@ -59,7 +60,7 @@ def _stretches(spots: Spots, ideal: Array, variance: Array, rig: Rig, pairs: Arr
 
 def pair(spots: Spots, ideal: Array, sigma: Array, rig: Rig) -> list[Stretch]:
     """Every plausible stretch, the best first. Rivals are all listed."""
-    variance = np.where(spots.weight > HEAVY, np.maximum(sigma, spots.diameter / 16), sigma) ** 2
+    variance = sigma**2
     stretches = []
     for frames in np.array_split(np.arange(spots.frames), -(-spots.frames // BLOCK)):
         pairs = _near_lines(spots, ideal, variance, rig, range(frames[0], frames[-1] + 1))

@@ -6,10 +6,10 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.tracking.draft import Draft, Worry
-from foveate.markers.tracking.grow import Trail
 from foveate.markers.tracking.motion import Motion, bridge
 from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.spots import NONE, Spots, take
+from foveate.markers.tracking.trail import Trail
 from foveate.markers.tracks import Source
 from foveate.progress import Progress
 

@@ -16,9 +16,9 @@ from foveate.markers.centring import diameter_of
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import estimate_gaps
+from foveate.markers.tracking.finder import Finder
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.search import Finder
-from foveate.markers.tracking.spots import LOOKS, NONE, Spots, mass_of
+from foveate.markers.tracking.spots import LOOKS, NONE, RESOLVED, Spots, mass_of
 from foveate.markers.tracks import Source
 from foveate.progress import Progress
 from foveate.threads import in_parallel
@@ -26,7 +26,6 @@ from foveate.threads import in_parallel
 # In marker diameters:
 WORTH_A_LOOK = 0.5  # the expected error of an estimate
 TOUCHING = 1.4
-RESOLVED = 0.3  # the least distance at which two centres can be told apart
 PRECISE = 0.07  # the standard error of a centre that counts as seen
 NEAR_ESTIMATE = 0.25  # beyond twice the estimate's own error
 SIGNIFICANCE = 3.5

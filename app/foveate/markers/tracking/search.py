@@ -7,83 +7,39 @@ looks only round the spots of the neighbouring frames.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import Centres, fit_centres
-from foveate.markers.tracking.clip import Clip, View
+from foveate.markers.tracking.clip import View
+from foveate.markers.tracking.finder import Finder, distances
 from foveate.markers.tracking.spots import COLUMNS, Spots
 from foveate.progress import Progress
 from foveate.threads import in_parallel
 
-if TYPE_CHECKING:
-    from foveate.markers.detection.detector import Detector
-
 SEARCH_EVERY = 8  # frames
-ATTENTION = 4.0  # diameters round each known spot
 STILL_IN_SIGHT = 0.75  # of the last frame's spots; with fewer, the whole frame is searched
-FAINTEST = 2.5  # standard errors
 
 
-@dataclass(frozen=True)
-class Finder:
-    """Finds and centres markers in one frame."""
-
-    detector: Detector
-    threshold: float
-
-    @property
-    def diameter(self) -> float:
-        """The mean of a marker's width and height."""
-        return self.detector.appearance.diameter * (1 + self.detector.appearance.aspect) / 2
-
-    def centre(
-        self, frame: Array, points: Array, looks: Array | None = None, wanted: Array | None = None
-    ) -> Centres:
-        marker = self.detector.appearance
-        return fit_centres(frame, points, marker.diameter, marker.bright, marker.aspect, looks, wanted)
-
-    def find(self, frame: Array, view: View, near: Array | None = None) -> Array:
-        """Rows as in `Spots`."""
-        found = self.detector.detect(frame, self.threshold, near=near, reach=ATTENTION * self.diameter)
-        found = found[view.holds(found[:, :2])]
-        found = found[np.argsort(-found[:, 2], kind="stable")]
-        while True:
-            fit = self.centre(frame, found[:, :2])
-            strayed = np.linalg.norm(fit.points - found[:, :2], axis=1) > 0.7 * self.diameter
-            repeated = np.tril(_distances(fit.points, fit.points) < 0.3 * self.diameter, -1).any(axis=1)
-            if not repeated.any():
-                rows = np.column_stack([fit.points, found[:, 2], fit.spread, fit.looks])
-                return rows[~strayed & (fit.significance > FAINTEST)].astype(np.float32)
-            found = found[~repeated]
-
-
-def _distances(first: Array, second: Array) -> Array:
-    return np.hypot(first[:, None, 0] - second[:, 0], first[:, None, 1] - second[:, 1])
-
-
-def _search_block(finder: Finder, view: View, frames: list[Array], before: Array) -> list[Array]:
+def _search_block(finder: Finder, frames: list[Array], before: Array) -> list[Array]:
     """The spots of consecutive frames, given those of the frame `before` them."""
-    found = [finder.find(frames[-1], view)] * len(frames)
+    found = [finder.find(frames[-1])] * len(frames)
     searched: list[Array | None] = [None] * len(frames)
     ends = np.vstack([before, found[-1]])[:, :2]
     for index, frame in enumerate(frames[:-1]):
         searched[index] = np.vstack([before[:, :2], ends])
-        found[index] = finder.find(frame, view, searched[index])
+        found[index] = finder.find(frame, searched[index])
         if len(found[index]) < STILL_IN_SIGHT * len(before):
-            found[index], searched[index] = finder.find(frame, view), None
+            found[index], searched[index] = finder.find(frame), None
         before = found[index]
     for index in reversed(range(len(frames) - 1)):  # Newcomers are followed back to where they entered.
         after, near = found[index + 1][:, :2], searched[index]
         if (
             near is not None
-            and (_distances(after, near).min(axis=1, initial=np.inf) > 2 * finder.diameter).any()
+            and (distances(after, near).min(axis=1, initial=np.inf) > 2 * finder.diameter).any()
         ):
-            found[index] = finder.find(frames[index], view, np.vstack([near, after]))
+            found[index] = finder.find(frames[index], np.vstack([near, after]))
     return found
 
 
@@ -94,23 +50,21 @@ def _blocks(view: View) -> Iterator[list[Array]]:
         yield block
 
 
-def _search(finder: Finder, view: View, report: Callable[[], None]) -> tuple[list[Array], list[int]]:
+def _search(finder: Finder, report: Callable[[], None]) -> tuple[list[Array], list[int]]:
     rows, counts, found = [], [], [np.empty((0, COLUMNS), np.float32)]
-    for frames in _blocks(view):
-        found = _search_block(finder, view, frames, found[-1])
+    for frames in _blocks(finder.view):
+        found = _search_block(finder, frames, found[-1])
         rows.append(np.vstack(found))
         counts += map(len, found)
         report()
     return rows, counts
 
 
-def find_spots(clip: Clip, finders: Sequence[Finder], progress: Progress) -> Spots:
-    done, blocks = count(), 2 * (len(clip) / SEARCH_EVERY + 2)
+def find_spots(finders: Sequence[Finder], progress: Progress) -> Spots:
+    done, blocks = count(), 2 * (len(finders[0].view) / SEARCH_EVERY + 2)
 
-    def search(view: int) -> tuple[list[Array], list[int]]:
-        return _search(
-            finders[view], clip.views[view], lambda: progress.update(next(done) / blocks, "Finding markers")
-        )
+    def search(finder: Finder) -> tuple[list[Array], list[int]]:
+        return _search(finder, lambda: progress.update(next(done) / blocks, "Finding markers"))
 
-    rows, counts = zip(*in_parallel(search, range(2)), strict=True)
+    rows, counts = zip(*in_parallel(search, finders), strict=True)
     return Spots.gather(rows[0] + rows[1], np.array(counts), (finders[0].diameter + finders[1].diameter) / 2)

@@ -13,6 +13,7 @@ from foveate.markers.centring import diameter_of
 from foveate.markers.tracking.link import link
 
 NONE = -1
+RESOLVED = 0.3  # diameters: the least distance at which two centres can be told apart
 HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
 
 # A spot's row: x, y, the detector's score, the centre's standard error, and its looks (see `Centres`).

@@ -3,32 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.markers.calibration.refine import refine_pose
 from foveate.markers.camera import Camera, triangulate
 from foveate.markers.tracking.checks import check_calibration, check_sizes, measure_rig
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.constraints import hold_to_pins
-from foveate.markers.tracking.doubts import list_doubts
+from foveate.markers.tracking.doubts import list_doubts, pairing_worries
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import fill_gaps
+from foveate.markers.tracking.finder import Finder
 from foveate.markers.tracking.grow import grow_trails
 from foveate.markers.tracking.names import names_from_trial, numbered, same_tracks
 from foveate.markers.tracking.rejoin import rejoin
 from foveate.markers.tracking.revisit import revisit
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.search import Finder, find_spots
+from foveate.markers.tracking.search import find_spots
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
 from foveate.markers.tracking.sift import sift
 from foveate.markers.tracking.spots import Spots
-from foveate.markers.tracking.untangle import untangle
 from foveate.markers.tracks import Source, Tracks
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
+from foveate.threads import in_parallel
 
 if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
@@ -59,13 +62,14 @@ def track(
         detector = _train(clip, settings, progress.part(0, share), watch)
         progress = progress.part(share, 1)
     threshold = detector.threshold if settings.threshold is None else settings.threshold
-    finders = [Finder(detector.for_view(view), threshold) for view in range(2)]
+    finders = in_parallel(
+        lambda view: Finder.learn(detector.for_view(view), threshold, clip.views[view]), range(2)
+    )
 
-    spots = find_spots(clip, finders, progress.part(0, 0.65))
+    spots = find_spots(finders, progress.part(0, 0.65))
     rig, notes = _calibrate(spots, clip, cameras, settings)
     draft = _identify(spots, clip, rig, progress.part(0.65, 0.8))
-    revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.92))
-    untangle(draft, rig, spots.diameter, progress.part(0.92, 0.95))
+    revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.95))
     draft = sift(draft, spots, settings.markers)
     if not draft.markers:
         raise _no_markers(clip)
@@ -79,6 +83,9 @@ def track(
         _delete_as_before(draft, fixed, clip)
     elif names_from is not None:
         names, note = names_from_trial(names_from, draft.points(rig) / rig.pixels_per_unit)
+        notes.append(note)
+    if settings.refine_cameras:
+        rig, note = _refine(draft, rig)
         notes.append(note)
     fill_gaps(draft, clip, rig, spots.diameter, progress.part(0.96, 1))
     others = names_from.names if names_from else []
@@ -111,16 +118,31 @@ def _calibrate(
     cameras, fit, notes = check_calibration(
         spots, clip.views, cameras, settings.offset, settings.refine_cameras
     )
+    if settings.refine_cameras:
+        notes.append(f"With the cameras as given, the best-matched markers were {fit.error:.2f} px off.")
+        for lenient in (True, True, False):  # A better pose matches more chains rightly.
+            cameras = refine_pose(cameras, fit.pixels.astype(float)).cameras
+            cameras, fit, _ = check_calibration(spots, clip.views, cameras, settings.offset, lenient)
     return measure_rig(spots, cameras, fit), notes
+
+
+def _refine(draft: Draft, rig: Rig) -> tuple[Rig, str]:
+    refined = refine_pose(rig.cameras, draft.pixels[draft.measured.all(axis=2)])
+    note = (
+        f"The second camera's pose was refined, to a median reprojection error of {refined.after_px:.2f} px."
+    )
+    return replace(rig, cameras=refined.cameras), note
 
 
 def _identify(spots: Spots, clip: Clip, rig: Rig, progress: Progress) -> Draft:
     views = (camera.to_ideal(spots.points[spots.of_view(view)]) for view, camera in enumerate(rig.cameras))
     ideal = np.concatenate(list(views), dtype=np.float32)
-    trails = grow_trails(spots, ideal, rig, progress.part(0, 0.8))
+    trails, contested = grow_trails(spots, ideal, rig, progress.part(0, 0.8))
     if not trails:
         raise _no_markers(clip)
-    return rejoin(trails, spots, ideal, rig, progress.part(0.8, 1))
+    draft = rejoin(trails, spots, ideal, rig, progress.part(0.8, 1))
+    draft.worries += pairing_worries(draft, spots, contested)
+    return draft
 
 
 def _continue(

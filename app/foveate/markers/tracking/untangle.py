@@ -1,2 +1,0 @@
-def untangle(*a):
-    pass

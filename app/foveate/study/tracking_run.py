@@ -1,0 +1,128 @@
+"""Tracking from files to a folder of results, as `foveate track` and `foveate batch` do it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict, replace
+from itertools import count
+from pathlib import Path
+
+from foveate import __version__
+from foveate.errors import InputError
+from foveate.formats.output_set import replacing_all
+from foveate.formats.points.xmalab import write_points2d, write_points3d
+from foveate.formats.table import write_table
+from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
+from foveate.markers.tracks import Status, Tracks
+from foveate.progress import SILENT, Progress
+from foveate.study.markers.part import MarkersPart
+from foveate.study.saving import save_study
+from foveate.study.study import ENDING, Study
+
+RECORD = "run.json"
+RESULTS = "points2d.csv", "points3d.csv", "status.csv", "doubts.csv", RECORD
+STATUS_WORDS = {status.value: status.name.lower() for status in Status}
+
+
+def track_files(
+    cam1: Path,
+    cam2: Path,
+    calibration: Sequence[Path],
+    out: Path,
+    settings: TrackSettings = TrackSettings(),  # noqa: B008
+    progress: Progress = SILENT,
+    *,
+    unit: str = "",
+    rate: float | None = None,
+    detector: Path | None = None,
+    names_from: Path | None = None,
+) -> TrackResult:
+    """Track two videos, and write the tables and a study to the folder `out`.
+
+    `detector` is a saved one, and `names_from` holds the 3D points or the study of another trial.
+    """
+    from foveate.formats.detector import read_detector
+    from foveate.markers.tracking.track import track
+
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: is a file, and the results need a folder")
+    saved = read_detector(detector) if detector else None
+    names = read_named_points(names_from) if names_from else None
+    part = MarkersPart.open([cam1, cam2], calibration, progress.part(0, 0.02))
+    with ExitStack() as stack:
+        for video in part.videos:
+            stack.enter_context(closing(video))
+        if len(part.cameras) != 2:
+            files = ", ".join(map(str, calibration))
+            raise InputError(
+                f"{files}: tracking needs two cameras, and this calibration has {len(part.cameras)}"
+            )
+        result = track(
+            part.videos, part.cameras, settings, saved, None, progress.part(0.02, 0.97), None, names
+        )
+    part = replace(
+        part, tracks=result.tracks, cameras=result.cameras, detector=result.detector, notes=result.notes
+    )
+    part.settings, part.unit, part.rate = settings, unit, rate or part.rate
+    progress.update(0.97, "Writing the results")
+    study = _free_study_path(out)
+    write_results(out, part, [cam1, cam2, *calibration, *filter(None, [detector, names_from])], study)
+    written = f"Lengths are in {part.unit_label}. The tables and the study {study.name} are in {out}."
+    return replace(result, notes=[*part.video_notes, *result.notes, written])
+
+
+def read_named_points(path: Path) -> NamedPoints:
+    from foveate.study.deformation import read_recording
+
+    recording, _ = read_recording(path)
+    return NamedPoints(list(recording.names), recording.points)
+
+
+def write_results(
+    folder: Path, part: MarkersPart, inputs: Sequence[Path] = (), study: Path | None = None
+) -> list[Path]:
+    """Write the tables and the record of the run, all or none, and with them the `study` if one is named."""
+    tracks, paths = part.tracks, [folder / name for name in RESULTS] + ([study] if study else [])
+    record = {
+        "foveate": __version__,
+        "length_unit": part.unit_label,
+        "frame_rate": part.rate,
+        "settings": asdict(part.settings),
+        "notes": [*part.video_notes, *part.notes],
+    }
+    with replacing_all(paths, inputs) as (points2d, points3d, status, doubts, run, *studies):
+        write_points2d(points2d, tracks.names, tracks.points2d)
+        write_points3d(points3d, tracks.names, tracks.points3d)
+        write_table(status, ["frame", "marker", "status", "error_px"], _status_rows(tracks))
+        rows = ((doubt.marker, doubt.first, doubt.last, doubt.reason) for doubt in tracks.doubts)
+        write_table(doubts, ["marker", "first_frame", "last_frame", "reason"], rows)
+        for partial in studies:
+            save_study(Study(markers=part), partial)
+            record["study_sha256"] = _digest(partial)
+        run.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    return paths
+
+
+def _status_rows(tracks: Tracks) -> Iterator[tuple[int, str, str, float]]:
+    for frame, (statuses, errors) in enumerate(zip(tracks.status(), tracks.error, strict=True)):
+        for name, status, error in zip(
+            tracks.names, statuses.tolist(), errors.round(4).tolist(), strict=True
+        ):
+            yield frame, name, STATUS_WORDS[status], error
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _free_study_path(folder: Path) -> Path:
+    """A study may hold corrections, so it is replaced only if it is just as the last run wrote it."""
+    untouched = None
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        untouched = json.loads((folder / RECORD).read_bytes())["study_sha256"]
+    paths = (folder / f"tracks{f'_{number}' * (number > 1)}{ENDING}" for number in count(1))
+    return next(path for path in paths if not path.is_file() or _digest(path) == untouched)
