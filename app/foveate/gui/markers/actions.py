@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from foveate.formats.points.export import POINT_FORMATS
 from foveate.gui.actions import Action
+from foveate.gui.markers.exports import Exports
 from foveate.study.markers.setup import change_settings
 
 if TYPE_CHECKING:
@@ -70,21 +71,21 @@ def _tracking(space: MarkersWorkspace) -> list[Action]:
 
 
 def _files(space: MarkersWorkspace) -> list[Action]:
-    session, files = space.session, space.files
+    session, files, exports = space.session, space.files, Exports(space.session)
     export = partial(Action, menu="File/Export", enabled=lambda: session.tracks.names)
     of_video = partial(export, group="video", enabled=lambda: session.part.videos)
     formats = [
-        export(f"{kind.title}…", partial(files.export_points, kind, name), group="formats")
+        export(f"{kind.title}…", partial(exports.points, kind, name), group="formats")
         for name, kind in POINT_FORMATS.items()
     ]
     return [
         Action("Open videos…", files.choose_videos, "File", group="markers"),
         Action("Import points…", files.choose_points, "File", "Ctrl+I", group="markers"),
-        export("2D points, 3D points and statuses…", files.export_results, shortcut="Ctrl+E", icon="export", toolbar=True,
+        export("2D points, 3D points and statuses…", exports.results, shortcut="Ctrl+E", icon="export", toolbar=True,
                tip="Export the tracks in XMALab's layouts. File ▸ Export has the other formats.", group="run"),
         *formats,
         of_video("Detections in every frame…", space.runs.export_detections),
-        of_video("Movie…", partial(files.export_movie, space.views)),
+        of_video("Movie…", partial(exports.movie, space.views)),
     ]  # fmt: skip
 
 
@@ -130,7 +131,7 @@ def _viewing(space: MarkersWorkspace) -> list[Action]:
         replace(switch("Snap to centres", "snap", "C", "magnet", "Hold Shift to place one point freely"), menu="Correct"),
         Action("Zoom to markers", space.zoom_to_markers, "View", "Z", "image-filter-center-focus", "The selected ones, or else all",
                lambda: session.tracks.names, toolbar=True, group="markers"),
-        Action("Fit the views", lambda: [view.canvas.fit() for view in space.views], "View", "F", group="markers"),
+        Action("Fit the views", space.fit_views, "View", "F", group="markers"),
     ]  # fmt: skip
 
 

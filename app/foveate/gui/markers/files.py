@@ -1,4 +1,4 @@
-"""Opening, importing and exporting, as the workspace asks for them. The reading is done in jobs."""
+"""Opening and importing, as the workspace asks for them. The reading is done in jobs."""
 
 from __future__ import annotations
 
@@ -9,17 +9,15 @@ from pathlib import Path
 
 from foveate.errors import InputError
 from foveate.formats.cameras.read import read_cameras
-from foveate.formats.points.export import PointFormat
+from foveate.formats.points.deeplabcut import SeveralRecordings
 from foveate.formats.video.open import VIDEO_ENDINGS
 from foveate.gui import dialogs
-from foveate.gui.markers.movie import movie_frames
 from foveate.gui.markers.session import Session
-from foveate.gui.markers.view import MarkerView
 from foveate.markers.camera import Camera
 from foveate.markers.tracks import Tracks
 from foveate.progress import Progress
-from foveate.study.markers import importing, setup
-from foveate.study.markers.blocks import copy_of
+from foveate.study.markers import detecting, importing, setup
+from foveate.study.markers.doubts import doubts_of
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.sorting import Files, sort_files
 from foveate.study.study import Study
@@ -27,7 +25,6 @@ from foveate.study.study import Study
 VIDEOS = f"Videos and calibrations (*{' *'.join(VIDEO_ENDINGS)} *.csv *.txt);;All files (*)"
 POINTS = "Points (*.csv *.trc *.c3d);;All files (*)"
 REVIEW, REFINE, TRUTH = "Review them", "Centre, then review", "Use as ROC truth"
-MOVIE_RATE = 30
 
 
 class FileTasks:
@@ -55,7 +52,7 @@ class FileTasks:
     def calibrate(self) -> None:
         from foveate.gui.calibration.dialog import CalibrationDialog
 
-        dialog = CalibrationDialog(self.shell)
+        dialog = CalibrationDialog(self.shell, can_use=bool(self.session.part.videos))
         if dialog.exec() and self.session.part.videos:
             self._set_cameras(dialog.cameras, [], dialog.unit)
         dialog.deleteLater()
@@ -65,52 +62,6 @@ class FileTasks:
         self.session.do(
             setup.set_cameras(part, part.cameras[::-1], part.unit, "Swap the calibration's cameras")
         )
-
-    def export_points(self, kind: PointFormat, name: str) -> None:
-        part = self.session.part
-        offered, filters = f"{self.shell.study.name}_{name}{kind.ending}", f"{kind.title} (*{kind.ending})"
-        if path := dialogs.save_file(self.shell, f"Export {kind.title}", offered, filters):
-            arguments = path, copy_of(part.tracks), part.rate, part.unit, self.inputs
-            self.shell.jobs.run("Exporting", lambda _: kind.export(*arguments), self.report_written)
-
-    def export_results(self) -> None:
-        from foveate.study.tracking_run import write_results
-
-        if folder := dialogs.open_folder(
-            self.shell, "Choose a folder for the 2D and 3D points and the statuses"
-        ):
-            part = replace(self.session.part, tracks=copy_of(self.session.tracks))
-            if (folder / "points3d.csv").exists() and not dialogs.ask(
-                self.shell, f"{folder} already holds results.", "Replace them"
-            ):
-                return
-            inputs = self.inputs
-            self.shell.jobs.run(
-                "Exporting",
-                lambda _: write_results(folder, part, inputs),
-                lambda _: self.report_written([folder]),
-            )
-
-    def export_movie(self, views: Sequence[MarkerView]) -> None:
-        from foveate.formats.video.write import write_movie
-
-        name = f"{self.shell.study.name}_tracks.mp4"
-        if path := dialogs.save_file(self.shell, "Export a movie", name, "MP4 (*.mp4);;AVI (*.avi)"):
-            frames, inputs = movie_frames(self.session, views[: len(self.session.part.videos)]), self.inputs
-            self.shell.jobs.run(
-                "Writing the movie",
-                lambda progress: write_movie(path, frames(progress), MOVIE_RATE, inputs),
-                lambda _: self.report_written([path]),
-            )
-
-    @property
-    def inputs(self) -> list[Path]:
-        """What no export may overwrite."""
-        study = self.shell.study
-        return [*study.input_paths, *self.session.part.sources, *filter(None, [study.path])]
-
-    def report_written(self, paths: Sequence[Path]) -> None:
-        self.shell.say(f"Wrote {' and '.join(map(str, paths))}")
 
     def _open_sorted(self, files: Files) -> None:
         """Videos first, then the calibration, the detector and the points, each once the last is in."""
@@ -138,7 +89,7 @@ class FileTasks:
             self.session.detector_chosen.emit(files.detectors[0])
             self._open_sorted(replace(files, detectors=[]))
         elif files.points:
-            self._import_points(files.points)
+            self._ask_purpose(files.points)
 
     def _open_videos(self, files: Files) -> None:
         part, paths = self.session.part, files.videos
@@ -176,32 +127,40 @@ class FileTasks:
         part.sources += paths
         self.session.do(setup.set_cameras(part, cameras, unit))
 
-    def _import_points(self, paths: list[Path]) -> None:
-        session, part = self.session, self.session.part
+    def _ask_purpose(self, paths: list[Path]) -> None:
+        question = f"What are the points in {paths[0].name} for?"
         detail = "Centring moves each point to the middle of the marker under it. Truth changes no track."
-        purpose = dialogs.ask(
-            self.shell, f"What are the points in {paths[0].name} for?", REVIEW, REFINE, TRUTH, detail=detail
-        )
+        if purpose := dialogs.ask(self.shell, question, REVIEW, REFINE, TRUTH, detail=detail):
+            self._import_points(paths, purpose, self.session.part.videos[0].name)
+
+    def _import_points(self, paths: list[Path], purpose: str, recording: str) -> None:
+        session, part = self.session, self.session.part
 
         def work(progress: Progress) -> tuple[Tracks, list[Camera], str]:
-            points = importing.read_any_points(paths)
-            looks = setup.prepare_centring(part)
+            points = importing.read_any_points(paths, recording)
+            looks = detecting.prepare_centring(part, progress.part(0, 0.1))
             tracks = importing.tracks_of_points(part, points, paths[0], looks)
-            cameras = setup.resolved_cameras(part, tracks)
             note = f"Imported {len(tracks.names)} markers in {len(points.positions)} of {part.frames} frames"
-            if purpose == REFINE and looks:
-                note += f", and centred {importing.refine(part, tracks, looks, progress)} points"
-            return tracks, cameras, note
+            if purpose == REFINE:
+                note += f", and centred {importing.refine(part, tracks, looks, progress.part(0.1, 1))} points"
+            tracks.doubts = doubts_of(tracks)
+            return tracks, setup.resolved_cameras(part, tracks), note
 
         def done(result: tuple[Tracks, list[Camera], str]) -> None:
             tracks, cameras, note = result
             part.sources += paths
+            is_truth = purpose == TRUTH
             session.do(
-                importing.set_truth(part, tracks)
-                if purpose == TRUTH
-                else importing.add_tracks(part, tracks, cameras)
+                importing.set_truth(part, tracks) if is_truth else importing.add_tracks(part, tracks, cameras)
             )
-            self.shell.say(note)
+            self.shell.say(note + ", as the truth for the Threshold panel" * is_truth)
 
-        if purpose:
-            self.shell.jobs.run("Importing", work, done)
+        def failed(error: Exception) -> None:
+            if not isinstance(error, SeveralRecordings):
+                raise error
+            if choice := dialogs.choose(
+                self.shell, f"Which recording in {paths[0].name} is this?", error.choices
+            ):
+                self._import_points(paths, purpose, choice)
+
+        self.shell.jobs.run("Importing", work, done, failed=failed)

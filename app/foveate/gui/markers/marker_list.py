@@ -105,9 +105,13 @@ class MarkerTable(QAbstractTableModel):
 
 
 class MarkerList(QWidget):
-    """`buttons` are actions of the workspace, by the short titles that they have here."""
+    """`buttons` are actions of the workspace, by the short titles that they have here. Those
+    for `calibrating` show while that is the next step.
+    """
 
-    def __init__(self, session: Session, buttons: Sequence[tuple[str, Action]]) -> None:
+    def __init__(
+        self, session: Session, buttons: Sequence[tuple[str, Action]], calibrating: Sequence[Action]
+    ) -> None:
         super().__init__()
         self.session, self.model, self.table = session, MarkerTable(session), QTableView()
         self._is_following = False
@@ -126,7 +130,8 @@ class MarkerList(QWidget):
             button.setToolTip(BoundAction(action, button).toolTip())
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             layout.addWidget(button, *divmod(place, BUTTONS_ACROSS))
-        self.hinted = Hinted(self.table, "")
+        self._calibrating = widgets.row(*(widgets.button(action.title, action.run) for action in calibrating))
+        self.hinted = Hinted(self.table, "", self._calibrating)
         widgets.fill(self, self.hinted, grid, self.advice, margin=6)
         session.changed.connect(self._refresh)
         session.selection_changed.connect(self._show_selection)
@@ -159,6 +164,7 @@ class MarkerList(QWidget):
     def _refresh(self) -> None:
         self._is_following = True
         self.model.refresh()
+        self._calibrating.setVisible(len(self.session.part.videos) == 2 and not self.session.part.cameras)
         self.hinted.set_hint("" if self.session.tracks.names else self._next_step())
         self._show_selection()
 
@@ -167,7 +173,7 @@ class MarkerList(QWidget):
         if len(part.videos) < 2:
             return "Open both cameras' videos and their calibration."
         if not part.cameras:
-            return "These videos need a calibration: open one, or make one, from the Tracking tab."
+            return "These videos need a calibration: open one, or make one from pictures of a calibration object."
         return "Press Track to find the markers."
 
     def _show_selection(self) -> None:

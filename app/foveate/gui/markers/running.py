@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,11 @@ from foveate.errors import InputError
 from foveate.gui import dialogs
 from foveate.gui.loader import Loader
 from foveate.gui.markers.session import Session
+from foveate.gui.markers.training import DetectorTraining
 from foveate.markers.tracking.settings import TrackResult
 from foveate.progress import Progress
 from foveate.study.history import Assign
-from foveate.study.markers import edits, setup
+from foveate.study.markers import detecting, edits, importing, setup
 from foveate.study.markers.blocks import copy_of
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.runs import adopt_run
@@ -21,16 +23,14 @@ from foveate.study.markers.sorting import DETECTOR_ENDING
 
 if TYPE_CHECKING:
     from foveate.markers.detection.appearance import Appearance
-    from foveate.markers.detection.detector import Detector
     from foveate.nets.watch import Watch
 
 DETECTORS = f"Marker detectors (*{DETECTOR_ENDING})"
 
 
 class Runs:
-    def __init__(self, session: Session) -> None:
-        self.session, self.shell = session, session.shell
-        self.watch: Watch | None = None  # of the Training panel, once that is made
+    def __init__(self, session: Session, training: DetectorTraining) -> None:
+        self.session, self.shell, self.training = session, session.shell, training
         self._preparer = Loader(session)
         self._prepared: object = None
         session.detector_chosen.connect(self.load_detector)
@@ -41,14 +41,16 @@ class Runs:
         settings = replace(part.settings, frames=(frames.start, frames.stop)) if frames else part.settings
         covered = range(part.frames)[slice(*settings.frames or (None,))]
 
-        def work(progress: Progress) -> TrackResult:
+        def work(progress: Progress, watch: Watch) -> TrackResult:
             from foveate.markers.tracking.track import track
 
             fixed = part.tracks if part.tracks.names else None
-            return track(part.videos, part.cameras, settings, part.detector, fixed, progress, self.watch)
+            return track(part.videos, part.cameras, settings, part.detector, fixed, progress, watch)
 
         self.shell.complain("")
-        self.shell.jobs.run("Tracking", work, lambda result: self._merge(result, covered, part))
+        self.training.run(
+            "Tracking", work, partial(self._merge, covered, part), lambda result: result.detector
+        )
 
     def track_again(self) -> None:
         self.track(self.session.span)
@@ -58,13 +60,14 @@ class Runs:
         if path := dialogs.open_file(self.shell, "Choose another trial of this animal", filters):
             part = self._snapshot()
 
-            def rename(names: dict[str, str]) -> None:
+            def rename(matched: tuple[dict[str, str], str]) -> None:
+                names, note = matched
                 now = self.session.tracks.names
                 chosen = {now.index(old): new for old, new in names.items() if old in now}
                 self.session.do(edits.rename_tracks(self.session.part, chosen))
-                self.shell.say(f"Took names from {path.name}")
+                self.shell.say(note)
 
-            self.shell.jobs.run("Matching the markers", lambda _: setup.names_from_trial(part, path), rename)
+            self.shell.jobs.run("Matching the markers", partial(importing.names_from, part, path), rename)
 
     def choose_detector(self) -> None:
         if path := dialogs.open_file(self.shell, "Load a marker detector", DETECTORS):
@@ -73,11 +76,7 @@ class Runs:
     def load_detector(self, path: Path) -> None:
         from foveate.formats.detector import read_detector
 
-        self.shell.jobs.run("Loading the detector", lambda _: read_detector(path), self.use_detector)
-
-    def use_detector(self, detector: Detector) -> None:
-        self.session.do(setup.set_detector(self.session.part, detector))
-        self.shell.say("Track now uses this detector")
+        self.shell.jobs.run("Loading the detector", lambda _: read_detector(path), self.training.use_detector)
 
     def drop_detector(self) -> None:
         self.session.do(setup.set_detector(self.session.part, None))
@@ -103,13 +102,13 @@ class Runs:
                 if part is self.session.part:
                     self.session.estimated = looks
 
-            self._preparer.request(lambda: setup.prepare_centring(part), keep)
+            self._preparer.request(lambda: detecting.prepare_centring(part), keep)
 
     def _snapshot(self) -> MarkersPart:
         """The part as it is now, for a job to read while the user goes on editing."""
         return replace(self.session.part, tracks=copy_of(self.session.tracks))
 
-    def _merge(self, result: TrackResult, frames: range, tracked: MarkersPart) -> None:
+    def _merge(self, frames: range, tracked: MarkersPart, result: TrackResult) -> None:
         """Edits made during the run count too, so the merge is with the newest state, and repeats if need be."""
         part, history = self._snapshot(), self.shell.study.history
         latest = history.to_undo
@@ -118,7 +117,7 @@ class Runs:
 
         def adopt(edit: Assign) -> None:
             if history.to_undo is not latest:
-                self._merge(result, frames, tracked)
+                self._merge(frames, tracked, result)
                 return
             edit.target = self.session.part
             self.session.do(edit)

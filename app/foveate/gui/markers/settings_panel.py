@@ -1,15 +1,17 @@
 """The Tracking panel: the calibration, the detector, and every setting of a run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QPushButton, QWidget
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPushButton, QWidget
 
 from foveate.formats import limits
 from foveate.gui import widgets
 from foveate.gui.actions import Action
+from foveate.gui.markers.numbers import number_box, show_number
 from foveate.gui.markers.session import Session
+from foveate.markers.detection.settings import NARROWEST, WIDEST
 from foveate.study.history import Assign
 from foveate.study.markers.setup import change_settings
 
@@ -28,20 +30,27 @@ class SettingsPanel(QWidget):
         self.unit.addItems(UNITS)
         self.unit.setToolTip("The unit of length of the calibration object. Setting it changes no number.")
         self.refine.setToolTip("Adjust the cameras' relative pose to the tracked markers, keeping the scale")
-        self.rate = _number(
+        self.rate = number_box(
             self._set_rate, 1e6, 2, " Hz", "unknown", "Frames a second. Files often state a wrong rate."
         )
-        self.diameter = _number(
-            self._setter("diameter", float), 60, 1, " px", "estimate", "A marker's visible width"
+        self.diameter = number_box(
+            self._set_diameter, WIDEST, 1, " px", "estimate", "A marker's visible width"
         )
-        self.count = _number(
-            self._setter("markers", int), limits.MARKERS, 0, "", "estimate", "Keep at most this many markers"
+        self.count = number_box(
+            lambda count: self._change(markers=int(count) or None),
+            limits.MARKERS,
+            0,
+            "",
+            "estimate",
+            "Keep at most this many markers",
         )
-        self.first = _number(self._set_frames, 0, 0, "", "", "The first frame to track")
-        self.last = _number(self._set_frames, 0, 0, "", "", "The last frame to track")
+        self.first = number_box(self._set_frames, 0, 0, "", "", "The first frame to track")
+        self.last = number_box(self._set_frames, 0, 0, "", "", "The last frame to track")
         offset_tip = "Frame t of camera 1 was taken with frame t + offset of camera 2"
-        self.offset = _number(lambda value: self._change(offset=int(value)), 0, 0, " frames", "", offset_tip)
-        self.seed = _number(
+        self.offset = number_box(
+            lambda value: self._change(offset=int(value)), 0, 0, " frames", "", offset_tip
+        )
+        self.seed = number_box(
             lambda value: self._change(seed=int(value)), 1e9, 0, "", "", "The same seed repeats a run"
         )
         self.notes = widgets.label(role="muted", wrap=True)
@@ -94,8 +103,10 @@ class SettingsPanel(QWidget):
     def _change(self, **changes: Any) -> None:
         self.session.do(change_settings(self.session.part, **changes))
 
-    def _setter(self, name: str, kind: type) -> Callable[[float], None]:
-        return lambda value: self._change(**{name: kind(value) or None})
+    def _set_diameter(self, diameter: float) -> None:
+        """A step down from the narrowest goes back to estimating, and a step up from there to the narrowest."""
+        is_estimated = diameter < NARROWEST and (self.session.part.settings.diameter or not diameter)
+        self._change(diameter=None if is_estimated else max(diameter, NARROWEST))
 
     def _set_frames(self, _: float) -> None:
         frames = int(self.first.value()), int(self.last.value()) + 1
@@ -112,13 +123,13 @@ class SettingsPanel(QWidget):
         part = self.session.part
         settings, last = part.settings, max(part.frames - 1, 0)
         start, stop = settings.frames or (0, last + 1)
-        _show_number(self.rate, part.rate or 0)
-        _show_number(self.diameter, settings.diameter or 0)
-        _show_number(self.count, settings.markers or 0)
-        _show_number(self.first, start, (0, stop - 1))
-        _show_number(self.last, stop - 1, (start, last))
-        _show_number(self.offset, settings.offset, (-last, last))
-        _show_number(self.seed, settings.seed)
+        show_number(self.rate, part.rate or 0)
+        show_number(self.diameter, settings.diameter or 0)
+        show_number(self.count, settings.markers or 0)
+        show_number(self.first, start, (0, stop - 1))
+        show_number(self.last, stop - 1, (start, last))
+        show_number(self.offset, settings.offset, (-last, last))
+        show_number(self.seed, settings.seed)
         if self.unit.findText(part.unit_label) < 0:
             self.unit.addItem(part.unit_label)
         self.unit.setCurrentText(part.unit_label)
@@ -134,26 +145,3 @@ class SettingsPanel(QWidget):
         for title, button in self.buttons.items():
             button.setEnabled(bool(self._actions[title].enabled()))
         self.setEnabled(part.frames > 0 and not self.session.shell.jobs.busy)
-
-
-def _number(
-    changed: Callable[[float], object], most: float, decimals: int, unit: str, at_zero: str, tip: str
-) -> QDoubleSpinBox:
-    box = QDoubleSpinBox()
-    box.setDecimals(decimals)
-    box.setRange(0, most)
-    box.setSuffix(unit)
-    box.setSpecialValueText(at_zero)
-    box.setToolTip(tip)
-    box.setMinimumWidth(60)
-    box.setKeyboardTracking(False)
-    box.valueChanged.connect(changed)
-    return box
-
-
-def _show_number(box: QDoubleSpinBox, value: float, limits: tuple[float, float] | None = None) -> None:
-    box.blockSignals(True)
-    if limits:
-        box.setRange(*limits)
-    box.setValue(value)
-    box.blockSignals(False)

@@ -99,7 +99,7 @@ class StatusRows(Strip):
         visible, shown = self.session.visible, self.axis.shown
         if not visible:
             painter.setPen(QColor(theme.MUTED))
-            hint = "Each marker's status in every frame shows here once there are tracks."
+            hint = "Once tracked, each marker's status shows here."
             painter.drawText(self.area, Qt.AlignmentFlag.AlignCenter, hint)
             return
         ranks = _RANK.take(self.session.status[shown.start : shown.stop])

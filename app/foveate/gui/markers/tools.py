@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
@@ -15,8 +14,8 @@ from foveate.gui.canvas import Pointer, Tool
 from foveate.gui.markers.drawing import ring_radius
 from foveate.gui.markers.session import Drag
 from foveate.markers.centring import snap
-from foveate.study.history import Assign
 from foveate.study.markers import edits
+from foveate.study.markers.setup import change_settings
 
 if TYPE_CHECKING:
     from foveate.gui.markers.view import MarkerView
@@ -61,6 +60,7 @@ class PointTool(Tool):
         """Puts the selected marker here, or a new marker if none is selected. On a ring, it only selects."""
         if self._marker_at(at) not in (None, self.session.marker) or at.modifiers & Key.ControlModifier:
             return False
+        self.session.active_view = self.view.view
         self._place(self.session.marker, _point(at), at)
         return True
 
@@ -133,12 +133,9 @@ class RegionTool(Tool):
         box, self._box = self._box.normalized() & canvas.image_rect, QRectF()
         if min(box.width(), box.height()) > 2 * session.diameter:
             drawn = tuple(round(side) for side in (box.left(), box.top(), box.right(), box.bottom()))
-            old = session.part.settings.regions
-            regions = (old[0], drawn) if self.view.view else (drawn, old[1])
-            canvas.tool = self.view.point_tool
-            session.do(
-                Assign("Set region", session.part, settings=replace(session.part.settings, regions=regions))
-            )
+            regions: list[Any] = list(session.part.settings.regions)
+            regions[self.view.view], canvas.tool = drawn, self.view.point_tool
+            session.do(change_settings(session.part, regions=tuple(regions)))
 
     def _draw(self, painter: QPainter, transform: QTransform) -> None:
         if not self._box.isNull():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QTimer
+from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QSplitter, QWidget
 
 from foveate.formats.video.open import VIDEO_ENDINGS
@@ -26,6 +26,7 @@ from foveate.gui.markers.settings_panel import SettingsPanel
 from foveate.gui.markers.strip import FrameAxis
 from foveate.gui.markers.timeline import Timeline, Transport
 from foveate.gui.markers.tools import RegionTool
+from foveate.gui.markers.training import DetectorTraining
 from foveate.gui.markers.view import MarkerView
 from foveate.gui.workspace import Claim, Workspace
 from foveate.study.history import Edit
@@ -42,16 +43,20 @@ class MarkersWorkspace(Workspace):
         super().__init__(shell)
         session = self.session = Session(shell, self)
         self.player, self.axis = Player(session), FrameAxis(session)
-        self.corrections, self.files, self.runs = Corrections(session), FileTasks(session), Runs(session)
+        self.corrections, self.files = Corrections(session), FileTasks(session)
+        self.training = DetectorTraining(session)
+        self.runs = Runs(session, self.training)
         self.views = [MarkerView(session, view) for view in range(2)]
         self._region_tools = [RegionTool(view) for view in self.views]
         self.transport, self.timeline = Transport(self.player, self.corrections), Timeline(self.axis)
         self.scene = MarkerScene(session)
         self._actions = {action.title: action for action in declare_actions(self)}
+        buttons = [(short, self._actions[title]) for short, title in LIST_BUTTONS.items()]
         self.markers = MarkerList(
-            session, [(short, self._actions[title]) for short, title in LIST_BUTTONS.items()]
+            session, buttons, [self._actions["Open calibration…"], self._actions["Calibrate…"]]
         )
         self.settings = SettingsPanel(session, self._actions)
+        self.threshold, self.deformation = Deferred(self._threshold_panel), Deferred(self._deformation_panel)
         self._closer = Loader(self)
         self._lay_out()
         self._show_hints()
@@ -131,6 +136,10 @@ class MarkersWorkspace(Workspace):
         else:
             session.select([])
 
+    def fit_views(self) -> None:
+        for view in self.views:
+            view.canvas.fit()
+
     def zoom_to_markers(self) -> None:
         """To the selected ones in this frame, or else to the whole motion of all."""
         session = self.session
@@ -159,9 +168,14 @@ class MarkersWorkspace(Workspace):
         self.setCentralWidget(self._centre)
         self.add_dock("Markers", self.markers, size=330, scroll=False)
         self.add_dock("Tracking", self.settings, behind="Markers")
-        self.add_dock("3D", self.scene, scroll=False)
-        self.add_dock("Timeline", self.timeline, "bottom", size=250, scroll=False)
-        self.add_dock("Deformation", Deferred(self._deformation_panel), "bottom", behind="Timeline")
+        self.add_dock("Training", self.training, behind="Markers")
+        self.add_dock("Threshold", self.threshold, behind="Markers")
+        timeline = self.add_dock("Timeline", self.timeline, "bottom", size=250, scroll=False)
+        self.splitDockWidget(
+            timeline, self.add_dock("3D", self.scene, "bottom", scroll=False), Qt.Orientation.Horizontal
+        )
+        self.add_dock("Deformation", self.deformation, "bottom", behind="Timeline", scroll=False)
+        self.resizeDocks([timeline, self.docks["3D"]], [3000, 1000], Qt.Orientation.Horizontal)
 
     def _show_hints(self) -> None:
         part = self.session.part
@@ -171,6 +185,11 @@ class MarkersWorkspace(Workspace):
         self._first.set_hint("" if part.videos else "These are 3D points, with no videos.")
         self._second.set_hint("" if len(part.videos) == 2 else "Tracking needs the second camera's video.")
         self._second.setVisible(bool(part.videos))
+
+    def _threshold_panel(self) -> QWidget:
+        from foveate.gui.markers.threshold import DetectorThreshold
+
+        return DetectorThreshold(self.session, self.views, self.training)
 
     def _deformation_panel(self) -> QWidget:
         from foveate.gui.deformation.panel import DeformationPanel

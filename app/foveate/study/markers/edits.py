@@ -86,7 +86,7 @@ def swap_tracks(
         retriangulate(block, part.cameras, inside)
     _pin_seams(block, inside)
     one, other = block.names
-    moves = [(frames, {one: other, other: one}), *_settled(part, frames, block.names)]
+    moves: list[_Move] = [(frames, {one: other, other: one}), *_settled(part, frames, block.names)]
     return Together("Swap tracks", [Overwrite(tracks, around, pair, block), *_pass_doubts(tracks, moves)])
 
 
@@ -106,7 +106,7 @@ def split_track(part: MarkersPart, frames: range, marker: int) -> Edit:
     _pin_seams(rest, inside)
     _pin_seams(piece, moved)
     moves = [(frames, {name: piece.names[0]}), *_settled(part, frames, [name, *piece.names])]
-    edits = [Overwrite(tracks, around, [marker], rest), Insert(tracks, len(tracks.names), piece)]
+    edits: list[Edit] = [Overwrite(tracks, around, [marker], rest), Insert(tracks, len(tracks.names), piece)]
     return Together("Split track", [*edits, *_pass_doubts(tracks, moves)])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +15,14 @@ from foveate.formats.points.points import Points, distinct
 from foveate.formats.points.read import read_points, read_points2d
 from foveate.markers.camera import Camera
 from foveate.markers.centring import CLEAR_SIGNIFICANCE, fit_centres
+from foveate.markers.tracking.names import names_from_trial, numbered
+from foveate.markers.tracking.settings import NamedPoints
 from foveate.markers.tracks import Source, Tracks
 from foveate.progress import SILENT, Progress
+from foveate.study.deformation import read_recording
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.markers.blocks import Insert, can_triangulate, retriangulate
-from foveate.study.markers.doubts import doubts_of
+from foveate.study.markers.doubts import reassigned
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.setup import resolved_cameras
 
@@ -29,8 +33,8 @@ SAMPLED_FRAMES = 5
 ON_A_MARKER_PX = 0.7
 
 
-def read_any_points(paths: Sequence[Path]) -> Points:
-    return read_points(paths[0]) if len(paths) == 1 else read_points2d(paths)
+def read_any_points(paths: Sequence[Path], recording: str = "") -> Points:
+    return read_points(paths[0], recording) if len(paths) == 1 else read_points2d(paths, recording)
 
 
 def part_of_points(points: Points, path: Path) -> MarkersPart:
@@ -72,6 +76,10 @@ def refine(
     part: MarkersPart, tracks: Tracks, looks: Sequence[Appearance], progress: Progress = SILENT
 ) -> int:
     """Move each of `tracks`' points to the centre of the marker under it, if any. Returns how many moved."""
+    if not looks:
+        raise InputError(
+            f"{part.videos[0].name}: no markers were found to centre on; give their width under Tracking"
+        )
     moved = 0
     for frame in progress.each(range(part.frames), "Centring the points"):
         for view in range(len(part.videos)):
@@ -88,10 +96,23 @@ def refine(
 
 def add_tracks(part: MarkersPart, tracks: Tracks, cameras: list[Camera]) -> Edit:
     """Beside those that are there, so that nothing is lost. `cameras` are those that placed them in 3D."""
-    tracks.names = distinct([*part.tracks.names, *tracks.names])[len(part.tracks.names) :]
-    doubts = Assign("", part.tracks, doubts=part.tracks.doubts + doubts_of(tracks))
-    insert = Insert(part.tracks, len(part.tracks.names), tracks)
-    return Together("Import points", [insert, doubts, Assign("", part, cameras=cameras)])
+    names = distinct([*part.tracks.names, *tracks.names])[len(part.tracks.names) :]
+    doubts = reassigned(tracks.doubts, range(part.frames), dict(zip(tracks.names, names, strict=True)))
+    doubt = Assign("", part.tracks, doubts=part.tracks.doubts + doubts)
+    insert = Insert(part.tracks, len(part.tracks.names), replace(tracks, names=names))
+    return Together("Import points", [insert, doubt, Assign("", part, cameras=cameras)])
+
+
+def names_from(part: MarkersPart, trial: Path, progress: Progress = SILENT) -> tuple[dict[str, str], str]:
+    """A new name for each old one, after the same animal's markers in a study or 3D points; and a note."""
+    other = read_recording(trial, progress=progress)[0]
+    found, note = names_from_trial(NamedPoints(other.names, other.points), part.tracks.points3d)
+    if not any(found):
+        raise InputError(f"{trial}: {note}")
+    # A marker with no match keeps its name, unless the other trial gave that to a different marker.
+    own = [None if name in other.names else name for name in part.tracks.names]
+    names = numbered([new or old for new, old in zip(found, own, strict=True)], other.names)
+    return dict(zip(part.tracks.names, names, strict=True)), note
 
 
 def set_truth(part: MarkersPart, tracks: Tracks | None) -> Edit:

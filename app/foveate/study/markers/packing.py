@@ -15,6 +15,7 @@ from foveate.study.markers.blocks import ARRAYS
 from foveate.study.study import Header
 
 if TYPE_CHECKING:
+    from foveate.markers.detection.detector import Detector
     from foveate.study.markers.part import MarkersPart
 
 Packed = tuple[Header, dict[str, Array]]
@@ -22,7 +23,6 @@ Packed = tuple[Header, dict[str, Array]]
 
 def pack(part: MarkersPart) -> Packed:
     from foveate.formats.cameras.packing import pack_camera
-    from foveate.formats.detector import pack_detector
 
     arrays = {"reviewed": part.reviewed}
 
@@ -37,7 +37,7 @@ def pack(part: MarkersPart) -> Packed:
         "tracks": nest("tracks", map(_pack_tracks, [part.tracks])),
         "truth": nest("truth", map(_pack_tracks, [part.truth] if part.truth else [])),
         "cameras": nest("cameras", map(pack_camera, part.cameras)),
-        "detector": nest("detector", map(pack_detector, [part.detector] if part.detector else [])),
+        "detector": nest("detector", map(_pack_detector, [part.detector] if part.detector else [])),
         "rejected": nest("rejected", (({}, {"sightings": rows}) for rows in part.rejected)),
         "settings": asdict(part.settings),
         "hidden": sorted(part.hidden),
@@ -52,7 +52,6 @@ def pack(part: MarkersPart) -> Packed:
 def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
     """The part's fields, all but its videos."""
     from foveate.formats.cameras.packing import unpack_camera
-    from foveate.formats.detector import unpack_detector
 
     def each(kind: str, build: Callable[[Header, dict[str, Array]], Any]) -> list[Any]:
         return [build(own, _under(f"{kind}{index}.", arrays)) for index, own in enumerate(header[kind])]
@@ -61,7 +60,7 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
         "tracks": each("tracks", _unpack_tracks)[0],
         "truth": next(iter(each("truth", _unpack_tracks)), None),
         "cameras": each("cameras", unpack_camera),
-        "detector": next(iter(each("detector", unpack_detector)), None),
+        "detector": next(iter(each("detector", _unpack_detector)), None),
         "rejected": tuple(each("rejected", lambda _, own: own["sightings"])),
         "settings": TrackSettings(**{name: _tuples(value) for name, value in header["settings"].items()}),
         "hidden": frozenset(header["hidden"]),
@@ -70,13 +69,25 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
     }
 
 
+def _pack_detector(detector: Detector) -> Packed:
+    from foveate.formats.detector import pack_detector  # Slow to load, so only a study that has one does.
+
+    return pack_detector(detector)
+
+
+def _unpack_detector(header: Header, arrays: Mapping[str, Array]) -> Detector:
+    from foveate.formats.detector import unpack_detector
+
+    return unpack_detector(header, arrays)
+
+
 def _pack_tracks(tracks: Tracks) -> Packed:
     header = {"names": list(tracks.names), "doubts": list(map(astuple, tracks.doubts))}
     return header, {name: getattr(tracks, name).copy() for name in ARRAYS}
 
 
 def _unpack_tracks(header: Header, arrays: Mapping[str, Array]) -> Tracks:
-    own = {name: np.require(arrays[name], requirements="WC") for name in ARRAYS}
+    own = {name: np.require(arrays[name], requirements=["W", "C"]) for name in ARRAYS}
     tracks = Tracks(header["names"], **own, doubts=[Doubt(*doubt) for doubt in header["doubts"]])
     shapes = [(len(tracks.source), len(tracks.names), *rest) for rest in [(2, 2), (2,), (3,), ()]]
     if [array.shape for array in own.values()] != shapes or tracks.source.max(initial=0) > max(Source):

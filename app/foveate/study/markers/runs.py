@@ -44,7 +44,7 @@ def _merge(part: MarkersPart, result: TrackResult, frames: range, given: Tracks)
         or not NUMBERED.fullmatch(name)
         or is_measured(old.source[:, marker])[kept[:, marker]].any()
     ]
-    is_rejected = (agreement(part.rejected, new, frames) > SAME_TRACK).any(axis=0)
+    is_rejected = agreement(part.rejected, new, frames).max(axis=0, initial=0) > SAME_TRACK
     names = {name: name for name in continued}  # from the run's to the study's
     for name, is_unwanted in zip(new.names, is_rejected, strict=True):
         if name not in given.names and not is_unwanted:
@@ -85,5 +85,5 @@ def _kept_cells(part: MarkersPart, frames: range) -> Array:
 def _is_unchanged(name: str, now: Tracks, then: Tracks) -> bool:
     if name not in then.names:
         return False
-    points = (tracks.points2d[:, tracks.names.index(name)] for tracks in (now, then))
-    return np.array_equal(*points, equal_nan=True)
+    after, before = (tracks.points2d[:, tracks.names.index(name)] for tracks in (now, then))
+    return np.array_equal(after, before, equal_nan=True)

@@ -15,7 +15,6 @@ from foveate.study.markers.blocks import can_triangulate, copy_of, retriangulate
 from foveate.study.markers.part import MarkersPart
 
 if TYPE_CHECKING:
-    from foveate.markers.detection.appearance import Appearance
     from foveate.markers.detection.detector import Detector
 
 SAMPLED_POINTS = 2000
@@ -55,7 +54,7 @@ def set_detector(part: MarkersPart, detector: Detector | None) -> Edit:
 
 def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:
     """The part's cameras, with a DLT file's pixel origin chosen so that these tracks' two views agree."""
-    from foveate.markers.tracking.checks import _readings as readings
+    from foveate.markers.tracking.checks import readings
 
     paired = tracks.points2d[np.isfinite(tracks.points2d).all(axis=(2, 3))]
     if can_triangulate(part.cameras) or len(part.cameras) != 2 or not len(paired):
@@ -64,7 +63,3 @@ def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:
     return min(
         readings(part.videos, part.cameras).values(), key=lambda each: np.median(triangulate(each, sample)[1])
     )
-
-
-def prepare_centring(part: MarkersPart) -> list[Appearance]:
-    return []
