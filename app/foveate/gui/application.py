@@ -6,7 +6,9 @@ import sys
 import traceback
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from types import TracebackType
 
 from PyQt6.QtCore import QTimer
@@ -15,6 +17,7 @@ from PyQt6.QtWidgets import QApplication
 from foveate.errors import InputError
 from foveate.gui import theme
 from foveate.gui.window import MainWindow
+from foveate.gui.workspace import WORKSPACES
 
 
 def has_display() -> bool:
@@ -66,6 +69,16 @@ def collect_garbage_on_gui_thread(window: MainWindow) -> None:
     timer.start(200)
 
 
+def preload() -> None:
+    """Load the slow modules while the user looks at the start page, so that no click waits for them."""
+
+    def load() -> None:
+        for name in [*(path.partition(":")[0] for path in WORKSPACES.values()), "pyqtgraph"]:
+            import_module(name)
+
+    Thread(target=load, name="foveate-preload").start()
+
+
 def open_window() -> MainWindow:
     application()
     window = MainWindow()
@@ -75,7 +88,7 @@ def open_window() -> MainWindow:
     return window
 
 
-def run(paths: Sequence[Path] = (), demo: bool = False) -> None:
+def run(paths: Sequence[Path] = ()) -> None:
     """Open the window, and return when it is closed."""
     if not (has_display() or os.environ.get("QT_QPA_PLATFORM")):
         raise InputError(

@@ -3,7 +3,7 @@
 import math
 
 from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtWidgets import QProgressBar, QWidget
+from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from foveate.gui import widgets
 from foveate.gui.jobs import Jobs
@@ -31,8 +31,10 @@ class JobBar(QWidget):
         )
         self.cancel = widgets.button("Cancel", lambda: jobs.cancel(jobs.running[-1]), tip="Abandon this work")
         for button in self.finish, self.cancel:
+            button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
             button.setStyleSheet("QPushButton { padding: 1px 8px; }")
         widgets.fill(self, widgets.row(self.text, self.bar, self.left, self.finish, self.cancel, spacing=8))
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self._timer = QTimer(self)
         self._timer.setInterval(100)
         self._timer.timeout.connect(self._refresh)

@@ -11,6 +11,7 @@ from foveate.errors import InputError
 from foveate.gui import dialogs, opening, settings, widgets
 from foveate.gui.actions import BoundAction, fill_menus, fill_toolbar
 from foveate.gui.banner import Banner
+from foveate.gui.cases import CaseStepper
 from foveate.gui.job_bar import JobBar
 from foveate.gui.jobs import Jobs
 from foveate.gui.keeper import Keeper
@@ -37,6 +38,7 @@ class MainWindow(QMainWindow):
         self.workspaces: dict[str, Workspace] = {}  # those made so far
         self.start_page, self.banner, self.job_bar = StartPage(self), Banner(), JobBar(self.jobs)
         self.menu_bar, self.toolbar, self.status_bar = QMenuBar(), QToolBar("Toolbar"), QStatusBar()
+        self.cases = CaseStepper(self)
         self._pages = QStackedWidget()
         self._own_actions = [BoundAction(action, self) for action in window_actions(self)]
         self._page_actions: dict[str, list[BoundAction]] = {"start": []}
@@ -77,6 +79,7 @@ class MainWindow(QMainWindow):
         self.study = study
         study.history.listeners.append(self._show_edit)
         self.keeper.follow_study()
+        self.cases.follow_study()
         for workspace in self.workspaces.values():
             workspace.show_study()
         self.show_page(self.page if self.page in study.parts else next(iter(study.parts), "start"))
@@ -177,7 +180,7 @@ class MainWindow(QMainWindow):
 
     def _assemble(self) -> None:
         self._pages.addWidget(self.start_page)
-        self.setCentralWidget(widgets.column(self.banner, self._pages, spacing=0))
+        self.setCentralWidget(widgets.column(self.banner, self.cases, self._pages, spacing=0))
         self.setMenuBar(self.menu_bar)
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(20, 20))

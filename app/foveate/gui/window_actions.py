@@ -17,7 +17,7 @@ PAGES = {"start": "home-outline", "markers": "target", "organs": "brain"}
 
 
 def window_actions(window: MainWindow) -> list[Action]:
-    return [*_pages(window), *_file(window), *_edit(window), *_help(window)]
+    return [*_pages(window), *_file(window), *_cases(window), *_edit(window), *_help(window)]
 
 
 def choose_study(window: MainWindow) -> None:
@@ -71,6 +71,16 @@ def _file(window: MainWindow) -> list[Action]:
         on_study("Save study as…", window.keeper.save_as, shortcut="Ctrl+Shift+S"),
         on_study("Close study", lambda: window.start_study(Study()), shortcut="Ctrl+W"),
         in_file("Quit", window.close, shortcut="Ctrl+Q", group="last"),
+    ]
+
+
+def _cases(window: MainWindow) -> list[Action]:
+    cases = window.cases
+    return [
+        Action(
+            title, partial(cases.step, by), "File", key, enabled=partial(cases.can_step, by), group="cases"
+        )
+        for title, by, key in (("Next case", 1, "Ctrl+Right"), ("Previous case", -1, "Ctrl+Left"))
     ]
 
 

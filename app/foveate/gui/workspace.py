@@ -13,6 +13,7 @@ from PyQt6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, Q
 
 from foveate.gui import settings, widgets
 from foveate.gui.actions import Action
+from foveate.gui.fields import FieldGuard
 from foveate.study.history import Edit
 
 if TYPE_CHECKING:
@@ -53,9 +54,11 @@ class Workspace(QMainWindow):
         self.docks: dict[str, QDockWidget] = {}
         self._sizes: dict[QDockWidget, int] = {}
         self._default_layout = QByteArray()
+        self._fields = FieldGuard(self)
         self._tidying = QTimer(self)
         self._tidying.setSingleShot(True)
         self._tidying.timeout.connect(self._tidy_titles)
+        self._tidying.timeout.connect(self.guard_fields)
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.setCorner(Qt.Corner.BottomRightCorner, AREAS["right"])
@@ -118,6 +121,10 @@ class Workspace(QMainWindow):
         """Bring a dock to the front, even if it was closed."""
         self.docks[title].show()
         self.docks[title].raise_()
+
+    def guard_fields(self) -> None:
+        """Call after adding input fields to a panel that is already in view."""
+        self._fields.guard(self)
 
     def restore_layout(self) -> None:
         """Acts the first time that it is in view, since Qt sizes docks only then."""
