@@ -14,7 +14,7 @@ from PyQt6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPageSize, QPainte
 from foveate import __version__
 from foveate.arrays import Array
 from foveate.formats.output import replacing
-from foveate.gui import paper
+from foveate.gui import paper, pictures
 from foveate.gui.paper import BODY, CENTRE, FAINT, INK, LEFT, RIGHT, RULE, SMALL, font, wrap, write
 from foveate.gui.plot import Curve, Plot, draw_plot
 
@@ -95,9 +95,7 @@ def write_pdf(path: Path, title: str, blocks: Iterable[Block], inputs: Iterable[
         partial.write_bytes(buffer.data().data())
 
 
-def write_picture(
-    path: Path, picture: Picture, size: tuple[int, int] = (900, 560), inputs: Iterable[Path] = ()
-) -> None:
+def write_picture(path: Path, picture: Picture, size: tuple[int, int] = (900, 560)) -> None:
     """A picture file of the kind that the ending names. A plot gets 1.5 pixels for each dot of `size`."""
     paper.start_qt()
     if isinstance(picture, Plot):
@@ -108,18 +106,11 @@ def write_picture(
             draw_plot(painter, QRectF(0, 0, *size).adjusted(GAP, GAP, -GAP, -GAP), picture)
     else:
         image = _image(picture)
-    with replacing(path, inputs) as partial:
-        partial.touch()  # names the cause, where Qt would not
-        if not image.save(str(partial)):
-            raise OSError("the picture could not be saved")
+    pictures.write_picture(path, image)
 
 
 def _image(picture: QImage | Array) -> QImage:
-    if isinstance(picture, QImage):
-        return picture
-    rows, columns = picture.shape[:2]
-    pixels = np.broadcast_to(picture.reshape(rows, columns, -1)[..., :3], (rows, columns, 3)).astype(np.uint8)
-    return QImage(pixels.tobytes(), columns, rows, 3 * columns, QImage.Format.Format_RGB888).copy()
+    return picture if isinstance(picture, QImage) else pictures.to_picture(picture)
 
 
 class _Pages:
@@ -201,15 +192,15 @@ class _Pages:
         if not row.pictures:
             return
         share = QSizeF((TEXT_AREA.width() + GAP) / len(row.pictures) - GAP, row.height)
-        pictures = [picture if isinstance(picture, Plot) else _image(picture) for picture in row.pictures]
+        shown = [picture if isinstance(picture, Plot) else _image(picture) for picture in row.pictures]
         keep = Qt.AspectRatioMode.KeepAspectRatio
-        sizes = [share if isinstance(p, Plot) else QSizeF(p.size()).scaled(share, keep) for p in pictures]
+        sizes = [share if isinstance(p, Plot) else QSizeF(p.size()).scaled(share, keep) for p in shown]
         captions = [wrap(caption, font(SMALL), share.width()) for caption in row.captions]
         height, line_height = max(size.height() for size in sizes), LINE_SPACING * SMALL
         below = line_height * max(map(len, captions), default=0)
         self._make_room(height + below)
         strip = self._take(height + below + GAP)
-        for index, (picture, size) in enumerate(zip(pictures, sizes, strict=True)):
+        for index, (picture, size) in enumerate(zip(shown, sizes, strict=True)):
             cell = QRectF(strip.left() + index * (share.width() + GAP), strip.top(), share.width(), height)
             box = QRectF(cell.topLeft(), size)
             box.moveCenter(cell.center())

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.deformation.axis import estimate_ventricle, ventricle_along
 from foveate.markers.deformation.beats import Beat, find_beats
 from foveate.markers.deformation.filtering import low_pass, tracking_noise
 from foveate.markers.deformation.fitting import mean_and_deviation, mean_shape
@@ -16,7 +17,7 @@ from foveate.markers.deformation.rigid import Body, Distances, find_bodies, meas
 from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
 from foveate.markers.deformation.strain import Measured, Strain, fit_strain
 from foveate.markers.deformation.torsion import fit_torsion
-from foveate.markers.deformation.ventricle import Ventricle, estimate_ventricle, ventricle_along
+from foveate.markers.deformation.ventricle import Ventricle
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
 
@@ -127,10 +128,12 @@ def analyse(
         progress.check()
         return fit_strain(describe_region(*group, shape, ventricle), points, shape, left)
 
-    groups = {EVERY_MARKER: known} | _chosen_groups(recording, settings, known)
-    if settings.automatic_regions:
-        automatic = automatic_groups(recording.names, shape, ventricle)
-        groups |= {name: markers for name, markers in automatic.items() if name not in groups}
+    groups = region_groups(recording, settings, shape, ventricle)
+    notes += [
+        f"The region {name!r} has no marker in the reference frame."
+        for name in settings.regions
+        if name not in groups
+    ]
     strains = dict(zip(groups, in_parallel(fit, groups.items()), strict=True))
     progress.update(0.9, "Fitting torsion")
     torsion = Measured(*np.full((2, len(points)), np.nan))
@@ -205,13 +208,19 @@ def _choose_ventricle(
         return estimate_ventricle(shape[known], deformed[known])
     if not 0 < np.linalg.norm(direction) < np.inf:
         raise recording.error("the long axis has no direction")
-    return ventricle_along(shape[known], direction, apex)
+    return ventricle_along(shape[known], deformed[known], direction, apex)
 
 
-def _chosen_groups(recording: Recording, settings: DeformationSettings, known: Array) -> dict[str, Array]:
+def region_groups(
+    recording: Recording, settings: DeformationSettings, shape: Array, ventricle: Ventricle | None
+) -> dict[str, Array]:
+    """The markers of each region that has any in `shape`: all, then the user's, then the automatic ones."""
     if EVERY_MARKER in settings.regions:
         raise recording.error(f"the region {EVERY_MARKER!r} is every marker; give yours another name")
-    return {
-        name: _present(recording, markers, known, f"region {name!r}")
-        for name, markers in settings.regions.items()
-    }
+    known = np.flatnonzero(np.isfinite(shape[:, 0]))
+    groups = {EVERY_MARKER: known}
+    for name, markers in settings.regions.items():
+        if len(present := np.intersect1d(recording.indices(markers), known).astype(int)):
+            groups[name] = present
+    automatic = automatic_groups(recording.names, shape, ventricle) if settings.automatic_regions else {}
+    return groups | {name: markers for name, markers in automatic.items() if name not in settings.regions}

@@ -46,9 +46,9 @@ def find_beats(size: Array) -> list[Beat]:
     peaks, troughs = turns[::2], turns[1::2]
     # The size may rest at its largest for a while. End-diastole is where it starts to fall.
     starts = [
-        peak + int(np.flatnonzero(known[peak:trough] >= 0.99 * known[peak] + 0.01 * known[trough])[-1])
-        for peak, trough in zip(peaks, troughs, strict=False)
-    ] + peaks[len(troughs) :]
+        peak + int(np.flatnonzero(known[peak:stop] >= 0.99 * known[peak] + 0.01 * known[low])[-1])
+        for peak, stop, low in zip(peaks, [*troughs, None], troughs + troughs[-1:], strict=False)
+    ]
     beats = []
     for (start, end), trough in zip(pairwise(starts), troughs, strict=False):
         fall, rise = known[start] - known[trough], known[end] - known[trough]

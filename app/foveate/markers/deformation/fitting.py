@@ -7,6 +7,7 @@ import numpy as np
 from foveate.arrays import Array
 
 RIDGE = 1e-11  # makes the variance of an undetermined coefficient huge, where it would be an error
+LOOSE_RIDGE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +21,23 @@ class LinearFit:
     inverse: Array  # (patterns, terms, terms): times a channel's variance, the coefficients' covariance
 
 
-def fit_linear(design: Array, values: Array) -> LinearFit:
-    """Fit `values` (frames, markers, channels) by `design` (markers, terms), whose entries are near 1."""
+def fit_linear(design: Array, values: Array, loose: int = 0) -> LinearFit:
+    """Fit `values` (frames, markers, channels) by `design` (markers, terms), whose entries are near 1.
+
+    The last `loose` terms are held back where they are poorly determined, and their part counts as scatter.
+    """
     seen = np.isfinite(values[..., 0])
     packed = np.ascontiguousarray(np.packbits(seen, axis=1))
     _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
     present, terms = seen[first], design.shape[1]
     normal = np.tensordot(present, design[:, :, None] * design[:, None], 1)
-    inverse = np.linalg.inv(normal + RIDGE * np.eye(terms))
+    firm = terms - loose
+    inverse = np.linalg.inv(normal + np.diag(np.repeat([RIDGE, LOOSE_RIDGE], [firm, loose])))
     known = np.where(seen[..., None], values, 0)
     coefficients = inverse[pattern] @ (design.T @ known)
-    misfit = (known - design @ coefficients) * seen[..., None]
+    misfit = (known - design[:, :firm] @ coefficients[:, :firm]) * seen[..., None]
     count = seen.sum(1)
-    spare = np.where(count > terms, count - terms, np.nan)
+    spare = np.where(count > firm, count - firm, np.nan)
     scatter = np.ascontiguousarray(misfit.swapaxes(1, 2)) @ misfit / spare[:, None, None]
     return LinearFit(coefficients, scatter, count, pattern, present, inverse)
 

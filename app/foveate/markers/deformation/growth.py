@@ -8,11 +8,11 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.markers.deformation.analysis import Deformation
+from foveate.markers.deformation.analysis import Deformation, region_groups
 from foveate.markers.deformation.fitting import mean_shape, rigid_motion
 from foveate.markers.deformation.matching import Matching, match_markers
-from foveate.markers.deformation.regions import automatic_groups, describe_region
-from foveate.markers.deformation.settings import EVERY_MARKER, Recording
+from foveate.markers.deformation.regions import describe_region
+from foveate.markers.deformation.settings import Recording
 from foveate.markers.deformation.strain import Measured, Strain, fit_strain
 from foveate.progress import SILENT, Progress
 
@@ -90,16 +90,10 @@ def measure_growth(before: Visit, after: Visit, pairs: Array | Sequence[tuple[in
     shape = before.shape + 0 * later
 
     earlier = before.deformation
-    known, ventricle = np.sort(pairs[:, 0]), earlier.ventricle
-    groups = {EVERY_MARKER: known}
-    for name, markers in earlier.settings.regions.items():
-        if len(kept := np.intersect1d(earlier.recording.indices(markers), known)):
-            groups[name] = kept
-    if earlier.settings.automatic_regions:
-        groups = groups | automatic_groups(earlier.recording.names, shape, ventricle) | groups
+    groups = region_groups(earlier.recording, earlier.settings, shape, earlier.ventricle)
     noise = float(np.sqrt((earlier.noise**2 + (factor * after.deformation.noise) ** 2) / 2))
     strains = {
-        name: fit_strain(describe_region(name, markers, shape, ventricle), later[None], shape, noise)
+        name: fit_strain(describe_region(name, markers, shape, earlier.ventricle), later[None], shape, noise)
         for name, markers in groups.items()
     }
     turn, shift = rigid_motion(shape, later, scaled=True)
@@ -110,7 +104,7 @@ def measure_growth(before: Visit, after: Visit, pairs: Array | Sequence[tuple[in
 def _unit_factor(before: Recording, after: Recording) -> tuple[float, list[str]]:
     """What turns the later lengths into the earlier unit, and what that takes for granted."""
     if not (before.unit and after.unit):
-        return 1.0, ["Both recordings are taken to have the same length unit, which not both of them state."]
+        return 1.0, ["A length unit is not stated, so the two recordings are taken to have the same one."]
     if before.unit == after.unit:
         return 1.0, []
     if before.unit not in MILLIMETRES or after.unit not in MILLIMETRES:

@@ -6,12 +6,13 @@ from enum import StrEnum
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.deformation.fitting import gaps, principal_axes
+from foveate.markers.deformation.fitting import fit_linear, gaps, principal_axes
 from foveate.markers.deformation.ventricle import FEWEST, Ventricle
 
 MOST_REGIONS = 16
 FLAT = 0.05  # A group is flat where its spread is under this share of its widest.
 THIN = 0.07  # the same for depth in a curved wall, whose unevenness is easily taken for depth
+MOST_TILT = 0.25  # the slope of a surface against the wall
 BENT_FROM = 11  # markers, with which the wall's curvature can be fitted as well
 DENSE_FROM = 40  # markers, with which a region can have that many and still be local
 
@@ -37,6 +38,7 @@ class Region:
     size: float  # its widest spread
     design: Array  # (markers, terms): 1, the place along `basis` over `size`, then any terms for bending
     directions: Array | None  # (samples, 3, 3): circumferential, longitudinal and radial rows
+    loose: int = 0  # how many of the last terms are fitted only as far as the markers allow
 
 
 def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricle | None) -> Region:
@@ -69,9 +71,16 @@ def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricl
             return region(Kind.WALL, wall, wall[None])
         if (design := _bent_design(points, middle, ventricle, size)) is not None:
             return Region(name, markers, Kind.WALL, middle, wall, size, design, wall[None])
-    elif dimensions < 2 or abs(axes[2] @ wall[2]) < 0.5:  # not along the wall's surface
-        return region(kind, axes[:dimensions], wall[None])
-    return replace(region(Kind.SURFACE, wall[:2], wall[None]), centre=middle)
+    if dimensions > 1:
+        # Markers at unlike depths would pass thickening off as stretch along the wall, so depth is a term too.
+        sheet = region(Kind.SURFACE, wall, wall[None])
+        tilt = fit_linear(sheet.design, sheet.design[None, :, 3:], loose=1).coefficients[0, 1:3]
+        if (
+            np.linalg.norm(tilt) < MOST_TILT
+            and principal_axes((points - centre) @ wall[:2].T @ wall[:2])[0][1] > FLAT * size
+        ):
+            return replace(sheet, centre=middle, basis=wall[:2], loose=1)
+    return region(kind, axes[:dimensions], wall[None] if dimensions < 3 else None)
 
 
 def _bent_design(points: Array, middle: Array, ventricle: Ventricle, size: float) -> Array | None:
@@ -109,29 +118,34 @@ def automatic_groups(names: list[str], shape: Array, ventricle: Ventricle | None
     nearest = np.argsort(apart)
     groups: dict[int, set[int]] = {}
     for seed in _spread_out(apart):
-        group = set(_with_breadth(points, nearest[seed], members).tolist())
-        if describe_region("", known[sorted(group)], shape, ventricle).kind is Kind.CHAMBER:
+        if len(groups) >= MOST_REGIONS and any(known[seed] in group for group in groups.values()):
             continue
-        is_covered = any(seed in other for other in groups.values())
-        if group not in groups.values() and (len(groups) < MOST_REGIONS or not is_covered):
-            groups[seed] = group
+        patch = _patch(known[nearest[seed]], members, shape, ventricle)
+        if patch is not None and set(patch) not in groups.values():
+            groups[seed] = set(patch)
     if ventricle is None:
-        return {f"near {names[known[seed]]}": known[sorted(groups[seed])] for seed in sorted(groups)}
+        return {f"near {names[known[seed]]}": np.array(sorted(groups[seed])) for seed in sorted(groups)}
     heights = ventricle.heights(points)
     levels = np.digitize(heights, np.linspace(heights.min(), heights.max(), 4)[1:3])
     return {
-        f"{('apical', 'mid', 'basal')[levels[seed]]} {names[known[seed]]}": known[sorted(groups[seed])]
+        f"{('apical', 'mid', 'basal')[levels[seed]]} {names[known[seed]]}": np.array(sorted(groups[seed]))
         for seed in sorted(groups, key=lambda seed: (-levels[seed], seed))
     }
 
 
-def _with_breadth(points: Array, nearest: Array, members: int) -> Array:
-    """The first `members` of `nearest`, and one more if they lie nearly in a row."""
-    for count in range(members, members + 2):
-        spreads, _ = principal_axes(points[nearest[:count]])
-        if spreads[1] > 0.3 * spreads[0]:
-            break
-    return nearest[:count]
+def _patch(nearest: Array, members: int, shape: Array, ventricle: Ventricle | None) -> Array | None:
+    """The first `members` of `nearest`, and a few more until they cover an area of the wall, if they do."""
+    if ventricle is None:
+        return nearest[:members]
+    for count in range(members, members + 4):
+        spreads, _ = principal_axes(ventricle.onto(shape[nearest[:count]], ventricle.radius))
+        is_broad = spreads[1] > 0.3 * spreads[0]
+        if is_broad and describe_region("", nearest[:count], shape, ventricle).kind in (
+            Kind.WALL,
+            Kind.SURFACE,
+        ):
+            return nearest[:count]
+    return None
 
 
 def _spread_out(apart: Array) -> list[int]:

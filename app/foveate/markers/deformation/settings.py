@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -26,6 +27,10 @@ class Recording:
     def unit_label(self) -> str:
         return self.unit or "calibration units"
 
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.points.astype("<f4").tobytes()).hexdigest()[:16]
+
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.source}: {cause}")
 
@@ -48,6 +53,8 @@ class DeformationSettings:
     base: tuple[str, ...] = ()
     direction: tuple[float, ...] | None = None  # or else along this, from apex to base, at the reference
     rigid_tolerance: float | None = None  # the most that a distance within a body deviates
+    # Matches that the user confirmed, by the other recording's fingerprint: {own name: its name}.
+    matches: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def pack(self) -> dict[str, Any]:
         return asdict(self)
@@ -64,10 +71,14 @@ class DeformationSettings:
         return cls(**fields)
 
     def renamed(self, names: Mapping[str, str]) -> DeformationSettings:
-        """The same choices after markers got new `names`."""
+        """The same choices after markers got new `names`. One whose new name is empty is gone."""
 
         def rename(markers: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(names.get(marker, marker) for marker in markers)
+            return tuple(filter(None, (names.get(marker, marker) for marker in markers)))
 
         regions = {region: rename(markers) for region, markers in self.regions.items()}
-        return replace(self, regions=regions, apex=rename(self.apex), base=rename(self.base))
+        matches = {
+            other: {new: theirs for own, theirs in pairs.items() for new in rename((own,))}
+            for other, pairs in self.matches.items()
+        }
+        return replace(self, regions=regions, apex=rename(self.apex), base=rename(self.base), matches=matches)

@@ -154,7 +154,7 @@ def fit_strain(region: Region, points: Array, shape: Array, noise: float = np.na
     """
     dimensions = len(region.basis)
     linear = slice(1, 1 + dimensions)
-    fit = fit_linear(region.design, (points[:, region.markers] - region.centre) / region.size)
+    fit = fit_linear(region.design, (points[:, region.markers] - region.centre) / region.size, region.loose)
     covariance, count = fit.inverse[:, linear, linear], fit.present.sum(1)
     # The markers that are left must still spread in every direction.
     least_spread = 1 / np.sqrt(

@@ -1,0 +1,1 @@
+"""The Deformation panel, and the reports of strain and growth."""
