@@ -1,0 +1,1 @@
+"""Finds markers in single frames, having learnt from the video itself with no labels."""

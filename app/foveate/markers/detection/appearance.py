@@ -1,0 +1,32 @@
+"""What one video's markers look like."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+
+
+class NoMarkers(InputError):
+    """Nothing in the video looks like a set of markers."""
+
+
+@dataclass(frozen=True)
+class Appearance:
+    diameter: float  # the visible width in pixels
+    aspect: float = 1.0  # the height over the width, which is not 1 where pixels are not square
+    bright: bool = False
+    depth: float = 0.5  # the attenuation at the centre, in log intensity
+    flatness: float = 0.2  # 0 for a blurred marker, about 0.5 for a sharp sphere
+    count: int = 0  # markers in a frame
+
+    @property
+    def size(self) -> Array:
+        """The width and the height in pixels."""
+        return np.array([self.diameter, self.diameter * self.aspect])
+
+    def __str__(self) -> str:
+        width, height = self.size
+        size = f"{width:.1f} px wide" if abs(self.aspect - 1) < 0.15 else f"{width:.1f} × {height:.1f} px"
+        return f"about {self.count} {'bright' if self.bright else 'dark'} markers, {size}"

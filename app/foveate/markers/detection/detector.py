@@ -1,0 +1,138 @@
+"""A trained detector, and the default one: a cheap filter proposes candidates and a network judges them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.centring import fit_centres
+from foveate.markers.detection.appearance import Appearance
+from foveate.markers.detection.picture import PLACES, SIDE, Picture, distances, inside
+from foveate.markers.detection.settings import Box, Method
+from foveate.nets.layers import Layer, sigmoid
+
+PATCHES_AT_ONCE = 4096
+_MIDDLE = (np.hypot(*np.meshgrid(PLACES, PLACES)) < 1.1).ravel()
+_MEAN_OF_MIDDLE = (_MIDDLE / _MIDDLE.sum()).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Detector(ABC):
+    """Finds markers in a frame (rows, columns) of uint8 or uint16. Safe to use from any thread."""
+
+    method: Method
+    network: Layer
+    appearances: tuple[Appearance, ...]  # one for each video that it learnt from
+    threshold: float
+    view: int = 0
+
+    @property
+    def appearance(self) -> Appearance:
+        return self.appearances[min(self.view, len(self.appearances) - 1)]
+
+    @property
+    def lowest_score(self) -> float:
+        return 0.0
+
+    @property
+    def highest_score(self) -> float:
+        return 1.0
+
+    def for_view(self, view: int) -> Self:
+        """The same detector, set for the markers as that camera shows them."""
+        return replace(self, view=view)
+
+    def detect(
+        self,
+        frame: Array,
+        threshold: float | None = None,
+        near: Array | None = None,
+        reach: float = 0.0,
+        box: Box | None = None,
+    ) -> Array:
+        """(n, 3) x, y and score, best first. Positions are good to about half a pixel; see `centres`.
+
+        A threshold of 0 keeps every candidate. With `near` (m, 2), only the places within `reach`
+        pixels of those points are searched.
+        """
+        if near is not None:
+            near = near[np.isfinite(near).all(axis=1)]
+        found = self._search(frame, near, reach, box)
+        found = found[found[:, 2] >= (self.threshold if threshold is None else threshold)]
+        found = found[inside(found, box)] if box else found
+        return found[np.argsort(-found[:, 2], kind="stable")]
+
+    @abstractmethod
+    def _search(self, frame: Array, near: Array | None, reach: float, box: Box | None) -> Array:
+        """Every candidate, with its score."""
+
+    @abstractmethod
+    def score(self, frame: Array, points: Array) -> Array:
+        """From 0 to 1, how much each of `points` (n, 2) looks like the centre of a marker."""
+
+    @abstractmethod
+    def response(self, frame: Array) -> Array:
+        """The scores as a picture of the frame's shape."""
+
+    @abstractmethod
+    def centres(self, frame: Array, found: Array) -> Array:
+        """The detections `found`, with positions to a fraction of a pixel."""
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateDetector(Detector):
+    floor: float = 0.25  # the weakest candidate, as a share of a marker's depth
+
+    def _search(self, frame: Array, near: Array | None, reach: float, box: Box | None) -> Array:
+        picture, floor = Picture(frame, self.appearance), self.floor * self.appearance.depth
+        found = (
+            picture.candidates(floor, box) if near is None else picture.candidates_near(floor, near, reach)
+        )
+        found[:, 2] = self._judge(picture, found)
+        return found
+
+    def score(self, frame: Array, points: Array) -> Array:
+        known, scores = np.isfinite(points[:, :2]).all(axis=1), np.zeros(len(points))
+        scores[known] = self._judge(Picture(frame, self.appearance), points[known])
+        return scores
+
+    def _judge(self, picture: Picture, points: Array) -> Array:
+        parts = np.split(points, range(PATCHES_AT_ONCE, len(points), PATCHES_AT_ONCE))
+        depth = self.appearance.depth
+        return np.concatenate([chances(self.network, picture.patches(part) / depth) for part in parts])
+
+    def response(self, frame: Array) -> Array:
+        """The network sees only candidates, so each is drawn as a disc of its score."""
+        found, response = self.detect(frame, 0.002), np.zeros(frame.shape, np.float32)
+        reach = np.arange(-int(self.appearance.size.max()), int(self.appearance.size.max()) + 1)
+        disc = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
+        disc = disc[np.linalg.norm(disc / self.appearance.size, axis=1) <= 0.5]
+        x, y = (found[:, None, :2].round().astype(int) + disc).clip(0, np.array(frame.shape[::-1]) - 1).T
+        np.maximum.at(response, (y, x), np.broadcast_to(found[:, 2], x.shape).astype(np.float32))
+        return response
+
+    def centres(self, frame: Array, found: Array) -> Array:
+        """Fits the marker model. A candidate that the network rejects outright stays where it is."""
+        looks, found = self.appearance, found.copy()
+        likely = np.flatnonzero(found[:, 2] >= min(self.threshold, 0.1))
+        fit = fit_centres(frame, found[likely, :2], looks.diameter, looks.bright, looks.aspect)
+        stayed = np.diag(distances(fit.points, found[likely])) < 0.4 * looks.size.max()
+        found[likely[stayed], :2] = fit.points[stayed]
+        return found
+
+
+def network_inputs(patches: Array) -> Array:
+    """Patches (n, SIDE, SIDE) in marker depths, freed of their brightness and of extremes."""
+    flat = patches.reshape(-1, SIDE * SIDE)
+    inputs = flat - (flat @ _MEAN_OF_MIDDLE)[:, None]
+    inputs *= 2
+    return np.arcsinh(inputs, out=inputs)
+
+
+def chances(network: Layer, patches: Array) -> Array:
+    # In double precision, so that the scores of clear markers do not all round to 1.
+    return sigmoid(network(network_inputs(patches))[:, 0].astype(float))

@@ -1,0 +1,101 @@
+"""A frame as the default detector reads it: attenuation, on the scale of a marker."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.centring import SIGMAS_PER_DIAMETER, attenuation_levels
+from foveate.markers.detection.appearance import Appearance
+from foveate.markers.detection.settings import Box
+
+DARK_LEVEL = 0.06  # of white; higher than for centring, since the noise of black borders must not compete
+WIDEST_IN_BINS = 8.0  # wider markers are searched in a binned frame
+SMOOTHING = 0.22  # in diameters
+STRIP_BINS = 40_000  # a strip of this many stays in the processor's cache
+# A patch is foveated: fine on the marker, coarse on its surroundings. In diameters from the centre.
+_OUTWARD = np.array([0.16, 0.32, 0.49, 0.69, 0.94, 1.26, 1.66])
+PLACES = np.r_[-_OUTWARD[::-1], 0, _OUTWARD]
+SIDE = len(PLACES)
+_SPACING = np.gradient(PLACES)
+
+
+class Picture:
+    """One frame, searched for markers of one appearance. Points are (x, y) in the frame's pixels."""
+
+    def __init__(self, frame: Array, appearance: Appearance) -> None:
+        self.appearance = appearance
+        self.pixels = np.ascontiguousarray(frame).view()
+        self.pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
+        self.levels = attenuation_levels(frame, appearance.bright, DARK_LEVEL).astype(np.float32)
+
+    def candidates(self, floor: float, box: Box | None = None) -> Array:
+        """(n, 3) x, y and strength of round spots. A marker's strength is about its depth."""
+        height, width = self.pixels.shape
+        left, top, right, bottom = self._in_bins(np.array([box or (0, 0, width, height)]))[0]
+        tops = np.arange(top, bottom, max(32, STRIP_BINS // max(1, right - left)))
+        strips = np.stack(np.broadcast_arrays(left, tops, right, np.r_[tops, bottom][1:]), axis=1)
+        found = self._peaks(strips, floor)
+        return found[inside(found, box)] if box else found
+
+    def candidates_near(self, floor: float, points: Array, reach: float) -> Array:
+        """As `candidates`, within `reach` pixels of any of `points`."""
+        boxes = self._in_bins(np.hstack([points - reach, points + reach]))
+        found = self._peaks(boxes, floor)
+        found = found[within(found, points, reach)]
+        return found[np.unique(found[:, :2].round(2) @ (1, 1j), return_index=True)[1]]  # Boxes overlap.
+
+    def patches(self, points: Array) -> Array:
+        """(n, SIDE, SIDE) attenuation round each point."""
+        size = self.appearance.size[:, None]
+        return self.sample(points, PLACES * size, np.maximum(_SPACING * size, 1))
+
+    def sample(self, points: Array, places: Array, widths: Array) -> Array:
+        from foveate.markers.detection.kernels import sample_patches
+
+        return sample_patches(
+            self.pixels, self.levels, np.array(points[:, :2], float, order="C"), places, widths
+        )
+
+    def _in_bins(self, boxes: Array) -> Array:
+        bins = _filter(*self.appearance.size)[0]
+        limits = np.tile(-(-np.array(self.pixels.shape[::-1]) // bins), 2)
+        return (boxes / np.tile(bins, 2) + (-1, -1, 2, 2)).clip(0, limits).astype(np.int64)
+
+    def _peaks(self, boxes: Array, floor: float) -> Array:
+        from foveate.markers.detection.kernels import blob_peaks
+
+        bins, taps, scales = _filter(*self.appearance.size)
+        boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+        peaks = blob_peaks(self.pixels, self.levels, boxes, bins, taps, scales, float(floor))
+        peaks[:, :2] = peaks[:, :2] * bins + (bins - 1) / 2
+        return peaks
+
+
+def inside(points: Array, box: Box) -> Array:
+    return ((points[:, :2] >= box[:2]) & (points[:, :2] <= box[2:])).all(axis=1)
+
+
+def distances(points: Array, others: Array) -> Array:
+    """(n, m), from the first two columns."""
+    return np.hypot(points[:, None, 0] - others[:, 0], points[:, None, 1] - others[:, 1])
+
+
+def within(points: Array, others: Array, reach: float) -> Array:
+    """Which of `points` have one of `others` within `reach`."""
+    return (distances(points, others) <= reach).any(axis=1)
+
+
+@lru_cache(maxsize=64)
+def _filter(width: float, height: float) -> tuple[Array, Array, Array]:
+    """The bins, the smoothing taps and the scales of the second differences, for `blob_peaks`."""
+    bins = np.ceil(np.array([width, height]) / WIDEST_IN_BINS).astype(np.int64)
+    size = np.array([width, height]) / bins
+    marker, smoothing = size / SIGMAS_PER_DIAMETER, size * SMOOTHING
+    taps = np.exp(-0.5 * (np.arange(4) / smoothing[:, None]) ** 2)
+    taps /= 2 * taps.sum(axis=1, keepdims=True) - 1
+    # What the second differences make of a Gaussian marker of depth 1, once it is binned and smoothed.
+    variance = marker**2 + smoothing**2
+    curvature = 2 * (1 - np.exp(-0.5 / variance)) * np.prod(bins * marker / np.sqrt(variance))
+    scales = 0.5 / np.r_[curvature, 2 * np.sqrt(curvature.prod())]
+    return bins, taps.astype(np.float32), scales.astype(np.float32)

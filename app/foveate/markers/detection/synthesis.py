@@ -1,0 +1,102 @@
+"""Shadows of synthetic markers, and of things that are not markers, to add to a video's own background."""
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.centring import SIGMAS_PER_DIAMETER
+
+BLURRED, ACCOMPANIED = 0.35, 0.35  # the shares of markers that move fast, and that have a close neighbour
+
+
+class Stamps:
+    """Draws shadows (count, side, side) at `places`, in marker diameters. A usual marker has depth 1."""
+
+    def __init__(self, places: Array, flatness: float, seed: int | np.random.Generator = 0) -> None:
+        self.places, self.flatness = places.astype(np.float32), flatness
+        self.rng = np.random.default_rng(seed)
+
+    def blobs(self, centres: Array, sizes: Array, angles: Array | float = 0.0) -> Array:
+        """Ellipses of depth 1, whose `sizes` (count, 2) lie along and across `angles`."""
+        along, across = self._axes(centres, angles)
+        return self._profile((along / _each(sizes[:, 0])) ** 2 + (across / _each(sizes[:, 1])) ** 2)
+
+    def single_markers(self, centres: Array) -> Array:
+        """Markers a little larger or smaller than usual, some smeared by motion."""
+        count = len(centres)
+        sizes = self._spread(0.82, 1.2, count)[:, None] * self._spread(0.93, 1.07, count, 2)
+        smear = 1 + (self.rng.random(count) < BLURRED) * self.rng.random(count) ** 2 * 0.8
+        sizes[:, 0] *= smear
+        return self.blobs(centres, sizes, self._angles(count)) / _each(np.sqrt(smear))
+
+    def markers(self, count: int) -> Array:
+        """Markers as the candidate filter presents them: nearly centred, and not always alone."""
+        centres = self.rng.normal(0, 0.045, (count, 2))
+        pairs = int(ACCOMPANIED * count)
+        gaps = self.rng.uniform(0.15, 1.3, pairs) ** 1.5 + 0.1
+        towards = _each_way(self._angles(pairs)) * gaps[:, None]
+        # Two markers that merge give one candidate, between them.
+        centres[:pairs] -= towards * np.interp(gaps, (0.5, 0.7), (0.5, 0))[:, None]
+        shadows = self.single_markers(centres)
+        shadows[:pairs] += self.single_markers(centres[:pairs] + towards) * _each(
+            self._spread(0.7, 1.3, pairs)
+        )
+        crowded = self.rng.permutation(count)[: count // 4]
+        shadows[crowded] += self._bystanders(len(crowded), 0.7)
+        crossed = self.rng.permutation(count)[: count // 10]
+        wires = self._rods(self.rng.normal(0, 0.6, (len(crossed), 2)), 9, 9)
+        shadows[crossed] += wires * _each(self.rng.uniform(0.2, 1, len(crossed)))
+        return shadows
+
+    def impostors(self, count: int) -> Array:
+        """The ends, bends and crossings of wires and screws, spots of the wrong size, and near misses."""
+        each = count // 6
+
+        def near() -> Array:
+            return self.rng.normal(0, 0.1, (each, 2))
+
+        def end() -> Array:
+            return self._rods(near(), self.rng.uniform(0, 0.3, each), self.rng.uniform(1.2, 4, each))
+
+        large = self._spread(1.9, 4, each)[:, None] * self._spread(0.85, 1.2, each, 2)
+        return np.concatenate([
+            end(),
+            end() * _each(self._spread(1, 2.5, each)),
+            np.maximum(end(), end()),
+            0.7 * (self._rods(near(), 9, 9) + self._rods(near(), 9, 9) * _each(self.rng.random(each))),
+            self.blobs(near(), large, self._angles(each)) * _each(self._spread(0.7, 2.5, each)),
+            self._bystanders(each, 0.6) + self._bystanders(each, 0.7) * _each(self.rng.random(each) < 0.5),
+        ])  # fmt: skip
+
+    def _bystanders(self, count: int, nearest: float) -> Array:
+        return self.single_markers(
+            _each_way(self._angles(count)) * self.rng.uniform(nearest, 1.8, (count, 1))
+        )
+
+    def _rods(self, centres: Array, behind: Array | float, ahead: Array | float) -> Array:
+        along, across = self._axes(centres, self._angles(len(centres)))
+        beyond = along - along.clip(-_each(behind), _each(ahead))
+        return self._profile((beyond**2 + across**2) / _each(self._spread(0.5, 1.7, len(centres))) ** 2)
+
+    def _profile(self, squared_distance: Array) -> Array:
+        """The shape that `centring` fits."""
+        q = np.minimum(squared_distance * (SIGMAS_PER_DIAMETER**2 / 2), 8)
+        return np.exp(-q * (1 - self.flatness + self.flatness * q))
+
+    def _axes(self, centres: Array, angles: Array | float) -> tuple[Array, Array]:
+        x, y = self.places - _each(centres[:, 0]), self.places[:, None] - _each(centres[:, 1])
+        cos, sin = _each(np.cos(angles)), _each(np.sin(angles))
+        return x * cos + y * sin, y * cos - x * sin
+
+    def _angles(self, count: int) -> Array:
+        return self.rng.uniform(0, 2 * np.pi, count)
+
+    def _spread(self, low: float, high: float, *shape: int) -> Array:
+        return np.exp(self.rng.uniform(np.log(low), np.log(high), shape))
+
+
+def _each(values: Array | float) -> Array:
+    return np.asarray(values, np.float32).reshape(-1, 1, 1)
+
+
+def _each_way(angles: Array) -> Array:
+    return np.c_[np.cos(angles), np.sin(angles)]

@@ -1,0 +1,136 @@
+"""From videos to a trained detector, with no labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from foveate.arrays import Array
+from foveate.errors import InputError
+from foveate.markers.detection.appearance import Appearance, NoMarkers
+from foveate.markers.detection.detector import CandidateDetector, Detector
+from foveate.markers.detection.lessons import MARKERS, Footage, Lessons
+from foveate.markers.detection.picture import SIDE
+from foveate.markers.detection.settings import Box, DetectorSettings
+from foveate.markers.detection.survey import survey
+from foveate.markers.detection.watching import watching
+from foveate.markers.video import Video
+from foveate.nets.layers import Network
+from foveate.nets.optimisers import AdamW
+from foveate.nets.training import Batch, train
+from foveate.nets.watch import Watch
+from foveate.progress import SILENT, Progress
+from foveate.threads import in_parallel
+
+FRAMES_LEARNT, FRAMES_SEARCHED = 8, 32  # the second is for markers that show in only a part of the video
+HIDDEN, STEPS, RATE = (64, 32), 900, 0.008
+STAGES = ("First pass", 0.35), ("Second pass, without the suspected markers", 0.65)
+THRESHOLD = 0.5
+
+
+def train_detector(
+    videos: Sequence[Video],
+    settings: DetectorSettings = DetectorSettings(),  # noqa: B008
+    progress: Progress = SILENT,
+    watch: Watch | None = None,
+) -> Detector:
+    """One detector for all of `videos`; see `Detector.for_view`. Raises NoMarkers if one has none."""
+    with threadpool_limits(1, "blas"):
+        footage = gather_footage(videos, settings, progress.part(0, 0.25))
+        if settings.method == "network":
+            detector: Detector = _learn(footage, settings, progress.part(0.25, 0.95), watch)
+        else:
+            from foveate.markers.detection.paper import learn_as_in_paper
+
+            return learn_as_in_paper(footage, settings, progress.part(0.25, 1), watch)
+        counts = in_parallel(lambda view: _count(detector.for_view(view), footage[view]), range(len(videos)))
+    if 0 in counts and not progress.finish_early.is_set():
+        raise _no_markers(videos[counts.index(0)], settings)
+    counted = (
+        replace(each.appearance, count=settings.markers or n) for each, n in zip(footage, counts, strict=True)
+    )
+    return replace(detector, appearances=tuple(counted))
+
+
+def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress: Progress) -> list[Footage]:
+    """Frames from all over each video, and what its markers look like."""
+
+    def look(view: int) -> tuple[list[Array], Appearance | None]:
+        video, box = videos[view], _box(settings, view)
+        told = progress if view == 0 else Progress(cancel=progress.cancel)
+        frames = [video.frame(index) for index in spread_frames(video, settings.frames, FRAMES_LEARNT)]
+        appearance = survey(frames[::2], box, settings, told.part(0, 0.5))
+        if appearance is None and len(frames) > 1:
+            indices = spread_frames(video, settings.frames, FRAMES_SEARCHED)
+            frames = [video.frame(index) for index in told.part(0.5, 0.7).each(indices)]
+            appearance = survey(frames, box, settings, told.part(0.7, 1))
+        return frames, appearance
+
+    seen = in_parallel(look, range(len(videos)))
+    # Markers that are unclear in one view are taken to look as they do in the other.
+    usual = next((appearance for _, appearance in seen if appearance), None)
+    if usual is None:
+        raise _no_markers(videos[0], settings)
+    return [
+        Footage(frames, _box(settings, view), looks or usual) for view, (frames, looks) in enumerate(seen)
+    ]
+
+
+def spread_frames(video: Video, frames: tuple[int, int] | None, count: int) -> list[int]:
+    """Up to `count` frame numbers, evenly over the video or over its range `frames`."""
+    numbers = frame_range(video, frames)
+    return [
+        numbers[index] for index in np.unique(np.linspace(0, len(numbers) - 1, count).round().astype(int))
+    ]
+
+
+def frame_range(video: Video, frames: tuple[int, int] | None) -> range:
+    numbers = range(len(video))[slice(*frames) if frames else slice(None)]
+    if not numbers:
+        raise InputError(f"{video.name}: the chosen frames lie outside its frames 0 to {len(video) - 1}")
+    return numbers
+
+
+def _box(settings: DetectorSettings, view: int) -> Box | None:
+    return settings.regions[view] if view < len(settings.regions) else None
+
+
+def _no_markers(video: Video, settings: DetectorSettings) -> NoMarkers:
+    size = "4 to 20" if settings.diameter is None else f"about {settings.diameter:g}"
+    where = " in the chosen region and frames" if any(settings.regions) or settings.frames else ""
+    advice = "" if settings.markers else "; if it has only one or two, give their number"
+    return NoMarkers(f"{video.name}: no markers found{where} (round spots {size} px wide){advice}")
+
+
+def _learn(
+    footage: list[Footage], settings: DetectorSettings, progress: Progress, watch: Watch | None
+) -> Detector:
+    progress.update(0, "Making synthetic markers")
+    lessons, rng = Lessons(footage, settings.seed), np.random.default_rng(settings.seed)
+    network = Network.dense([SIDE * SIDE, *(settings.hidden or HIDDEN), 1], rng)
+    appearances = tuple(each.appearance for each in footage)
+    detector = CandidateDetector("network", network, appearances, THRESHOLD, floor=lessons.floor)
+
+    def held_out() -> tuple[Batch, Array]:
+        (batch,) = lessons.batches(np.random.default_rng([settings.seed, 1]), times=4)
+        return batch, (np.arange(len(batch.inputs)) < 4 * MARKERS).astype(np.float32)
+
+    done = 0.0
+    for stage, share in STAGES:
+        if done:
+            lessons.revise(network)
+        steps = max(1, round(share * (settings.steps or STEPS)))
+        after_step = watching(watch, stage, steps, detector, held_out)
+        part, seed = progress.part(done, done + share), int(rng.integers(2**31))
+        train(AdamW(network, RATE), lessons.batches, steps, seed, progress=part, after_step=after_step)
+        done += share
+        if progress.finish_early.is_set():
+            break
+    return detector
+
+
+def _count(detector: Detector, footage: Footage) -> int:
+    """Markers in a well-filled frame: in any one, some overlap or are out of sight."""
+    counts = [len(detector.detect(frame, 0.9, box=footage.box)) for frame in footage.frames]
+    return int(np.ceil(np.quantile([count for count in counts if count] or [0], 0.7)))
