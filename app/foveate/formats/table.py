@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from foveate.formats.input import check_file
 from foveate.formats.output import replacing
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _QUOTED = re.compile(r'"[^"]*"')
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a"}
@@ -163,24 +165,23 @@ def write_table(
     None is an empty cell, NaN is `missing`, and other floats keep 12 significant digits.
     """
     with replacing(path, inputs) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-        if header is not None:
-            writer.writerow(_cell(cell, missing) for cell in header)
-        for row in rows:
-            if isinstance(row, np.ndarray) and row.dtype.kind == "f":  # Many times faster than by cell.
-                line = delimiter.join(["%.12g"] * len(row)) % tuple(row.tolist())
-                file.write(line.replace("nan", missing) + "\n")
+        for row in rows if header is None else chain([header], rows):
+            if isinstance(row, np.ndarray) and row.dtype == float:  # Many times faster than by cell.
+                line = (delimiter.join(["%.12g"] * len(row)) % tuple(row.tolist())).replace("nan", missing)
             else:
-                writer.writerow(_cell(cell, missing) for cell in row)
+                line = delimiter.join(_cell(cell, missing) for cell in row)
+            file.write(f"{line}\n")
 
 
-def _cell(value: Any, missing: str) -> Any:
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
+def _cell(value: Any, missing: str) -> str:
     if isinstance(value, float | np.floating):
         digits = 7 if isinstance(value, np.float32) else 12
         return missing if math.isnan(value) else f"{value:.{digits}g}"
-    return value
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    text = f"'{value}" if _FORMULA.match(value) else str(value)
+    # The csv module would leave a semicolon bare, and half the world's spreadsheets split there.
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _as_typed(cell: str) -> str:
@@ -200,10 +201,11 @@ def _read_text(path: Path) -> str:
 
 
 def _delimiter(records: list[str]) -> str:
-    """Commas may be decimal, so a semicolon or a tab wins where it parts a good share of the lines."""
+    """A semicolon or a tab wins where it parts most lines, or where the others' commas are decimal."""
     sample = [_QUOTED.sub("", record) for record in records[:_SAMPLED_LINES]]
     for mark in ";\t":
-        parted = sum(mark in line for line in sample)
-        if parted >= min(len(sample), max(2, 0.3 * len(sample))):
+        others = [line.strip() for line in sample if mark not in line]
+        has_no_rival = all("," not in line or is_number(line) for line in others[1:])
+        if 2 * len(others) < len(sample) or (has_no_rival and len(sample) - len(others) > 1):
             return mark
     return ","

@@ -16,7 +16,7 @@ from foveate.formats.output import replacing
 from foveate.formats.points.points import Points, distinct
 
 MOST_MARKERS, MOST_FRAMES = 255, 65_535  # what every reader takes; beyond, vendors' extensions differ
-warnings.filterwarnings("ignore", module="c3d")
+LONGEST_TEXT = 100  # bytes
 
 
 def read_c3d(path: Path) -> Points:
@@ -55,9 +55,18 @@ def write_c3d(path: Path, points: Points, inputs: Iterable[Path] = ()) -> None:
     values[..., :3] = np.nan_to_num(points.positions)
     values[..., 3] = np.where(np.isnan(points.positions[..., 0]), -1, 0)
     with replacing(path, inputs) as partial, partial.open("wb") as file:
-        writer = c3d.Writer(point_rate=rate, point_units=unit)
-        writer.set_point_labels(distinct([name[:60] for name in points.names]))
+        writer = c3d.Writer(point_rate=rate)
+        # The library pads by characters and the format by bytes, which differ for accented names.
+        labels = [name.encode() for name in distinct([_shortened(name) for name in points.names])]
+        width, unit = max(map(len, labels)), _shortened(unit)
+        padded = b"".join(label.ljust(width) for label in labels).decode()
+        writer.point_group.add_str("LABELS", "", padded, width, markers)
+        writer.point_group.add_str("UNITS", "", unit, len(unit.encode()))
         writer.set_start_frame(points.first_frame + 1)
         writer.add_frames([(frame, np.empty((0, 0))) for frame in values])
         with warnings.catch_warnings(action="ignore"):  # It warns of having no analog data.
             writer.write(file)
+
+
+def _shortened(text: str) -> str:
+    return text.encode()[:LONGEST_TEXT].decode(errors="ignore")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -49,16 +49,14 @@ class Points:
 
 def distinct(names: list[str]) -> list[str]:
     """A name for each unnamed marker, and a number after each repeated name."""
-    seen, taken, result = Counter[str](), set(names), []
+    reserved, result = set(names), dict[str, None]()
     for number, given in enumerate(names, 1):
         name = stem = given or f"marker{number:03}"
-        seen[stem] += 1
-        while name in taken and (seen[stem] > 1 or not given):
-            name = f"{stem} ({max(seen[stem], 2)})"
-            seen[stem] += name in taken
-        taken.add(name)
-        result.append(name)
-    return result
+        repeats = count(2)
+        while name in result or (name != given and name in reserved):
+            name = f"{stem} ({next(repeats)})"
+        result[name] = None
+    return list(result)
 
 
 def by_frame(table: Table, frames: Array, values: Array, first: float) -> Array:
@@ -69,9 +67,9 @@ def by_frame(table: Table, frames: Array, values: Array, first: float) -> Array:
     if (repeats := np.diff(frames[order]) == 0).any():
         row = int(order[repeats.argmax() + 1])
         raise table.error(row, f"repeats frame {frames[row]:.0f}")
-    count = int(frames.max() - first) + 1
-    limits.check(table.path, "frames", count, limits.FRAMES)
-    limits.check(table.path, "values", count * values.shape[1], limits.TABLE_VALUES)
-    placed = np.full((count, values.shape[1]), np.nan)
+    span = int(frames.max() - first) + 1
+    limits.check(table.path, "frames", span, limits.FRAMES)
+    limits.check(table.path, "values", span * values.shape[1], limits.TABLE_VALUES)
+    placed = np.full((span, values.shape[1]), np.nan)
     placed[(frames - first).astype(int)] = values
     return placed

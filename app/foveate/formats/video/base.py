@@ -63,10 +63,12 @@ class FileVideo(Video):
         steps = np.diff(times)
         if not len(steps) or not (steps > 0).all():
             return
-        # Rounded time stamps jitter, so the period is the mean of the steps that skip nothing.
-        usual = np.percentile(steps, 50, method="lower")
-        period = steps[steps < 1.75 * usual].mean()
-        periods = np.where(steps < 1.75 * usual, 1, np.round(steps / period))
+        # Time stamps are rounded, so they are first tried against the stated rate.
+        stated = (times - times[0]) * (self.rate or 0)
+        periods = np.diff(stated.round())
+        if periods.min() < 1 or np.median(periods) > 1 or np.abs(stated - stated.round()).max() > 0.45:
+            is_single = steps < 1.75 * np.percentile(steps, 50, method="lower")
+            periods = np.where(is_single, 1, np.round(steps / steps[is_single].mean()))
         limits.check(self.path, "frame periods", int(periods.sum()), limits.FRAMES)
         self.times = times - times[0]
         self.numbers = np.r_[0, np.cumsum(periods)].astype(int)

@@ -15,7 +15,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.input import reading
-from foveate.formats.video.base import FileVideo, check_frame_size
+from foveate.formats.video.base import FileVideo, check_frame_size, to_grey
 from foveate.formats.video.packets import build_index, open_container, packets
 from foveate.progress import SILENT, Progress
 from foveate.threads import WORKERS
@@ -114,6 +114,9 @@ class Movie(FileVideo):
         """What the decoder gives from packet `key` on, each with the number of its packet."""
         decoder = container.streams.video[0].codec_context
         decoder.thread_type, decoder.thread_count = "AUTO", threads
+        if key and decoder.pix_fmt == "pal8":  # Only the first packet carries the palette.
+            decoder.thread_count = 1
+            decoder.decode(next(packets(container))[1])
         for order, packet in enumerate(self._packets_from(container, key), key):
             if self._is_jpeg:
                 yield order, self._jpeg(packet, decoder)
@@ -152,13 +155,14 @@ class Movie(FileVideo):
     def _grey(self, picture: Any) -> Array:
         """The luma plane as it is stored. Only RGB and packed pictures are converted."""
         form = picture.format
+        if form.has_palette:
+            indices, colours = picture.to_ndarray()
+            return to_grey(colours[None, :, 1:], self.path)[0][indices]
         bits = max(component.bits for component in form.components)
         is_plain = form.name.startswith(("yuv", "gray", "nv12", "nv21")) and not form.is_big_endian
-        if not is_plain or bits > 16:
-            return np.array(picture.to_ndarray(format="gray" if bits <= 8 else "gray16le"), order="C")
         plane = picture.planes[0]
-        if plane.line_size < 0:  # Stored bottom-up.
-            return np.array(picture.reformat(format=form.name).to_ndarray()[: plane.height], order="C")
+        if not is_plain or bits > 16 or plane.line_size < 0:  # The last is stored bottom-up.
+            return np.array(picture.to_ndarray(format="gray" if bits <= 8 else "gray16le"), order="C")
         rows = np.frombuffer(plane, np.uint8 if bits <= 8 else np.uint16).reshape(plane.height, -1)
         return rows[:, : plane.width].copy()
 

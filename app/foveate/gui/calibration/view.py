@@ -55,7 +55,7 @@ class BeadView(ImageView):
         if self.result and self.target:
             distances = np.linalg.norm(self.result.expected - (at.x, at.y), axis=1)
             bead = int(distances.argmin())
-            if distances[bead] * self.canvas.transform().m11() < 2 * RADIUS:
+            if distances[bead] * self.canvas.transform.m11() < 2 * RADIUS:
                 residual = self.result.residuals_px[bead]
                 off = "" if np.isnan(residual) else f", {residual:.2f} px off"
                 return f"Bead {self.target.label(bead)}: {self.result.states[bead]}{off}"

@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from foveate.formats.cameras.read import read_cameras
+from foveate.simulate.calibration import cube
+from tests.calibration_files import CAMERAS, write_pictures
+
+
+@pytest.fixture(scope="module")
+def at(tmp_path_factory):
+    return write_pictures(tmp_path_factory.mktemp("calibration"))
+
+
+def assert_true_cameras(paths):
+    inside = (cube().beads + 9.75) / 2
+    for found, truth in zip(read_cameras(paths), CAMERAS, strict=True):
+        assert np.abs(found.project(inside) - truth.project(inside)).max() < 0.1
+        assert np.abs(replace(found, distortion=None).project(inside) - truth.project(inside)).max() > 0.3
+
+
+def test_the_files_carry_the_distortion_however_they_are_given(foveate, at, tmp_path):
+    grids = ["--grid", at / "grid.png"] * 2
+    outcome = foveate(
+        "calibrate", at / "right.png", at / "left.png", *grids, "--object", at / "cube.csv", "--out", tmp_path
+    )
+    assert (outcome.status, outcome.out.count("px RMS")) == (0, 2)
+    for paths in (
+        [tmp_path],
+        [tmp_path / "dlt.csv"],
+        sorted(tmp_path.glob("*.txt")),
+        sorted(tmp_path.iterdir()),
+    ):
+        assert_true_cameras(paths)
+
+
+def test_an_ambiguous_picture_writes_nothing_until_four_beads_are_picked(foveate, at, tmp_path):
+    line = "calibrate", at / "right.png", at / "plain.png", "--object", at / "cube.csv", "--out", tmp_path
+    outcome = foveate(*line)
+    assert (outcome.status, list(tmp_path.iterdir())) == (2, [])
+    assert "plain.png" in outcome.err and "--pick 2:BEAD:X,Y" in outcome.err
+    assert foveate(*line, "--pick", "3:1:5,5").status == 2
+    picks = {bead: CAMERAS[1].project(cube().beads[bead - 1]) for bead in (1, 4, 13, 64)}
+    assert foveate(*line, *(f"--pick=2:{bead}:{x:.0f},{y:.0f}" for bead, (x, y) in picks.items())).status == 0
+    assert_true_cameras([tmp_path])
