@@ -64,10 +64,7 @@ def files_named(folder: Path, role: str) -> dict[str, Path]:
         )
         if stem.endswith(role) and (ending_of(path) or path.is_dir()):
             other = found.setdefault(stem.removesuffix(role), path)
-            # `segment` writes the exact labels beside the NIfTI where that cannot hold them.
-            if ending_of(path) == ".seg.nrrd" and ending_of(other) == ".nii.gz":
-                found[stem.removesuffix(role)] = path
-            elif other != path:
+            if other != path:
                 raise InputError(f"{path}: and {other.name} have the same name; keep one of them")
     return found
 

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.input import check_file, reading
-from foveate.formats.output import replacing
 from foveate.organs.mask import Organ
 
 NAMES_FILE = "labels.json"
@@ -54,12 +53,6 @@ def read_names(path: Path) -> dict[int, str]:
             raise InputError(f"{path}: its entry {pair[0][:40]!r} is not a label value with a name")
         names[int(value)] = name.strip()
     return names
-
-
-def write_names(path: Path, names: Mapping[int, str]) -> None:
-    with replacing(path) as partial:
-        text = json.dumps({0: BACKGROUND, **dict(sorted(names.items()))}, indent=1, ensure_ascii=False)
-        partial.write_text(text + "\n", encoding="utf-8")
 
 
 def comment_of(organs: Sequence[Organ]) -> dict[str, str]:

@@ -44,8 +44,9 @@ def reference_to(frame: Frame, whole_file: bool = False) -> Dataset:
 def check_belongs(path: Path, scan: Scan, spaces: Sequence[str | None], series: Sequence[str | None]) -> None:
     """Positions compare only within one frame of reference. Anonymisers may keep just the series' UID."""
     header = read_header(scan.files[0]) if scan.files and scan.files[0].is_file() else None
-    if header and header["FrameOfReferenceUID"] and any(spaces):
-        if header["FrameOfReferenceUID"] not in spaces and header["SeriesInstanceUID"] not in series:
-            raise InputError(
-                f"{path}: was drawn on another scan than {scan.name}: its frame of reference differs"
-            )
+    if not header or not header["FrameOfReferenceUID"] or not any(spaces):
+        return
+    if header["FrameOfReferenceUID"] not in spaces and header["SeriesInstanceUID"] not in series:
+        raise InputError(
+            f"{path}: was drawn on another scan than {scan.name}: its frame of reference differs"
+        )

@@ -1,0 +1,55 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.cli import scan_options as shared
+from foveate.cli.terminal import OutFolder, progress_bar
+
+
+def segment(
+    scans: Annotated[
+        list[Path], typer.Argument(metavar="SCAN...", help="Files, DICOM folders, or folders of them.")
+    ],
+    out: OutFolder,
+    model: shared.Model = None,
+    district: shared.District = None,
+    reference: Annotated[
+        Path | None,
+        typer.Option(metavar="LABELS", help="Compare with this file, or a folder of NAME_label files."),
+    ] = None,
+    labels: shared.Labels = "nii.gz",
+    surfaces: shared.Surfaces = "stl",
+    volume: shared.Volume = None,
+    spacing: shared.Spacing = None,
+) -> None:
+    """Outline the organs in scans, and write their labels, surfaces and volumes."""
+    from foveate.study.segmenting.many import Outcome, segment_files
+    from foveate.study.segmenting.options import SegmentOptions
+
+    def show(outcome: Outcome) -> None:
+        if outcome.refusal:
+            print(f"foveate: {outcome.refusal}", file=sys.stderr)
+            return
+        organs = ", ".join(map(_described, outcome.rows))
+        print(f"{outcome.name} ({outcome.rows[0]['district']}): {organs}", *outcome.notes, sep="\n")
+
+    sizes = shared.in_array_order(spacing)
+    options = SegmentOptions(model, district, volume, sizes, f".{labels}", shared.ending(surfaces))
+    with progress_bar() as progress:
+        outcomes = segment_files(scans, out, options, reference, progress, show)
+    if any(outcome.refusal for outcome in outcomes):
+        raise typer.Exit(2)
+
+
+def _described(row: dict) -> str:
+    if row["state"] == "absent":
+        return f"{row['organ']} absent"
+    remarks = [
+        "partial" * (row["state"] == "partial"),
+        row["doubt"],
+        f"Dice {row['dice']:.3f}" if "dice" in row else "",
+    ]
+    remark = "; ".join(filter(None, remarks))
+    return f"{row['organ']} {row['volume_ml']:.1f} ml" + (remark and f" ({remark})")

@@ -1,0 +1,34 @@
+"""The options that the commands for scans share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+Volume = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Which volume, from 1, of a scan that holds several.")
+]
+Spacing = Annotated[
+    tuple[float, float, float] | None,
+    typer.Option(metavar="X Y Z", help="The mm between columns, rows and slices, where a file stores none."),
+]
+Model = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="MODEL", help="A model from `train`, in place of the shipped ones."),
+]
+District = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use this district, even on a scan that is unlike it.")
+]
+Labels = Annotated[
+    Literal["nii.gz", "seg.nrrd", "nrrd", "mha", "rtstruct.dcm", "seg.dcm"],
+    typer.Option(help="The format of the labels. DICOM needs a DICOM scan, and names the patient."),
+]
+Surfaces = Annotated[Literal["stl", "ply", "none"], typer.Option(help="The format of the surfaces.")]
+
+
+def in_array_order(spacing: tuple[float, float, float] | None) -> tuple[float, float, float] | None:
+    return spacing[::-1] if spacing else None
+
+
+def ending(surfaces: str) -> str | None:
+    return None if surfaces == "none" else f".{surfaces}"

@@ -1,0 +1,156 @@
+"""One case of a cohort. This is what a local process or a Dask worker runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foveate import __version__
+from foveate.errors import InputError
+from foveate.markers.tracking.settings import TrackSettings
+from foveate.markers.tracks import Status
+from foveate.study.batch import results
+from foveate.study.batch.manifest import BatchCase
+from foveate.study.segmenting.options import SegmentOptions
+from foveate.study.segmenting.tables import VOLUMES_FILE, Row, rounded, write_rows
+from foveate.study.study import ENDING, Study
+
+if TYPE_CHECKING:
+    from foveate.organs.model import OrganModel
+    from foveate.organs.segment import Segmentation
+
+_STATE_DOUBTS = {"whole": 0, "partial": 1, "absent": 2}
+_IMPLAUSIBLE_DOUBT = 4
+
+
+@dataclass(frozen=True)
+class BatchSettings:
+    organs: SegmentOptions = field(default_factory=SegmentOptions)
+    markers: TrackSettings = field(default_factory=TrackSettings)
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    name: str
+    summary: Row = field(default_factory=dict)
+    failure: str = ""
+    was_kept: bool = False  # from an earlier run
+    notes: list[str] = field(default_factory=list)
+
+
+def run_case(case: BatchCase, out: Path, settings: BatchSettings) -> CaseResult:
+    """Running it again is harmless, so a case whose worker died is simply given to another."""
+    folder = out / case.folder
+    try:
+        if case.fault:
+            raise InputError(case.fault)
+        own: Any = replace(settings.organs if case.scan else settings.markers, **case.settings)
+        made_from = _fingerprint(case, own, folder)
+        if summary := results.kept_summary(folder, made_from):
+            return CaseResult(case.name, summary, was_kept=True)
+        with results.staging(folder) as stage:
+            summary = _segment(case, case.scan, stage, own) if case.scan else _track(case, stage, own)
+            summary["notes"] = summary["notes"].replace(str(stage), folder.name)
+            summary["study"] = f"{folder.name}/{next(stage.glob(f'*{ENDING}')).name}"
+            return CaseResult(case.name, summary, notes=results.publish(stage, folder, made_from, summary))
+    except InputError as error:
+        return CaseResult(case.name, failure=str(error))
+
+
+def _fingerprint(case: BatchCase, settings: Any, folder: Path) -> str:
+    from foveate.study.reference import FileReference
+
+    given = [path for path in (case.scan, case.reference, *case.videos, *case.calibration) if path]
+    files = [file for path in given if path != case.scan for file in _files_of(path)]
+    if case.scan:
+        from foveate.formats.scans.read import list_volumes
+
+        files += dict.fromkeys(file for volume in list_volumes(case.scan) for file in volume.files)
+        files += settings.model_files()
+        settings = replace(settings, model=None)
+    # A study finds its inputs by these paths, so it is made anew when they change.
+    places = [FileReference(path, "").relative_to(folder) for path in given]
+    return results.fingerprint(
+        (__version__, case.name, settings, places, [file.name for file in files]), files
+    )
+
+
+def _files_of(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file for file in path.iterdir() if file.is_file() and file.name[0] != "." and file.stat().st_size
+    )
+
+
+@lru_cache(maxsize=1)
+def _model(path: Path | None, contents: str) -> OrganModel:
+    """A worker outlives a run, and meanwhile the file may get other `contents`."""
+    return SegmentOptions(path).load_model()
+
+
+def _segment(case: BatchCase, scan: Path, stage: Path, options: SegmentOptions) -> Row:
+    from foveate.study.organs.part import OrgansPart
+    from foveate.study.organs.runs import adopt_run
+    from foveate.study.saving import save_study
+    from foveate.study.segmenting.single import segment_file
+
+    model = _model(options.model, results.digest(options.model) if options.model else "")
+    result = segment_file(scan, stage, case.folder, model, options, case.reference)
+    write_rows(stage / VOLUMES_FILE, result.rows)
+    answers = {"volume": options.volume, "spacing": options.spacing}
+    part = OrgansPart.of(scan, result.scan, **{name: value for name, value in answers.items() if value})
+    part.case_label, part.references = case.name, result.references
+    adopt_run(part, result.run, model if options.model else None, bool(options.district)).apply()
+    save_study(Study(organs=part), stage / f"{case.folder}{ENDING}")
+    doubts = [
+        f"{row['organ']} is {what}"
+        for row in result.rows
+        for what in (row["state"], row["doubt"])
+        if what not in ("whole", "")
+    ]
+    summary = {
+        "doubt": _organs_doubt(result.run),
+        "doubts": "; ".join(doubts),
+        "notes": "; ".join(result.notes),
+    }
+    summary["district"] = result.run.district
+    for measure in ("volume_ml", "dice"):
+        summary |= {f"{row['organ']}_{measure}": row[measure] for row in result.rows if measure in row}
+    return summary
+
+
+def _organs_doubt(run: Segmentation) -> float:
+    """Whole points for the findings, plus the Dice that the least certain organ expects to lose."""
+    findings = run.findings.values()
+    points = sum(_STATE_DOUBTS[one.state] + _IMPLAUSIBLE_DOUBT * bool(one.doubt) for one in findings)
+    losses = [0.0]
+    for organ in run.organs:
+        if organ.mask.voxels.size:
+            _, chances = run.trace.probability(organ.name)
+            inside = chances > 0.5
+            losses.append(1 - 2 * chances.sum(where=inside) / (chances.sum() + inside.sum() + 1e-9))
+    return round(points + float(max(losses)), 4)
+
+
+def _track(case: BatchCase, stage: Path, settings: TrackSettings) -> Row:
+    from foveate.study.tracking_run import track_files
+
+    result = track_files(case.videos[0], case.videos[1], case.calibration, stage, settings)
+    tracks = result.tracks
+    seen = float((tracks.status() == Status.BOTH_VIEWS).mean()) if tracks.names else 0.0
+    errors = tracks.error[np.isfinite(tracks.error)]
+    doubts = [f"{one.marker}, frames {one.first} to {one.last}: {one.reason}" for one in tracks.doubts]
+    return {
+        "doubt": round(len(doubts) + 1 - seen, 4),
+        "doubts": "; ".join(doubts[:5] + [f"and {len(doubts) - 5} more"] * (len(doubts) > 5)),
+        "notes": " ".join(result.notes),
+        "markers": len(tracks.names),
+        "frames": len(tracks.points3d),
+        "seen_in_both_views": rounded(seen),
+        "median_error_px": rounded(float(np.median(errors))) if len(errors) else None,
+    }

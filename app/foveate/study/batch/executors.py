@@ -1,0 +1,104 @@
+"""Where the cases run. Each executor yields (item, result or exception) as they finish, and None as it waits."""
+
+from __future__ import annotations
+
+import os
+import queue
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing import get_context
+from typing import Any
+
+from foveate.errors import InputError
+
+Finished = Generator[tuple[Any, Any] | None, None, None]
+
+POLL_SECONDS = 0.2
+CONNECT_SECONDS, WORKER_SECONDS = 10, 300
+_MOST_PROCESSES = 8  # by default, as each may need a gigabyte
+
+
+def on_processes(work: Callable[[Any], Any], items: Sequence[Any], workers: int | None = None) -> Finished:
+    """Each process is a pool of its own, so that one that dies takes no other's item with it."""
+    cores = os.cpu_count() or 1
+    workers = min(workers or min(cores, _MOST_PROCESSES), len(items))
+    waiting = [(item, 0) for item in reversed(items)]
+    running: dict[Future[Any], tuple[ProcessPoolExecutor, Any, int]] = {}
+
+    def new_pool() -> ProcessPoolExecutor:
+        # A forked copy of a process with threads may hang.
+        return ProcessPoolExecutor(1, get_context("spawn"), _use_threads, (max(1, cores // workers),))
+
+    idle = [new_pool() for _ in range(workers)]
+    try:
+        while waiting or running:
+            while waiting and idle:
+                (item, deaths), pool = waiting.pop(), idle.pop()
+                running[_submitted(pool, work, item)] = pool, item, deaths
+            yield None
+            for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                pool, item, deaths = running.pop(future)
+                if has_died := isinstance(future.exception(), BrokenProcessPool):
+                    pool.shutdown()
+                idle.append(new_pool() if has_died else pool)
+                if has_died and not deaths:
+                    waiting.append((item, 1))
+                else:
+                    yield item, future.exception() or future.result()
+    finally:
+        for pool in [*idle, *(pool for pool, _, _ in running.values())]:
+            pool.shutdown()
+
+
+def on_dask(work: Callable[[Any], Any], items: Sequence[Any], scheduler: str) -> Finished:
+    """Dask itself gives a dead worker's items to the others."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask: pip install 'foveate[cluster]'") from error
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{scheduler}: no Dask scheduler answers there") from error
+    with client:
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        running = dict(zip(client.map(work, items, pure=False, key="foveate"), items, strict=True))
+        for future in running:
+            future.add_done_callback(finished.put)
+        alone = 0.0
+        while running:
+            try:
+                future = finished.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                alone = 0 if _has_workers(client, scheduler) else alone + POLL_SECONDS
+                if alone > WORKER_SECONDS:
+                    raise InputError(f"{scheduler}: has had no worker for {WORKER_SECONDS} s") from None
+                yield None
+                continue
+            try:
+                result = future.result(WORKER_SECONDS)
+            except Exception as error:
+                result = error
+            yield running.pop(future), result
+            future.release()
+
+
+def _has_workers(client: Any, scheduler: str) -> bool:
+    try:
+        return bool(client.nthreads())
+    except Exception as error:
+        raise InputError(f"{scheduler}: the Dask scheduler no longer answers; run again to go on") from error
+
+
+def _submitted(pool: ProcessPoolExecutor, work: Callable[[Any], Any], item: Any) -> Future[Any]:
+    try:
+        return pool.submit(work, item)
+    except BrokenProcessPool as error:  # It died between two items.
+        failed: Future[Any] = Future()
+        failed.set_exception(error)
+        return failed
+
+
+def _use_threads(count: int) -> None:
+    os.environ.setdefault("FOVEATE_THREADS", str(count))

@@ -1,0 +1,85 @@
+"""A case's folder: whether it is up to date, and how new results replace old ones without losing edits."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from foveate.errors import InputError
+from foveate.formats.input import check_file, reading
+
+RECORD_FILE = "result.json"
+
+
+def digest(path: Path) -> str:
+    check_file(path)
+    with reading(path, "the file"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(settings: object, files: Iterable[Path]) -> str:
+    """Of the contents and not the dates, which copying changes and some edits do not."""
+    return hashlib.sha256(json.dumps([repr(settings), *map(digest, files)]).encode()).hexdigest()
+
+
+def kept_summary(folder: Path, wanted: str) -> dict[str, Any] | None:
+    """The case's row of the summary, if all its files are there and were made from the same things."""
+    record = _record(folder)
+    is_whole = all((folder / name).is_file() and (folder / name).stat().st_size for name in record["files"])
+    return record["summary"] if record["fingerprint"] == wanted and is_whole else None
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A hidden folder beside `folder`, so that a study's relative paths hold in both."""
+    prefix = f".{hashlib.sha256(folder.name.encode()).hexdigest()[:16]}"
+    stage = folder.with_name(f"{prefix}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        for abandoned in folder.parent.glob(f"{prefix}.*.partial"):  # by a worker that was killed
+            shutil.rmtree(abandoned, ignore_errors=True)
+        stage.mkdir(parents=True)
+        yield stage
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror or error})") from error
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def publish(stage: Path, folder: Path, made_from: str, summary: dict[str, Any]) -> list[str]:
+    """Move the staged files into `folder`. Returns a note for each edited file that was set aside."""
+    files = {path.name: digest(path) for path in sorted(stage.iterdir())}
+    record = {"fingerprint": made_from, "summary": summary, "files": files}
+    (stage / RECORD_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
+    if not folder.exists():
+        stage.rename(folder)
+        return []
+    before, notes = _record(folder)["files"], []
+    (folder / RECORD_FILE).unlink(missing_ok=True)
+    for path in [path for path in folder.iterdir() if path.name in files or path.name in before]:
+        if not path.stat().st_size or digest(path) in (before.get(path.name), files.get(path.name)):
+            path.unlink()
+        else:
+            names = (path.with_name(f"earlier{number}_{path.name}") for number in itertools.count(1))
+            kept = path.rename(next(name for name in names if not name.exists()))
+            notes.append(f"{path}: had been edited, and is kept as {kept.name}")
+    for name in (*files, RECORD_FILE):  # The record comes last, as it says that all is there.
+        (stage / name).replace(folder / name)
+    return notes
+
+
+def _record(folder: Path) -> dict[str, Any]:
+    try:
+        record = json.loads((folder / RECORD_FILE).read_bytes())
+        return {
+            "fingerprint": record["fingerprint"],
+            **{key: dict(record[key]) for key in ("summary", "files")},
+        }
+    except (OSError, ValueError, LookupError, TypeError):
+        return {"fingerprint": "", "summary": {}, "files": {}}
