@@ -15,9 +15,11 @@ from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QApplication
 
 from foveate.errors import InputError
-from foveate.gui import theme
+from foveate.gui import recovery, theme
 from foveate.gui.window import MainWindow
 from foveate.gui.workspace import WORKSPACES
+
+FIRST_PAINT_MS = 50
 
 
 def has_display() -> bool:
@@ -64,6 +66,7 @@ def collect_garbage_on_gui_thread(window: MainWindow) -> None:
         gc.collect(2 if gc.get_count()[2] > 600 and not window.jobs.busy else 1)
 
     gc.disable()
+    window.destroyed.connect(lambda: gc.enable())
     timer = QTimer(window)
     timer.timeout.connect(collect)
     timer.start(200)
@@ -89,12 +92,13 @@ def open_window() -> MainWindow:
 
 
 def run(paths: Sequence[Path] = ()) -> None:
-    """Open the window, and return when it is closed."""
+    """Open the window on `paths`, and return when it is closed."""
     if not (has_display() or os.environ.get("QT_QPA_PLATFORM")):
         raise InputError(
             "there is no display to open the window on; `foveate --help` lists what runs without one"
         )
     window = open_window()
-    if paths:
-        QTimer.singleShot(0, lambda: window.open_files(paths))
+    QTimer.singleShot(FIRST_PAINT_MS, lambda: window.open_files(paths) if paths else preload())
+    if paths and recovery.abandoned():
+        window.say("Unsaved work from a window that did not close properly is on the Start page.", stays=True)
     application().exec()

@@ -14,6 +14,8 @@ from foveate.errors import InputError
 from foveate.gui import dialogs, settings
 from foveate.gui.loader import Loader
 from foveate.gui.recovery import Autosave
+from foveate.gui.workspace import workspace_class
+from foveate.progress import Progress
 from foveate.study import saving
 from foveate.study.study import ENDING, Study
 
@@ -37,15 +39,12 @@ class Keeper(QObject):
 
     def open(self, path: Path) -> None:
         def start(study: Study) -> None:
-            is_open = study.path == self._window.study.path
-            if is_open and not self._window.study.history.is_clean:
-                # Saving now would make what was just read out of date.
-                if not dialogs.ask(
-                    self._window, f"Go back to {path.name} as it was saved?", "Discard changes"
-                ):
-                    return
-                self._window.study.history.mark_saved(self._window.study.history.to_undo)
-            if self._window.start_study(study):
+            # Saving over the file now would make what was just read from it out of date.
+            reverts = study.path == self._window.study.path and not self._window.study.history.is_clean
+            question = f"Go back to {path.name} as it was saved?"
+            if reverts and not dialogs.ask(self._window, question, "Discard changes"):
+                return
+            if self._window.start_study(study, discard=reverts):
                 settings.remember_study(path)
 
         self._load(path, saving.Answers(), start)
@@ -101,6 +100,12 @@ class Keeper(QObject):
         self._discard_autosave()
 
     def _load(self, path: Path, answers: saving.Answers, start: Callable[[Study], None]) -> None:
+        def work(progress: Progress) -> Study:
+            study = saving.load_study(path, answers, progress)
+            for name in study.parts:
+                workspace_class(name)  # Its modules load here, and not on the GUI thread.
+            return study
+
         def failed(error: Exception) -> None:
             if not isinstance(error, saving.InputMoved | saving.InputChanged):
                 self._window.jobs.failed.emit(error)
@@ -110,7 +115,6 @@ class Keeper(QObject):
                 self._window.complain(str(error))
 
         self.wait()
-        work = partial(saving.load_study, path, answers)
         self._window.jobs.run(f"Opening {path.name}", work, start, failed=failed)
 
     def _ask_about_input(

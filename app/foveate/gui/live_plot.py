@@ -1,5 +1,7 @@
 """Plots in the window's theme."""
 
+import math
+
 import pyqtgraph as pg
 from PyQt6.QtGui import QImage, QResizeEvent
 
@@ -27,6 +29,14 @@ class LivePlot(pg.PlotWidget):
             axis.enableAutoSIPrefix(False)
             if text:
                 axis.setLabel(text, color=theme.MUTED)
+
+    def label_powers(self, side: str, low: float, high: float) -> None:
+        """Label an axis on which logarithms from `low` to `high` are plotted, with few and round numbers."""
+        span = high - low
+        steps = (1,) if span > 2 else (1, 2, 5) if span > 0.8 else (1, 1.5, 2, 3, 5, 7)
+        powers = range(math.floor(low), math.ceil(high) + 1, 1 + int(span / 7))
+        values = [step * 10.0**power for power in powers for step in steps]
+        self.getAxis(side).setTicks([[(math.log10(value), f"{value:g}") for value in values]])
 
     def picture(self) -> QImage:
         return self.viewport().grab().toImage()

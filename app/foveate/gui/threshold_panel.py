@@ -45,7 +45,6 @@ class RocPlot(LivePlot):
         self._curve: Curve | None = None
         self._points = np.zeros((0, 2))
         self.operating_point = pg.ScatterPlotItem(size=12, brush=theme.TEXT, pen=theme.CANVAS)
-        self.getAxis("bottom").setLogMode(least_x > 0)
         self.hideButtons()
         self.setMinimumHeight(150)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -58,6 +57,9 @@ class RocPlot(LivePlot):
             pen = pg.mkPen(theme.colour(index), width=2 if index == active else 1)
             self.addItem(pg.PlotCurveItem(*points.T, pen=pen, antialias=True))
         self.addItem(self.operating_point, ignoreBounds=True)
+        if self._least_x:
+            most = max(curve.x.max(initial=1) for curve in curves)
+            self.label_powers("bottom", np.log10(self._least_x), np.log10(most))
         self.setYRange(0, 1, padding=0.05)
         self.enableAutoRange(axis="x")
 

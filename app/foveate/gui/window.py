@@ -54,9 +54,9 @@ class MainWindow(QMainWindow):
         """Change the study. Every workspace then gets `show_edit`."""
         self.study.history.do(edit)
 
-    def say(self, text: str) -> None:
-        """A passing message in the status bar."""
-        self.status_bar.showMessage(text, MESSAGE_MS)
+    def say(self, text: str, stays: bool = False) -> None:
+        """A message in the status bar, which passes unless it `stays` until the next one."""
+        self.status_bar.showMessage(text, 0 if stays else MESSAGE_MS)
 
     def complain(self, text: str) -> None:
         """A message across the top, which stays until it is dismissed or other files are opened."""
@@ -65,15 +65,14 @@ class MainWindow(QMainWindow):
     def open_files(self, paths: Sequence[Path]) -> None:
         """Open whatever these are, as from the menu, a drop or the command line."""
         self.complain("")
-        try:
-            opening.open_files(self, paths)
-        except InputError as error:
-            self.complain(str(error))
+        opening.open_files(self, paths)
 
-    def start_study(self, study: Study) -> bool:
+    def start_study(self, study: Study, discard: bool = False) -> bool:
         """Put `study` in the place of the open one. False if the user would rather keep that."""
-        if not self.may_leave_study():
+        if not self.may_leave_study(discard):
             return False
+        if self.jobs.busy:
+            self.say(f"Cancelled: {', '.join(job.title for job in self.jobs.running)}")
         self.jobs.cancel_all()
         self.study.history.listeners.remove(self._show_edit)
         self.study = study
@@ -85,12 +84,12 @@ class MainWindow(QMainWindow):
         self.show_page(self.page if self.page in study.parts else next(iter(study.parts), "start"))
         return True
 
-    def may_leave_study(self) -> bool:
-        """Ask about work that is unsaved, or a training that is under way."""
+    def may_leave_study(self, discard: bool = False) -> bool:
+        """Ask about a training that is under way and, unless told to `discard` it, about unsaved work."""
         for job in self.jobs.running:
             if job.can_finish_early and not dialogs.ask(self, f"{job.title} has not finished.", "Abandon it"):
                 return False
-        return self.keeper.settle()
+        return discard or self.keeper.settle()
 
     @property
     def current(self) -> Workspace | None:
@@ -148,6 +147,11 @@ class MainWindow(QMainWindow):
             self.action(title).setText(f"{title}: {edit.title}".replace("&", "&&") if edit else title)
         self.setWindowTitle(f"{self.study.name}[*] – Foveate" if self.study.parts else "Foveate[*]")
         self.setWindowModified(not history.is_clean)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether every job has ended and every view has what it asked for."""
+        return not (self.jobs.busy or any(loader.busy for loader in self.findChildren(Loader)))
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped_paths(event):

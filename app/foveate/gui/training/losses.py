@@ -17,16 +17,20 @@ class LossPlot(LivePlot):
     def __init__(self) -> None:
         super().__init__("step (solid: training, dashed: validation)", "loss", "losses")
         self.setFixedHeight(150)
-        self.setLogMode(y=True)
         self.setMouseEnabled(False, False)
         self.hideButtons()
 
     def show_runs(self, runs: Sequence[Run], shown: Run | None) -> None:
         self.clear()
+        shown_losses = [np.zeros(0)]
         for index, run in enumerate(runs):
             steps, *losses = run.losses().T
             colour = (*theme.colour(index), 255 if run is shown else 130)
             for loss, style in zip(losses, (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine), strict=True):
-                if np.isfinite(loss).any():
+                powers = np.log10(np.maximum(loss, LEAST_LOSS))
+                if np.isfinite(powers).any():
                     pen = pg.mkPen(colour, width=1.5, style=style)
-                    self.plot(steps, np.maximum(loss, LEAST_LOSS), pen=pen, connect="finite", antialias=True)
+                    self.plot(steps, powers, pen=pen, connect="finite", antialias=True)
+                    shown_losses.append(powers[np.isfinite(powers)])
+        if (powers := np.concatenate(shown_losses)).size:
+            self.label_powers("left", powers.min(), powers.max())

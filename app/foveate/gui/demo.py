@@ -1,0 +1,96 @@
+"""The demos: they press the workspaces' own buttons, one job after another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+
+from foveate.gui import settings
+from foveate.progress import Progress
+from foveate.study.study import Study
+
+if TYPE_CHECKING:
+    from foveate.gui.window import MainWindow
+    from foveate.organs.mask import Case
+
+JOBS = "markers", "organs"
+
+
+class Demo(QObject):
+    """`verdicts` gets one sentence for each job that ran to its end."""
+
+    ended = pyqtSignal()
+
+    def __init__(
+        self, window: MainWindow, jobs: Sequence[str] = JOBS, folder: Path | None = None, seed: int = 0
+    ) -> None:
+        super().__init__(window)
+        self.verdicts: list[str] = []
+        self._window, self._jobs, self._seed = window, jobs, seed
+        self._folder = folder or settings.home() / "demo" / str(seed)
+        self._heads: dict[str, list[Case]] = {}
+        self._steps = self._script()
+        self._timer = QTimer(self)
+        self._timer.setInterval(50)
+        self._timer.timeout.connect(self._advance)
+
+    def start(self) -> None:
+        self._window.complain("")
+        self._advance()
+
+    def _advance(self) -> None:
+        """Each step of the script starts when the window's jobs have ended."""
+        if self._window.jobs.busy and self._timer.isActive():
+            return
+        self._timer.stop()  # A step may wait in a dialog, and must not be entered again meanwhile.
+        has_more = False
+        try:
+            has_more = next(self._steps, False)
+        finally:
+            if has_more:
+                self._timer.start()
+            else:
+                self.ended.emit()
+                self.deleteLater()
+
+    def _script(self) -> Iterator[bool]:
+        window, made = self._window, list[Study]()
+        window.jobs.run("Simulating", self._simulate, made.append)
+        yield True
+        if not (made and window.start_study(study := made[0])):
+            return
+        from foveate.study import demo
+
+        if study.markers:
+            window.show_page("markers")
+            markers: Any = window.current
+            markers.run_job()
+            yield True
+            if window.study is not study or not study.markers.tracks.names:
+                return
+            self.verdicts.append(demo.judge_heart(study.markers, self._seed))
+        if study.organs:
+            window.show_page("organs")
+            organs: Any = window.current
+            organs.runner.train_on(self._heads, demo.training_settings(self._seed))
+            yield True
+            if window.study is not study or not study.organs.organs:
+                return
+            self.verdicts.append(demo.judge_head(study.organs))
+        study.history.mark_saved(study.history.to_undo)  # A demo is made again at will: closing need not ask.
+        window.refresh_actions()
+        window.say("  ".join(self.verdicts), stays=True)
+
+    def _simulate(self, progress: Progress) -> Study:
+        from foveate.study import demo
+
+        study = Study()
+        if "markers" in self._jobs:
+            study.markers = demo.heart_part(self._folder, self._seed, progress.part(0, 1 / len(self._jobs)))
+        if "organs" in self._jobs:
+            self._heads = demo.training_heads(self._seed, progress.part(1 - 1 / len(self._jobs), 1))
+            study.organs = demo.head_part(self._folder, self._seed)
+        return study

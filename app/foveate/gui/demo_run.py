@@ -1,0 +1,79 @@
+"""`foveate demo`: both demos in a window that stays open, or in one that is only photographed."""
+
+import sys
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from PyQt6.QtCore import Qt
+
+from foveate.errors import InputError
+from foveate.gui import pictures
+from foveate.gui.application import application, collect_garbage_on_gui_thread, open_window
+from foveate.gui.demo import JOBS, Demo
+from foveate.gui.window import PREFERRED_SIZE, MainWindow
+from foveate.progress import SILENT, Progress
+from foveate.study.saving import save_study
+from foveate.study.study import ENDING, Study
+
+PICTURES = {"markers": "window.png", "organs": "window_organs.png"}
+
+
+def show(seed: int = 0) -> None:
+    Demo(open_window(), seed=seed).start()
+    application().exec()
+
+
+def record(out: Path, seed: int = 0, progress: Progress = SILENT) -> list[str]:
+    """Write the inputs, the results, the study and pictures to `out`. Returns what to tell the user."""
+    application()
+    window, errors = MainWindow(), list[BaseException]()
+    window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    window.resize(PREFERRED_SIZE)
+    window.show()
+    window.jobs.failed.connect(errors.append)
+    demo, ends = Demo(window, JOBS, out / "inputs", seed), list[bool]()
+    demo.ended.connect(lambda: ends.append(True))
+
+    def wait(until: Callable[[], object]) -> None:
+        calm = 0
+        while calm < 3:  # Drawing one thing may ask for another.
+            application().processEvents()
+            if errors:
+                raise errors[0]
+            for job in window.jobs.running:
+                progress.update(job.fraction, job.title)
+            calm = calm + 1 if until() else 0
+            time.sleep(0.01)
+
+    hook, sys.excepthook = sys.excepthook, lambda kind, error, trace: errors.append(error)
+    collect_garbage_on_gui_thread(window)
+    try:
+        demo.start()
+        wait(lambda: ends)
+        if len(demo.verdicts) < len(JOBS):
+            raise InputError(window.banner.text() or "the demo found nothing")
+        study = _write_results(window.study, out)
+        for page, name in PICTURES.items():
+            window.show_page(page)
+            wait(lambda: window.is_idle)
+            pictures.write_picture(out / name, window.grab().toImage())
+    finally:
+        window.shut_down()
+        window.deleteLater()
+        sys.excepthook = hook
+    return [*demo.verdicts, f"The results and window.png are in {out}. To look at them: foveate {study}"]
+
+
+def _write_results(study: Study, out: Path) -> Path:
+    from foveate.study import demo, tracking_run
+
+    assert study.markers and study.organs
+    tracking_run.write_results(out / "markers", study.markers)
+    demo.write_head_results(out / "organs", study.organs)
+    # An earlier demo's study may have been edited since.
+    names = (out / f"demo{f'_{number}' * (number > 1)}{ENDING}" for number in count(1))
+    path = next(name for name in names if not name.exists())
+    save_study(study, path)
+    return path

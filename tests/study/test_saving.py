@@ -1,0 +1,124 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from foveate.errors import InputError
+from foveate.formats.archive import read_archive, write_archive
+from foveate.study import saving
+from foveate.study.saving import Answers, load_study, save_study
+from tests.small_study import closing, small_study, write_small_scan, write_video
+
+
+@pytest.fixture
+def study(tmp_path):
+    with closing(small_study(tmp_path / "trial" / "inputs")) as made:
+        save_study(made, tmp_path / "trial" / "a.foveate")
+        yield made
+
+
+def assert_same(first, second):
+    first, second = saving.pack_study(first), saving.pack_study(second)
+    assert first.headers == second.headers
+    np.testing.assert_equal(first.arrays, second.arrays)
+
+
+def test_a_study_moves_with_its_inputs_and_names_no_absolute_path(study, tmp_path):
+    shutil.copytree(tmp_path / "trial", tmp_path / "elsewhere")
+    with closing(load_study(tmp_path / "elsewhere" / "a.foveate")) as again:
+        assert_same(again, study)
+        assert all(path.is_relative_to(tmp_path / "elsewhere") for path in again.input_paths)
+        assert again.history.is_clean
+    assert tmp_path.name not in str(read_archive(study.path, saving.KIND, saving.VERSION)[0])
+
+
+def test_one_found_input_shows_where_the_others_went(study, tmp_path):
+    alone = shutil.copy(study.path, tmp_path)
+    with pytest.raises(saving.InputMoved, match=r"cam1\.tif") as moved:
+        load_study(Path(alone))
+    with closing(load_study(Path(alone), Answers({moved.value.stated: study.input_paths[0]}))) as again:
+        assert again.input_paths == study.input_paths
+        assert not again.history.is_clean
+
+
+@pytest.mark.parametrize(("name", "write"), [("cam2.tif", write_video), ("scan.nii.gz", write_small_scan)])
+def test_a_changed_input_is_noticed_and_can_be_accepted(study, name, write):
+    path = write(study.input_paths[0].with_name(name), shift=2)
+    with pytest.raises(saving.InputChanged, match=name):
+        load_study(study.path)
+    with closing(load_study(study.path, Answers(changed=frozenset([path])))) as again:
+        assert not again.history.is_clean
+
+
+def test_a_save_by_another_is_not_overwritten_unasked(study):
+    with closing(load_study(study.path)) as other:
+        save_study(other, other.path)
+        with pytest.raises(saving.SavedMeanwhile):
+            save_study(study, study.path)
+        save_study(study, study.path, overwrite=True)
+        with pytest.raises(saving.SavedMeanwhile):
+            save_study(other, other.path)
+
+
+def test_a_study_never_replaces_its_input(study):
+    with pytest.raises(InputError, match="is an input"):
+        save_study(study, study.input_paths[0])
+
+
+def test_whatever_is_missing_from_a_study_is_one_line(study, tmp_path):
+    header, arrays = read_archive(study.path, saving.KIND, saving.VERSION)
+    broken = study.path.with_name("broken.foveate")
+    for contents in ({}, arrays), (header, {}), (header | {"parts": {"other": {}}}, arrays):
+        write_archive(broken, saving.KIND, saving.VERSION, *contents)
+        with pytest.raises(InputError, match=r"broken\.foveate: is damaged"):
+            load_study(broken)
+
+
+def test_a_full_disk_leaves_the_last_save_whole(study):
+    resource = pytest.importorskip("resource")
+    before, limits = study.path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in range(0, len(before) - 100, len(before) // 10):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(InputError, match="cannot be written"):
+                save_study(study, study.path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert study.path.read_bytes() == before
+    assert sorted(path.name for path in study.path.parent.iterdir()) == ["a.foveate", "inputs"]
+
+
+KILLER = """
+import os, random, sys, time
+from pathlib import Path
+from foveate.study.saving import load_study, save_study
+
+path, rng = Path(sys.argv[1]), random.Random(0)
+for kill in range(100):
+    study = load_study(path)
+    assert (study.markers.tracks.error == study.markers.tracks.error[0, 0]).all()
+    assert study.organs.case_label in ("first", str(study.markers.tracks.error[0, 0]))
+    started, starting = os.pipe()
+    if not (saver := os.fork()):
+        os.write(starting, b".")
+        while True:
+            study.markers.tracks.error += 1
+            study.organs.case_label = str(study.markers.tracks.error[0, 0])
+            save_study(study, path)
+    os.read(started, 1)
+    time.sleep(rng.uniform(0, 0.015))
+    os.kill(saver, 9)
+    assert os.waitpid(saver, 0)[1] == 9
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_hundred_kills_during_saving_leave_a_whole_study(study):
+    subprocess.run([sys.executable, "-c", KILLER, study.path], check=True)
+    assert any(study.path.parent.glob(".*.foveate")), "no kill fell within a save"
+    with closing(load_study(study.path)) as last:
+        assert last.markers.tracks.names == study.markers.tracks.names
