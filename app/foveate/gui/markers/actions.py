@@ -100,10 +100,10 @@ def _corrections(space: MarkersWorkspace) -> list[Action]:
     return [
         point("New marker", fix.new_marker, shortcut="M", icon="plus", enabled=lambda: session.part.videos),
         point("Delete point", fix.delete_points, shortcut=("Del", "Backspace"), tip="In this frame, or in the picked frames"),
-        point("Delete point in the last clicked view", partial(fix.delete_points, True), shortcut="Shift+Del"),
+        point("Delete point in the last clicked view", partial(fix.delete_points, True), shortcut="Shift+Del", enabled=lambda: fix.has_one() and session.part.videos),
         point("Delete points from this frame on", lambda: fix.delete_points(frames=session.scope), shortcut="Alt+Del"),
         pair("Swap tracks", fix.swap, shortcut="S", icon="swap-horizontal", tip=f"Exchange two selected markers {scope}"),
-        pair("Swap in the last clicked view", partial(fix.swap, True), shortcut="Shift+S"),
+        pair("Swap in the last clicked view", partial(fix.swap, True), shortcut="Shift+S", enabled=lambda: fix.has_two() and session.part.videos),
         track("Split track", fix.split, shortcut="X", icon="call-split", tip=f"Move the selected marker's points to a new track, {scope}"),
         pair("Join tracks", fix.join, shortcut="J", icon="call-merge", tip="Give the marker selected first the points of the second"),
         track("Rename…", fix.rename, shortcut="F2", icon="rename-box"),

@@ -89,7 +89,7 @@ class Corrections:
         if doubt is None:
             session.shell.say("No doubtful place is left")
             return
-        session.set_frame(doubt.first)
+        session.jump(doubt.first)
         session.select([session.tracks.names.index(doubt.marker)], doubt)
 
     def dismiss_doubt(self) -> None:

@@ -90,8 +90,10 @@ def draw_loupe(
     painter.setPen(QPen(colour, 1.5))
     painter.drawRect(box)
     centre = box.center() + QPointF(*(at - (column, row))) * (LOUPE_SIDE / len(steps))
-    for arm in QPointF(6, 0), QPointF(0, 6):
-        painter.drawLine(centre - arm, centre + arm)
+    for pen in QPen(QColor(0, 0, 0, 150), 3), painter.pen():
+        painter.setPen(pen)
+        for arm in QPointF(6, 0), QPointF(0, 6):
+            painter.drawLine(centre - arm, centre + arm)
 
 
 def _square(at: QPointF, radius: float) -> QRectF:

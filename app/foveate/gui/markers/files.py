@@ -157,8 +157,8 @@ class FileTasks:
 
         def failed(error: Exception) -> None:
             if not isinstance(error, SeveralRecordings):
-                raise error
-            if choice := dialogs.choose(
+                self.shell.jobs.failed.emit(error)
+            elif choice := dialogs.choose(
                 self.shell, f"Which recording in {paths[0].name} is this?", error.choices
             ):
                 self._import_points(paths, purpose, choice)

@@ -53,7 +53,8 @@ class Player(QObject):
         self._timer.timeout.connect(self._advance)
         self._is_late = False
         self.set_speed(60)
-        session.opened.connect(self.stop)
+        for signal in session.opened, session.jumped, session.dragged:
+            signal.connect(self.stop)
         for signal in session.changed, session.options_changed, session.frame_changed:
             signal.connect(self._update)
 
@@ -79,8 +80,7 @@ class Player(QObject):
             self.playing_changed.emit()
 
     def step(self, frames: int) -> None:
-        self.stop()
-        self.session.set_frame(self.session.frame + frames)
+        self.session.jump(self.session.frame + frames)
 
     def _after(self, frame: int) -> int:
         """Playing goes round the picked frames, or else round the whole clip."""

@@ -39,6 +39,7 @@ class Session(QObject):
     selection_changed = pyqtSignal()  # of markers, frames or the doubt
     options_changed = pyqtSignal()
     dragged = pyqtSignal()
+    jumped = pyqtSignal()  # to a place that the user wants to study, so playing stops
     detector_chosen = pyqtSignal(object)  # the path of one that was dropped on the window
 
     def __init__(self, shell: MainWindow, parent: QObject) -> None:
@@ -96,6 +97,10 @@ class Session(QObject):
         if frame != self.frame:
             self.frame = frame
             self.frame_changed.emit(frame)
+
+    def jump(self, frame: int) -> None:
+        self.jumped.emit()
+        self.set_frame(frame)
 
     def select(self, markers: Iterable[int], doubt: Doubt | None = None) -> None:
         self.selected, self.doubt = list(markers), doubt

@@ -119,7 +119,8 @@ class StatusRows(Strip):
                 painter.fillRect(box.adjusted(0, 0, 8, 0), QColor(theme.SELECTED))
             if height >= 4:
                 painter.fillRect(QRectF(LEFT, round(box.top()), self.area.width(), 1), QColor(theme.FIELD))
-            if is_selected or height >= SMALLEST_NAME:
+            painter.fillRect(QRectF(LEFT - 5, box.top() + 1, 3, max(height - 1, 1)), marker_colour(marker))
+            if is_selected or height >= SMALLEST_NAME - 1:
                 name = self.session.tracks.names[marker]
                 painter.setPen(marker_colour(marker))
                 painter.drawText(

@@ -91,7 +91,7 @@ class Strip(QWidget):
                 self.draw(painter)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._content)
-            painter.setClipRect(self.area)
+            painter.setClipRect(self.area if self.session.part.frames else QRectF())
             if self.session.span:
                 painter.setPen(QColor(theme.TEXT))
                 painter.setBrush(QColor(255, 255, 255, 50))

@@ -83,7 +83,7 @@ class Timeline(QWidget):
         for band in self.rows, self.position, self.error:
             bands.addWidget(band)
         bands.setHandleWidth(2)
-        bands.setSizes([1200, 480, 360])
+        bands.setSizes([1300, 420, 320])
         self._bands = widgets.column(self.ruler, bands, spacing=0)
         self.picked = widgets.Line()
         keys = [*reversed(LOOKS.values()), ("doubtful", theme.WARNING)]

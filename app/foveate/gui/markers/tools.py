@@ -29,6 +29,7 @@ class PointTool(Tool):
         self.view, self.session = view, view.session
         self._pressed = self._grip = np.zeros(2)
         self._held: int | None = None
+        self.is_pressed = False
 
     def press(self, at: Pointer) -> bool:
         self.session.active_view = self.view.view
@@ -36,6 +37,7 @@ class PointTool(Tool):
         if marker is None:
             return False
         is_adding = bool(at.modifiers & Key.ControlModifier)
+        self.is_pressed = True
         self.session.pick(marker, is_adding)
         self._held, self._pressed = None if is_adding else marker, _point(at)
         self._grip = self._points[marker] - self._pressed
@@ -53,8 +55,9 @@ class PointTool(Tool):
             self._place(drag.marker, drag.point, at)
 
     def let_go(self) -> None:
-        self._held = None
-        self.session.set_drag(None)
+        self._held, self.is_pressed = None, False
+        if self.session.drag:
+            self.session.set_drag(None)
 
     def double_click(self, at: Pointer) -> bool:
         """Puts the selected marker here, or a new marker if none is selected. On a ring, it only selects."""
@@ -90,25 +93,26 @@ class PointTool(Tool):
         if shown.pixels is None or not self.view.canvas.image_rect.contains(*point):
             session.shell.say("A point must lie on the picture")
             return
-        if session.options["snap"] and not at.modifiers & Key.ShiftModifier:
-            point = self._snapped(shown.pixels, marker, point)
+        is_snapping = session.options["snap"] and not at.modifiers & Key.ShiftModifier
+        centre = self._snapped(shown.pixels, marker, point) if is_snapping else point
+        told = "No marker's centre is near, so the point is where you put it. " if centre is None else ""
+        point = point if centre is None else centre
         if marker is None:
             session.do(edits.add_track(session.part, shown.frame, view, point))
             session.select([len(session.tracks.names) - 1])
-            session.shell.say("Now double-click the same marker in the other view, on the line")
+            session.shell.say(told + "Now double-click the same marker in the other view.")
         else:
             session.do(edits.set_point(session.part, shown.frame, marker, view, point))
+            error = session.tracks.error[shown.frame, marker]
+            told += f"The reprojection error is {error:.2f} px. " if np.isfinite(error) else ""
+            session.shell.say(told + "R carries the correction to the frames around.")
 
-    def _snapped(self, pixels: Array, marker: int | None, point: Array) -> Array:
+    def _snapped(self, pixels: Array, marker: int | None, point: Array) -> Array | None:
         look = self.session.appearance(self.view.view)
         others = self._points if marker is None else np.delete(self._points, marker, axis=0)
         # A track that has strayed onto this very marker must not push the point off it.
         others = others[np.linalg.norm(others - point, axis=1) > self.session.diameter / 2]
-        centre = snap(pixels, point, look.diameter, look.bright, look.aspect, others) if look else None
-        self.session.shell.say(
-            "No marker's centre is near: the point is where you put it" if centre is None else ""
-        )
-        return point if centre is None else centre
+        return snap(pixels, point, look.diameter, look.bright, look.aspect, others) if look else None
 
 
 class RegionTool(Tool):

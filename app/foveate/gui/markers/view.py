@@ -6,7 +6,7 @@ from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import theme
-from foveate.gui.canvas import Pointer
+from foveate.gui.canvas import Pointer, automatic_levels
 from foveate.gui.image_view import ImageView
 from foveate.gui.markers import drawing
 from foveate.gui.markers.player import Picture
@@ -29,6 +29,7 @@ class MarkerView(ImageView):
         self.canvas.overlays += [self._draw_region, self._draw_epipolar_line, self._draw_markers]
         self.canvas.top_overlays.insert(0, self._draw_loupe)
         session.opened.connect(self._clear)
+        session.selection_changed.connect(lambda: self._bring_into_view(session.frame))
         for signal in session.changed, session.selection_changed, session.options_changed, session.dragged:
             signal.connect(self.canvas.update)
 
@@ -36,10 +37,18 @@ class MarkerView(ImageView):
         if picture.shown is not None and picture.is_enhanced != self._is_enhanced:
             self._is_enhanced = picture.is_enhanced
             self.canvas.set_levels((0, 255) if picture.is_enhanced else None)
+        if self._is_in_view(self.shown.frame):  # It is followed, unless the user has looked elsewhere.
+            self._bring_into_view(picture.frame)
         self.shown = picture
-        index = self.session.part.frame_of(self.view, picture.frame)
-        self.set_caption("top left", "No such frame in this video" if index is None else f"frame {index}")
+        part = self.session.part
+        index = part.frame_of(self.view, picture.frame)
+        self.set_caption("top", "This video has no such frame" if index is None else "")
+        if index is not None:
+            self.title.setText(f"Camera {self.view + 1}, frame {index}: {part.videos[self.view].name}")
         if picture.shown is not None:
+            if self.canvas.levels is None:  # Markers are darker than the darkest tissue, so black lies lower.
+                low, high = automatic_levels(picture.shown)
+                self.canvas.set_levels((max(0.0, low - (high - low) / 3), high))
             self.canvas.set_image(picture.shown)
         elif self.canvas.pixels is not None:
             self.canvas.set_image(np.zeros_like(self.canvas.pixels))
@@ -54,15 +63,17 @@ class MarkerView(ImageView):
         point = self.session.tracks.points2d[self.shown.frame, marker, view]
         return point if np.isfinite(point).all() else None
 
-    def bring_into_view(self, marker: int) -> None:
-        point = self.session.tracks.points2d[self.session.frame, marker, self.view]
+    def _is_in_view(self, frame: int) -> bool | None:
+        """Whether the selected marker is, or None if there is none in that frame."""
+        marker = self.session.marker
+        if marker is None or np.isnan(point := self.session.tracks.points2d[frame, marker, self.view]).any():
+            return None
         inside = QRectF(self.canvas.rect()).adjusted(KEEP_CLEAR, KEEP_CLEAR, -KEEP_CLEAR, -KEEP_CLEAR)
-        if (
-            self.canvas.zoom > 1
-            and np.isfinite(point).all()
-            and not inside.contains(self.canvas.to_screen(*point))
-        ):
-            self.canvas.look_at(QPointF(*point))
+        return self.canvas.zoom <= 1 or inside.contains(self.canvas.to_screen(*point))
+
+    def _bring_into_view(self, frame: int) -> None:
+        if self._is_in_view(frame) is False and not self.point_tool.is_pressed:
+            self.canvas.look_at(QPointF(*self.session.tracks.points2d[frame, self.session.marker, self.view]))
 
     def zoom_to(self, markers: list[int], frames: slice) -> None:
         """Fill the view with where these markers go in these frames."""
@@ -72,9 +83,11 @@ class MarkerView(ImageView):
             low, high = points.min(axis=0), points.max(axis=0)
             size = 1.2 * (high - low) + 16 * self.session.diameter
             scale = min(np.divide((self.canvas.width(), self.canvas.height()), size))
-            self.canvas.look_at(
-                QPointF(*(low + high) / 2), self.canvas.zoom * scale / self.canvas.transform.m11()
-            )
+            zoom = self.canvas.zoom * scale / self.canvas.transform.m11()
+            if zoom > 1:
+                self.canvas.look_at(QPointF(*(low + high) / 2), zoom)
+            else:
+                self.canvas.fit()
 
     def value_at(self, at: Pointer) -> float | None:
         """The recorded value, also in the enhanced mode."""
@@ -83,13 +96,9 @@ class MarkerView(ImageView):
         return float(self.shown.pixels[round(at.y), round(at.x)])
 
     def _clear(self) -> None:
-        videos = self.session.part.videos
         self.shown, self._is_enhanced = Picture(0), False
         self.canvas.set_levels(None)
         self.canvas.set_image(None)
-        self.title.setText(
-            f"Camera {self.view + 1}" + "".join(f": {video.name}" for video in videos[self.view :][:1])
-        )
 
     def _draw_markers(self, painter: QPainter, transform: QTransform) -> None:
         session, drag = self.session, self.session.drag

@@ -56,12 +56,14 @@ class MarkersWorkspace(Workspace):
             session, buttons, [self._actions["Open calibration…"], self._actions["Calibrate…"]]
         )
         self.settings = SettingsPanel(session, self._actions)
-        self.threshold, self.deformation = Deferred(self._threshold_panel), Deferred(self._deformation_panel)
+        self.threshold, self.deformation = (
+            Deferred(self, self._threshold_panel),
+            Deferred(self, self._deformation_panel),
+        )
         self._closer = Loader(self)
         self._lay_out()
         self._show_hints()
         self.player.delivered.connect(self._show_pictures)
-        session.selection_changed.connect(self._bring_into_view)
         session.opened.connect(self.use_point_tools)
         session.opened.connect(self._show_hints)
         session.selection_changed.connect(shell.refresh_actions)
@@ -107,6 +109,11 @@ class MarkersWorkspace(Workspace):
             and all(view.canvas.zoom == 1 for view in self.views)
         ):
             self.zoom_to_markers()
+
+    def restore_layout(self) -> None:
+        if self._default_layout.isEmpty():
+            self.resizeDocks([self.docks["Markers"], self.docks["3D"]], [3200, 2000], Qt.Orientation.Vertical)
+        super().restore_layout()
 
     def shut_down(self) -> None:
         self.player.stop()
@@ -170,12 +177,9 @@ class MarkersWorkspace(Workspace):
         self.add_dock("Tracking", self.settings, behind="Markers")
         self.add_dock("Training", self.training, behind="Markers")
         self.add_dock("Threshold", self.threshold, behind="Markers")
-        timeline = self.add_dock("Timeline", self.timeline, "bottom", size=250, scroll=False)
-        self.splitDockWidget(
-            timeline, self.add_dock("3D", self.scene, "bottom", scroll=False), Qt.Orientation.Horizontal
-        )
+        self.add_dock("3D", self.scene, scroll=False)
+        self.add_dock("Timeline", self.timeline, "bottom", size=265, scroll=False)
         self.add_dock("Deformation", self.deformation, "bottom", behind="Timeline", scroll=False)
-        self.resizeDocks([timeline, self.docks["3D"]], [3000, 1000], Qt.Orientation.Horizontal)
 
     def _show_hints(self) -> None:
         part = self.session.part
@@ -189,7 +193,10 @@ class MarkersWorkspace(Workspace):
     def _threshold_panel(self) -> QWidget:
         from foveate.gui.markers.threshold import DetectorThreshold
 
-        return DetectorThreshold(self.session, self.views, self.training)
+        panel = DetectorThreshold(self.session, self.views, self.training)
+        self.docks["Threshold"].visibilityChanged.connect(panel.set_shown)
+        panel.set_shown(True)
+        return panel
 
     def _deformation_panel(self) -> QWidget:
         from foveate.gui.deformation.panel import DeformationPanel
@@ -200,18 +207,13 @@ class MarkersWorkspace(Workspace):
         for view, picture in zip(self.views, pictures, strict=True):
             view.show_picture(picture)
 
-    def _bring_into_view(self) -> None:
-        for view in self.views:
-            if self.session.marker is not None and not view.canvas.underMouse():
-                view.bring_into_view(self.session.marker)
-
 
 class Deferred(QWidget):
     """A panel that is made when it is first seen, since its plots take long to load."""
 
-    def __init__(self, make: Callable[[], QWidget]) -> None:
+    def __init__(self, workspace: Workspace, make: Callable[[], QWidget]) -> None:
         super().__init__()
-        self._make = make
+        self._workspace, self._make = workspace, make
         self._panel: QWidget | None = None
 
     @property
@@ -219,6 +221,7 @@ class Deferred(QWidget):
         if self._panel is None:
             self._panel = self._make()
             widgets.fill(self, self._panel)
+            self._workspace.guard_fields()
         return self._panel
 
     def paintEvent(self, event: object) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foveate.markers.camera import Camera, triangulate
-from foveate.markers.tracks import Tracks
+from foveate.markers.tracks import Source, Tracks
 from foveate.study.history import Edit, Together
 
 ARRAYS = "points2d", "source", "points3d", "error"
@@ -29,6 +29,14 @@ def copy_cells(target: Tracks, into: Any, origin: Tracks, out_of: Any) -> None:
     """Copy between two indices of (frames, markers)."""
     for name in ARRAYS:
         getattr(target, name)[into] = getattr(origin, name)[out_of]
+
+
+def shift_second_view(tracks: Tracks, by: int) -> None:
+    """Row t of the second view becomes what row t + `by` was."""
+    rows = np.arange(len(tracks.source)) + by
+    for array, nothing in (tracks.points2d, np.nan), (tracks.source, Source.MISSING):
+        array[:, :, 1] = array[rows % len(rows), :, 1]
+        array[rows != rows % len(rows), :, 1] = nothing
 
 
 def can_triangulate(cameras: Sequence[Camera]) -> bool:

@@ -122,8 +122,10 @@ def join_tracks(part: MarkersPart, frames: range, kept: int, other: int) -> Edit
     changed = np.flatnonzero(taken.any(axis=1)) + inside.start
     if not len(changed):
         raise InputError(f"{block.names[1]} has no points to add to {block.names[0]} in {describe(frames)}")
-    copy_cells(block, (inside, 1), Tracks.empty(1, [""]), (0, 0))
     retriangulate(block, part.cameras, (changed, 0))
+    whole = np.flatnonzero(taken.all(axis=1)) + inside.start
+    copy_cells(block, (whole, 0), block, (whole, 1))  # Imported 3D points have no pixels to come from.
+    copy_cells(block, (inside, 1), Tracks.empty(1, [""]), (0, 0))
     _pin_seams(block, slice(changed[0], changed[-1] + 1))
     moves: list[_Move] = [(frames, {block.names[1]: block.names[0]})]
     remains = is_measured(np.delete(tracks.source[:, other], slice(frames.start, frames.stop), 0)).any()
@@ -206,7 +208,7 @@ def _pin_seams(block: Tracks, inside: slice) -> None:
 
 
 def _refuse_overlap(points: Array, source: Array, frames: range, names: Sequence[str]) -> None:
-    apart = np.linalg.norm(points[:, 0] - points[:, 1], axis=-1) > SAME_MARKER_PX
+    apart = ~(np.linalg.norm(points[:, 0] - points[:, 1], axis=-1) < SAME_MARKER_PX)
     both = np.flatnonzero((is_measured(source).all(axis=1) & apart).any(axis=1)) + frames.start
     if len(both):
         raise InputError(

@@ -21,7 +21,7 @@ from foveate.markers.tracks import Source, Tracks
 from foveate.progress import SILENT, Progress
 from foveate.study.deformation import read_recording
 from foveate.study.history import Assign, Edit, Together
-from foveate.study.markers.blocks import Insert, can_triangulate, retriangulate
+from foveate.study.markers.blocks import Insert, can_triangulate, retriangulate, shift_second_view
 from foveate.study.markers.doubts import reassigned
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.setup import resolved_cameras
@@ -116,6 +116,9 @@ def names_from(part: MarkersPart, trial: Path, progress: Progress = SILENT) -> t
 
 
 def set_truth(part: MarkersPart, tracks: Tracks | None) -> Edit:
+    """Truth is kept by each video's own frames, so that a later offset does not move it."""
+    if tracks:
+        shift_second_view(tracks, -part.settings.offset)
     return Assign("Import truth" if tracks else "Drop truth", part, truth=tracks)
 
 

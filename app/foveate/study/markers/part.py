@@ -42,7 +42,7 @@ class MarkersPart:
     rejected: tuple[Array, ...] = ()  # the sightings of each track that the user deleted
     unit: str = ""  # of the calibration; empty until somebody states it
     rate: float | None = None  # frames a second
-    truth: Tracks | None = None  # imported points, for ROC curves
+    truth: Tracks | None = None  # imported points for ROC curves, by each video's own frames
     reviewed: Array = field(default_factory=lambda: np.zeros(0, bool))  # (frames,)
     deformation: dict[str, Any] = field(default_factory=dict)  # that panel's settings, as JSON values
 

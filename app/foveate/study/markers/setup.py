@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from foveate.errors import InputError
 from foveate.markers.camera import Camera, triangulate
-from foveate.markers.tracks import Source, Tracks
+from foveate.markers.tracks import Tracks
 from foveate.study.history import Assign, Edit
-from foveate.study.markers.blocks import can_triangulate, copy_of, retriangulate
+from foveate.study.markers.blocks import can_triangulate, copy_of, retriangulate, shift_second_view
 from foveate.study.markers.part import MarkersPart
 
 if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
 SAMPLED_POINTS = 2000
+MISFIT_PX = 1.5
 
 
 def set_cameras(
@@ -25,8 +27,12 @@ def set_cameras(
 ) -> Assign:
     """The unit is the calibration's, so an old one never carries over to a new calibration."""
     tracks = copy_of(part.tracks)
+    cameras = resolved_cameras(replace(part, cameras=list(cameras)), tracks)
     retriangulate(tracks, cameras)
-    return Assign(title, part, cameras=list(cameras), unit=unit, tracks=tracks)
+    errors = tracks.error[np.isfinite(tracks.error)]
+    if len(errors) and (error := np.median(errors)) > MISFIT_PX:
+        raise InputError(f"That calibration does not fit these tracks, which it puts {error:.1f} px off")
+    return Assign(title, part, cameras=cameras, unit=unit, tracks=tracks)
 
 
 def change_settings(part: MarkersPart, **changes: Any) -> Edit:
@@ -36,12 +42,7 @@ def change_settings(part: MarkersPart, **changes: Any) -> Edit:
         settings, also["detector"] = replace(settings, threshold=None), None
     if shift := settings.offset - part.settings.offset:
         also["tracks"] = tracks = copy_of(part.tracks)
-        # The second camera's points stay on their own video frames, which now belong to other rows.
-        rows = np.arange(part.frames) + shift
-        is_lost = (rows < 0) | (rows >= part.frames)
-        for array, nothing in (tracks.points2d, np.nan), (tracks.source, Source.MISSING):
-            array[:, :, 1] = array[rows % part.frames, :, 1]
-            array[is_lost, :, 1] = nothing
+        shift_second_view(tracks, shift)  # Its points stay on their own video frames.
         retriangulate(tracks, part.cameras)
     return Assign("Change settings", part, settings=settings, **also)
 
