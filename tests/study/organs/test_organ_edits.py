@@ -9,9 +9,11 @@ import pytest
 from foveate.errors import InputError
 from foveate.organs.interpolate import interpolate
 from foveate.organs.mask import Mask, Organ
+from foveate.organs.model import Card
 from foveate.organs.scan import Grid, Scan
+from foveate.organs.settings import TrainingSettings
 from foveate.study.history import Assign, History
-from foveate.study.organs import edits, regions, runs
+from foveate.study.organs import edits, regions, runs, teaching
 from foveate.study.organs.entry import Review
 from foveate.study.organs.part import OrgansPart
 
@@ -31,7 +33,9 @@ def ball(centre, radius):
 def run(**masks):
     organs = [Organ(name, value, mask) for value, (name, mask) in enumerate(masks.items(), 1)]
     findings = dict.fromkeys(masks, SimpleNamespace(state="whole", doubt=""))
-    return SimpleNamespace(district="neck", organs=organs, findings=findings, trace=None)
+    card = Card(TrainingSettings(), 1, 1, "", {})
+    trace = SimpleNamespace(district=SimpleNamespace(card=card), mask=lambda name, threshold: masks[name])
+    return SimpleNamespace(district="neck", organs=organs, findings=findings, trace=trace)
 
 
 def square(top, left, side):
@@ -144,12 +148,12 @@ def test_interpolated_slices_outlast_a_run_until_they_are_handed_back(part):
 def test_only_labelled_slices_are_taught(part):
     cord = named(part, "cord")
     with pytest.raises(InputError, match="Nothing to learn"):
-        runs.teaching_case(part)
+        teaching.teaching_case(part)
     for index, inside in (2, True), (8, True), (10, True), (10, False):  # The last rubs out a stray stroke.
         edits.paint(cord, (0, index), square(4, 4, 6), inside).apply()
     interpolation(cord).apply()
     edits.mark_labelled(cord, (0, 0), True).apply()
-    (taught,) = runs.teaching_case(part).organs
+    (taught,) = teaching.teaching_case(part).organs
     assert np.flatnonzero(taught.known.full().all((1, 2))).tolist() == [0, 2, 8]
     assert taught.mask.count() == 2 * 36
 

@@ -21,7 +21,7 @@ LONGEST_NAME = 64  # as in DICOM
 
 
 class Flip:
-    """Inverts voxels of an organ's `mask` or `drawn`. It stores a bit for each voxel of the box round them."""
+    """Inverts voxels of an organ's `mask` or `drawn`. It stores a bit a voxel of the box round them."""
 
     title = "Change voxels"
 
@@ -67,6 +67,12 @@ def mark_labelled(entry: Entry, section: Section, is_labelled: bool) -> Edit:
     if is_labelled:
         return Assign("Mark slice as labelled", entry, labelled=entry.labelled | {section})
     return Assign("Unmark slice", entry, labelled=entry.labelled - {section})
+
+
+def interpolation_axis(entry: Entry, in_view: int) -> int:
+    """The axis in view, unless the user labelled slices only across another."""
+    counts = [sum(axis == across for across, _ in entry.labelled) for axis in range(3)]
+    return in_view if counts[in_view] > 1 or max(counts) < 2 else counts.index(max(counts))
 
 
 def key_slices(entry: Entry, axis: int) -> list[int]:

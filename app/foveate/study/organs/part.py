@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from foveate.arrays import Array
+from foveate.organs.compare import Comparison, compare
 from foveate.organs.mask import Organ
 from foveate.organs.scan import Scan
 from foveate.progress import SILENT, Progress
 from foveate.study.organs import packing
 from foveate.study.organs.entry import Entry, Review
 from foveate.study.reference import FileReference
+from foveate.study.segmenting.tables import matching
 from foveate.study.study import Header
 
 if TYPE_CHECKING:
@@ -64,9 +66,21 @@ class OrgansPart:
 
     def reference_of(self, entry: Entry) -> Organ | None:
         """The reference of the same name or, if there is one of each, that one."""
-        names = {_letters(name) for name in (entry.name, entry.learnt_as) if name}
         only = self.references[0] if len(self.references) == len(self.organs) == 1 else None
-        return next((organ for organ in self.references if _letters(organ.name) in names), only)
+        aliases = (Organ(name, entry.value, entry.mask) for name in (entry.name, entry.learnt_as) if name)
+        return next(filter(None, (matching(alias, self.references) for alias in aliases)), only)
+
+    def comparison_of(self, entry: Entry) -> Comparison | None:
+        reference = self.reference_of(entry)
+        return reference and compare(entry.mask, reference.mask, self.scan.grid, reference.known)
+
+    def snapshot(self, only: Entry | None = None) -> Self:
+        """A copy whose outlines later edits leave alone, for another thread; with `only`, just that one's."""
+        organs = [
+            replace(entry, mask=entry.mask.trimmed()) if only in (None, entry) else entry
+            for entry in self.organs
+        ]
+        return replace(self, organs=organs)
 
     def pack(self) -> tuple[Header, dict[str, Array]]:
         return packing.pack(self)
@@ -82,8 +96,3 @@ class OrgansPart:
         part = cls.open(paths["scan"], progress, **header["reading"])
         packing.unpack(header, arrays, part)
         return part
-
-
-def _letters(name: str) -> str:
-    """So that "Spinal-Cord" finds "spinal cord"."""
-    return "".join(filter(str.isalnum, name.casefold())) or name

@@ -1,4 +1,4 @@
-"""Taking a run into a study without losing anything that the user did by hand, and teaching from that."""
+"""Taking a run into a study without losing anything that the user did by hand."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from foveate import __version__
 from foveate.arrays import Array
-from foveate.errors import InputError
-from foveate.organs.mask import Case, Mask, Organ
+from foveate.organs.mask import Mask
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.organs.edits import free_value, reshape
-from foveate.study.organs.entry import Entry, Review, section_box
+from foveate.study.organs.entry import Entry, Review
 from foveate.study.organs.part import OrgansPart
 
 if TYPE_CHECKING:
@@ -48,7 +48,9 @@ def adopt_run(
             organs.append(entry)
         if not entry.is_final:
             finding = run.findings[organ.name]
-            edits.append(reshape(entry, entry.keeping_own(organ.mask)))
+            is_plain = entry.threshold is None or finding.state == "absent"
+            found = organ.mask if is_plain else run.trace.mask(organ.name, entry.threshold or 0)
+            edits.append(reshape(entry, entry.keeping_own(found)))
             edits.append(Assign("", entry, learnt_as=organ.name, state=finding.state, doubt=finding.doubt))
     made = {
         "model": model,
@@ -57,7 +59,11 @@ def adopt_run(
         "trace": run.trace,
     }
     return Together(
-        "Segment", [*edits, Assign("", part, organs=organs, provenance=_provenance(run, model), **made)]
+        "Segment",
+        [
+            *edits,
+            Assign("", part, organs=organs, provenance=_provenance(run, model, is_district_named), **made),
+        ],
     )
 
 
@@ -77,33 +83,17 @@ def placed_foveae(part: OrgansPart) -> dict[str, Array]:
     return {entry.learnt_as: np.array(entry.fovea) for entry in part.organs if entry.fovea}
 
 
-def teaching_case(part: OrgansPart) -> Case:
-    """The labelled sections and the accepted or imported organs, copied for another thread."""
-    organs = [
-        Organ(entry.name, entry.value, entry.mask.trimmed(), entry.colour)
-        if entry.is_final
-        else _sparse(entry)
-        for entry in part.organs
-        if entry.can_teach
-    ]
-    if not (organs := [organ for organ in organs if organ.mask.voxels.size]):
-        raise InputError("Nothing to learn from yet: add an organ and outline it on a few slices")
-    return Case(part.scan, organs)
-
-
-def _sparse(entry: Entry) -> Organ:
-    shape = entry.mask.shape
-    known = np.zeros(shape, bool)  # Pages that are never written take no memory.
-    for section in entry.labelled:
-        known[section_box(shape, section)] = True
-    mask = Mask(shape, entry.mask.corner, entry.mask.voxels & known[entry.mask.box]).trimmed()
-    return Organ(entry.name, entry.value, mask, entry.colour, Mask(shape, np.zeros(3, int), known))
-
-
 def _is_touched(entry: Entry) -> bool:
     is_reviewed = entry.review != Review.OPEN or bool(entry.comment)
     return is_reviewed or entry.is_edited or entry.is_imported or entry.name != entry.learnt_as
 
 
-def _provenance(run: Segmentation, model: OrganModel | None) -> str:
-    return f"Segmented as {run.district}."
+def _provenance(run: Segmentation, model: OrganModel | None, is_named: bool) -> str:
+    card = run.trace.district.card
+    whose = "the user's own model" if model else f"the model shipped with Foveate {__version__}"
+    scans = f"{card.scans} {'scan' if card.scans == 1 else 'scans'}"
+    return (
+        f"Segmented as {run.district}{' (named, not recognised)' * (is_named and not model)} by {whose}, "
+        f"which learnt from {scans} in {card.steps} steps ({card.settings.preset} preset, "
+        f"width {card.settings.width}, seed {card.settings.seed}). {card.settings.caveats}"
+    ).strip()

@@ -1,0 +1,80 @@
+"""Each organ's measures and surface, kept up to date off the GUI thread."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+
+from foveate.gui.loader import Loader
+from foveate.organs.compare import Comparison
+from foveate.organs.mask import Box
+from foveate.organs.measures import Measures, measure
+from foveate.organs.surface import Surface, surface
+from foveate.study.organs.entry import Entry
+from foveate.study.organs.part import OrgansPart
+
+if TYPE_CHECKING:
+    from foveate.gui.organs.session import Session
+
+SETTLE_MS = 120  # A burst of strokes or undos is analysed once.
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    box: Box
+    measures: Measures
+    surface: Surface
+    comparison: Comparison | None
+
+
+def analyse(part: OrgansPart, entry: Entry) -> Result:
+    mask, scan = entry.mask, part.scan
+    return Result(mask.box, measure(mask, scan), surface(mask, scan.grid), part.comparison_of(entry))
+
+
+class Analysis(QObject):
+    updated = pyqtSignal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self._loader = session, Loader(self)
+        self._results: dict[Entry, tuple[object, Result]] = {}
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._start_next)
+        session.opened.connect(self._loader.drop)
+        session.changed.connect(lambda: self._timer.start(SETTLE_MS))
+
+    @property
+    def is_current(self) -> bool:
+        return self._stale() is None
+
+    def latest(self, entry: Entry) -> Result | None:
+        """It lags a moment behind an edit, so it is for the screen and not for an export."""
+        return self._results[entry][1] if entry in self._results else None
+
+    def _key(self, entry: Entry) -> object:
+        return entry.revision, self._session.part and self._session.part.reference_of(entry)
+
+    def _stale(self) -> Entry | None:
+        known = {entry: key for entry, (key, _) in self._results.items()}
+        return next((entry for entry in self._session.organs if known.get(entry) != self._key(entry)), None)
+
+    def _start_next(self) -> None:
+        part, entry = self._session.part, self._stale()
+        self._results = {
+            entry: self._results[entry] for entry in self._session.organs if entry in self._results
+        }
+        if part and entry:
+            copy = part.snapshot(entry)
+            work = partial(analyse, copy, copy.organs[part.organs.index(entry)])
+            self._loader.request(work, partial(self._keep, entry, self._key(entry)))
+
+    def _keep(self, entry: Entry, key: object, result: Result) -> None:
+        self._results[entry] = key, result
+        self.updated.emit()
+        if not self._timer.isActive():
+            self._start_next()

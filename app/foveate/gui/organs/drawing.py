@@ -1,0 +1,72 @@
+"""What is drawn over a slice, on screen and in the report."""
+
+import numpy as np
+from PyQt6 import sip
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QTransform
+
+from foveate.arrays import Array
+from foveate.gui import pictures, theme
+from foveate.gui.image_view import draw_text
+from foveate.organs.mask import bounding_box
+from foveate.study.organs.entry import Colour, Entry
+
+
+def colour_of(entry: Entry) -> Colour:
+    return entry.colour or theme.colour(entry.value - 1)
+
+
+def pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+    """A pen whose width is in screen pixels at any zoom."""
+    made = QPen(QColor(colour), width, style)
+    made.setCosmetic(True)
+    return made
+
+
+class Outline:
+    """A bitmap that is not empty, ready to draw at any zoom along the edges of its pixels."""
+
+    def __init__(self, bitmap: Array, colour: Colour) -> None:
+        rows, columns = bounding_box(bitmap[None])[1:]
+        inside = np.ascontiguousarray(bitmap[rows, columns])
+        self.colour = QColor(*colour)
+        self._area = QRectF(columns.start - 0.5, rows.start - 0.5, *inside.shape[::-1])
+        self._tint = pictures.to_picture(inside.view(np.uint8))
+        self._tint.reinterpretAsFormat(QImage.Format.Format_Indexed8)
+        self._tint.setColorTable([0, self.colour.rgb()])
+        ends = np.r_[_edges(inside), _edges(inside.T)[:, [1, 0, 3, 2]]]
+        self._lines = sip.array(QLineF, len(ends))
+        corner = np.tile([self._area.left(), self._area.top()], 2)
+        np.frombuffer(self._lines, float)[:] = (ends + corner).ravel()
+
+    def draw(self, painter: QPainter, transform: QTransform, width: float, tint: float = 0) -> None:
+        painter.save()
+        painter.setTransform(transform, True)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setPen(pen(self.colour, width))
+        painter.drawLines(self._lines)
+        if tint:
+            painter.setOpacity(tint)
+            painter.drawImage(self._area, self._tint)
+        painter.restore()
+
+
+def _edges(inside: Array) -> Array:
+    """The level stretches of a bitmap's boundary, as rows of (x, y, x, y) from its top-left corner."""
+    padded = np.pad(inside, 1)
+    boundary = padded[1:] != padded[:-1]
+    y, x = np.divmod(np.flatnonzero(boundary[:, 1:] != boundary[:, :-1]), inside.shape[1] + 1)
+    return np.c_[x, y].reshape(-1, 4)
+
+
+def draw_scale_bar(painter: QPainter, frame: QRectF, pixels_per_mm: float) -> None:
+    """A round length, in the bottom right corner."""
+    most = frame.width() / 4 / pixels_per_mm
+    decade = 10 ** np.floor(np.log10(most))
+    length = decade * max(step for step in (1, 2, 5) if step * decade <= most * 1.001)
+    end = frame.bottomRight() - QPointF(10, 8)
+    start = end - QPointF(length * pixels_per_mm, 0)
+    for colour, width in (("black", 4), (theme.TEXT, 2)):
+        painter.setPen(QPen(QColor(colour), width))
+        painter.drawLine(start, end)
+    draw_text(painter, frame.adjusted(0, 0, -10, -11), f"{length:g} mm", QColor(theme.TEXT), "bottom right")

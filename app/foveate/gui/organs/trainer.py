@@ -1,0 +1,290 @@
+"""Teaching from the open scan and training from labelled folders, watched in the Training panel."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.gui import dialogs, widgets
+from foveate.gui.canvas import to_grey
+from foveate.gui.loader import Loader
+from foveate.gui.organs.runner import Runner, resolved
+from foveate.gui.organs.session import Session
+from foveate.gui.organs.views import Views
+from foveate.gui.training.options import Choice, Number
+from foveate.gui.training.panel import Respond, TrainingPanel
+from foveate.nets.watch import Snapshot, Watch
+from foveate.organs.mask import Case, Mask, Organ
+from foveate.organs.roc import worst_slices
+from foveate.organs.scan import Scan
+from foveate.organs.settings import LONGEST_BUDGET, WIDTHS, TrainingSettings
+from foveate.progress import Progress
+from foveate.study.history import Together
+from foveate.study.organs import runs, teaching
+from foveate.study.organs.entry import Section
+
+if TYPE_CHECKING:
+    from foveate.organs.model import OrganModel
+    from foveate.organs.segment import Segmentation
+
+    Learn = Callable[[Progress, Watch], tuple[OrganModel, str]]  # gives a model, and a district to use or ""
+
+HINT = (
+    "Train learns from this scan's labelled slices and accepted organs or, with none, from labelled folders."
+)
+MISTAKES = 8
+PREVIEW_SHARE = 0.2  # of the time may go to showing what the network makes of the open scan
+OPTIONS: list[Choice | Number] = [
+    Choice(
+        "preset", "Preset", {"Default": "default", "1992 paper": "paper"}, "The networks and how they learn"
+    ),
+    Choice(
+        "width",
+        "Size",
+        {f"{width} channels": width for width in WIDTHS},
+        "Wider learns more, and more slowly",
+    ),
+    Number(
+        "budget",
+        "Time",
+        1,
+        LONGEST_BUDGET,
+        round(TrainingSettings.budget),
+        "s",
+        "About this long on two cores",
+        5,
+    ),
+    Choice(
+        "goes_on",
+        "Start from",
+        {"The model in use": True, "Nothing": False},
+        "It goes on from the model in use only where that knows these organs, with this preset and size",
+    ),
+    Number("seed", "Seed", 0, 9999, 0, tip="The same seed gives the same model"),
+]
+
+
+class Preview:
+    """What a model that is still learning makes of a scan. Any thread may ask."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._last: tuple[Scan, OrganModel, Segmentation] | None = None
+        self._due = 0.0
+
+    def of(self, scan: Scan, model: OrganModel, may_lag: bool) -> Segmentation:
+        from foveate.organs.segment import segment
+
+        with self._lock:
+            start, last = time.monotonic(), self._last
+            if not (last and last[0] is scan and (last[1] is model or (may_lag and start < self._due))):
+                last = self._last = scan, model, segment(scan, model, model.names[-1])
+                self._due = start + min((time.monotonic() - start) / PREVIEW_SHARE, 10)
+            return last[2]
+
+
+class Trainer:
+    def __init__(self, session: Session, views: Views, runner: Runner, reveal: Callable[[], object]) -> None:
+        self._session, self._views, self._runner, self._reveal = session, views, runner, reveal
+        self._lessons: dict[str, dict[str, Case]] = {}  # by district and scan, so that it forgets none
+        self._preview, self._loader = Preview(), Loader(session)
+        self._shows_drafts = False
+        self._save = widgets.button(
+            "Save…", runner.save_model, "content-save-outline", "Save the model in use"
+        )
+        load = widgets.button("Load…", runner.choose_model, "folder-open-outline", "Use a saved model")
+        folders = widgets.button(
+            "Folders…", self.train_from_folders, "folder-multiple-outline", "Train from labelled folders"
+        )
+        self.panel = panel = TrainingPanel(session.shell.jobs, OPTIONS, HINT, folders, load, self._save)
+        panel.respond = self._respond
+        panel.train_requested.connect(lambda: self.teach() if self.can_teach else self.train_from_folders())
+        panel.watched.connect(self._show_drafts)
+        panel.model_chosen.connect(self._use)
+        panel.mistake_chosen.connect(self._go_to_mistake)
+        session.moved.connect(panel.refresh_response)
+        session.opened.connect(lambda: panel.show_mistakes([]))
+        runner.model_changed.connect(lambda: self._save.setEnabled(runner.model is not None))
+        self._save.setEnabled(False)
+
+    @property
+    def can_teach(self) -> bool:
+        return any(entry.can_teach for entry in self._session.organs)
+
+    def teach(self) -> None:
+        if not (part := self._session.part):
+            return
+        (settings, goes_on), in_use = self._settings(), self._runner.model
+        case, fingerprint = teaching.teaching_case(part), part.reference.fingerprint
+        learnt_as = {entry.name: entry.learnt_as for entry in part.organs if entry.learnt_as}
+        # A shipped district that was forced on this scan is no place to start from.
+        is_own = goes_on and in_use is part.model and (in_use or not part.is_district_named)
+        district = part.district if is_own else ""
+
+        def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
+            from foveate.organs.train import train
+
+            lesson = teaching.lesson(
+                case, learnt_as, resolved(in_use) if district else None, district, settings
+            )
+            earlier = self._lessons.get(lesson.district, {}) if lesson.start and in_use else {}
+            cases = earlier | {fingerprint: lesson.case}
+            model = train({lesson.district: list(cases.values())}, settings, lesson.start, progress, watch)
+            self._lessons = {lesson.district: cases}
+            return model, lesson.district
+
+        self._start("Teaching", learn, case.organs)
+
+    def train_from_folders(self) -> None:
+        shell, folders = self._session.shell, list[Path]()
+        title = "A folder of NAME_image and NAME_label files, with labels.json"
+        while folder := dialogs.open_folder(shell, title):
+            folders.append(folder)
+            question = f"Train on {len(folders)} {'folder' if len(folders) == 1 else 'folders'}?"
+            detail = "\n".join(["Each is one district, such as head MR.", "", *map(str, folders)])
+            answer = dialogs.ask(shell, question, "Train", "Add another folder…", detail=detail)
+            if answer == "Train":
+                self._train_folders(folders)
+            if answer != "Add another folder…":
+                return
+
+    def train_on(self, districts: Mapping[str, Sequence[Case]], settings: TrainingSettings) -> None:
+        """Train on cases in memory, then segment the open scan as the first district."""
+
+        def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
+            from foveate.organs.train import train
+
+            return train(districts, settings, None, progress, watch), next(iter(districts))
+
+        self._start("Training", learn, [])
+
+    def _train_folders(self, folders: Sequence[Path]) -> None:
+        settings, goes_on = self._settings()
+        in_use = self._runner.model if goes_on else None
+
+        def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
+            from foveate.formats.labels.cases import read_cases
+            from foveate.organs.train import train
+            from foveate.study.training_run import district_folders
+
+            districts = {
+                name: read_cases(folder, progress.part(0, 0.05))
+                for name, folder in district_folders(folders).items()
+            }
+            is_known = all(teaching.can_go_on(in_use, name, settings) for name in districts)
+            return train(districts, settings, in_use if is_known else None, progress.part(0.05, 1), watch), ""
+
+        self._start("Training", learn, None)
+
+    def _settings(self) -> tuple[TrainingSettings, bool]:
+        values: dict[str, Any] = self.panel.options.values()
+        goes_on = values.pop("goes_on")
+        return TrainingSettings(**values), goes_on
+
+    def _start(self, title: str, learn: Learn, labels: list[Organ] | None) -> None:
+        """`labels` are the open scan's, to find mistakes by. None if the training is not for that scan."""
+        session, part = self._session, self._session.part
+        truth = {organ.name: organ for organ in [*(labels or []), *(part.references if part else [])]}
+        truth |= {entry.learnt_as: truth[entry.name] for entry in session.organs if entry.name in truth}
+        foveae = runs.placed_foveae(part) if part else {}
+
+        def work(
+            progress: Progress, watch: Watch
+        ) -> tuple[OrganModel, Segmentation | None, list[tuple[str, object]]]:
+            from foveate.organs.segment import segment
+
+            model, district = learn(progress.part(0, 0.98), watch)
+            if not (part and district):
+                return model, None, []
+            run = segment(part.scan, model, district, foveae, progress.part(0.98, 1))
+            return model, run, _mistakes(run, truth)
+
+        def done(result: tuple[OrganModel, Segmentation | None, list[tuple[str, object]]]) -> None:
+            model, run, mistakes = result
+            self._runner.use_model(model)
+            self.panel.show_mistakes(mistakes)
+            self.panel.status.setText(model.district(run.district).describe() if run else model.describe())
+            if part and run:
+                self._runner.show_run(
+                    Together(title.removesuffix("ing"), [runs.adopt_run(part, run, model, True, True)])
+                )
+            else:
+                self._runner.save_model()  # No study holds it yet.
+
+        session.shell.complain("")
+        self._reveal()
+        self._shows_drafts = labels is not None
+        self.panel.run(title, work, done, lambda result: result[0], self._end_drafts)
+
+    def _show_drafts(self, snapshot: Snapshot) -> None:
+        if not (self._shows_drafts and self._session.part):
+            return
+        scan, organs = self._session.scan, self._session.organs
+
+        def show(run: Segmentation) -> None:
+            named = {
+                getattr(runs.entry_for(organs, one.name), "name", one.name): one.mask for one in run.organs
+            }
+            self._session.show_drafts({name: partial(_whole, mask) for name, mask in named.items()})
+
+        self._loader.request(lambda: self._preview.of(scan, snapshot.current(), may_lag=True), show)
+
+    def _end_drafts(self) -> None:
+        self._shows_drafts = False
+        self._loader.drop()
+        self._session.show_drafts({})
+
+    def _respond(self) -> Respond | None:
+        session = self._session
+        if not session.part:
+            return None
+        scan, plane, section, levels = session.scan, session.plane, session.section, self._views.levels
+        may_lag = not self._runner.is_idle
+
+        def respond(model: OrganModel) -> tuple[Array, Array]:
+            trace = self._preview.of(scan, model, may_lag).trace
+            image = to_grey(plane.cut(scan.voxels, section[1]), levels)
+            response = np.zeros(image.shape, np.float32)
+            for box, probability in map(trace.probability, trace.looks):
+                side, place = box[plane.axis], tuple(box[axis] for axis in plane.within)
+                if side.start <= section[1] < side.stop:
+                    response[place] = np.maximum(
+                        response[place], plane.cut(probability, section[1] - side.start)
+                    )
+            return plane.show_square(image), plane.show_square(response)
+
+        return respond
+
+    def _use(self, model: OrganModel) -> None:
+        self._runner.use_model(model)
+        part = self._session.part
+        self._runner.segment(part.district if part and part.district in model.names else None)
+
+    def _go_to_mistake(self, mistake: tuple[str, Array]) -> None:
+        self._session.select(runs.entry_for(self._session.organs, mistake[0]))
+        self._session.move_to(mistake[1])
+
+
+def _whole(mask: Mask, section: Section) -> Mask:
+    return mask
+
+
+def _mistakes(run: Segmentation, truth: Mapping[str, Organ]) -> list[tuple[str, object]]:
+    worst = [
+        (organ.name, *mistake)
+        for organ in run.organs
+        if organ.name in truth
+        for mistake in worst_slices(organ.mask, truth[organ.name], MISTAKES)
+    ]
+    worst.sort(key=lambda mistake: -mistake[1] - mistake[2])
+    return [
+        (f"{name}, slice {voxel[0] + 1}: {false} false, {missed} missed", (name, voxel))
+        for name, false, missed, voxel in worst[:MISTAKES]
+    ]

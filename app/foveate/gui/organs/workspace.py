@@ -1,0 +1,117 @@
+"""The Organs workspace: the views, with the panels docked round them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foveate.gui import dialogs, widgets
+from foveate.gui.actions import Action
+from foveate.gui.hint import Hinted
+from foveate.gui.organs import exports, opener
+from foveate.gui.organs.actions import organ_actions
+from foveate.gui.organs.attention import AttentionPanel
+from foveate.gui.organs.measures_panel import MeasuresPanel
+from foveate.gui.organs.organ_panel import OrganPanel
+from foveate.gui.organs.runner import Runner
+from foveate.gui.organs.session import Session
+from foveate.gui.organs.thresholds import Thresholds
+from foveate.gui.organs.trainer import Trainer
+from foveate.gui.organs.views import Views
+from foveate.gui.workspace import Claim, Workspace
+from foveate.study.history import Edit
+
+if TYPE_CHECKING:
+    from foveate.gui.window import MainWindow
+
+HINT = "Open a CT or MR scan, or drop one here.\n\nA folder may hold a DICOM series, or many scans."
+
+
+class OrgansWorkspace(Workspace):
+    gestures = (
+        ("Click or drag", "Use the tool"),
+        ("Double-click", "Choose the organ under the crosshair, or close a polygon"),
+        ("Shift and a drawing tool", "Take away"),
+        ("Wheel", "Change the slice"),
+        ("Ctrl and the wheel", "Zoom"),
+        ("Middle-drag, or Shift-drag with the crosshair", "Pan"),
+        ("Right-drag", "Set the window and level"),
+        ("Drag the fovea's box, with Attention in view", "Segment again from there"),
+        ("Click an organ in 3D", "Move the slices there"),
+    )
+
+    def __init__(self, shell: MainWindow) -> None:
+        super().__init__(shell)
+        session = self.session = Session(shell, self)
+        self.views = Views(session)
+        self.runner = Runner(session)
+        self.trainer = Trainer(session, self.views, self.runner, lambda: self.reveal("Training"))
+        self.opener = opener.Opener(session, self.runner)
+        self.model_label = widgets.Line()
+        self.report_button = widgets.button(
+            "Report…", self.report, "file-document-outline", "Save a one-page PDF"
+        )
+        self.organs = OrganPanel(session, self.model_label, self.report_button)
+        self.measures = MeasuresPanel(session)
+        self.attention = AttentionPanel(session, self.views, self.runner.place_fovea)
+        self.thresholds = Thresholds(session, self.opener.choose_references)
+        self._centre = Hinted(
+            self.views,
+            HINT,
+            widgets.button("Open a scan…", self.choose_files, "file-outline", primary=True),
+            widgets.button("Open a folder…", self.opener.choose_folder, "folder-open-outline"),
+            widgets.button("Train from labelled folders…", self.trainer.train_from_folders, "school-outline"),
+        )
+        self.setCentralWidget(self._centre)
+        self.add_dock("Organs", self.organs, "left", size=240)
+        self.add_dock("Measures", self.measures, size=330)
+        for title, panel in (
+            ("Attention", self.attention),
+            ("Training", self.trainer.panel),
+            ("Threshold", self.thresholds),
+        ):
+            self.add_dock(title, panel, behind="Measures")
+        self.docks["Attention"].visibilityChanged.connect(self.attention.set_active)
+        self.docks["Threshold"].visibilityChanged.connect(self.thresholds.set_active)
+        self.runner.teaching_wanted.connect(self.organs.add)
+        self.runner.model_changed.connect(self._show_model)
+        self._show_model()
+        session.changed.connect(lambda: self.report_button.setEnabled(bool(session.organs)))
+
+    @classmethod
+    def claim(cls, paths: Sequence[Path]) -> Claim:
+        return opener.claim(paths)
+
+    def open_files(self, paths: Sequence[Path]) -> None:
+        self.opener.open_files(paths)
+
+    def choose_files(self) -> None:
+        if paths := dialogs.open_files(
+            self, "Open a scan, or any file of a DICOM series", opener.SCAN_FILTER
+        ):
+            self.shell.complain("")
+            self.open_files(paths)
+
+    def run_job(self) -> None:
+        self.runner.segment()
+
+    def report(self) -> None:
+        exports.report(self.session, self.views.levels)
+
+    def declare_actions(self) -> list[Action]:
+        return organ_actions(self)
+
+    def show_study(self) -> None:
+        self._centre.set_hint("" if self.shell.study.organs else HINT)
+        self.session.open(self.shell.study.organs)
+
+    def show_edit(self, edit: Edit) -> None:
+        self.session.follow_edit()
+
+    def _show_model(self) -> None:
+        model = self.runner.model
+        self.model_label.setText(f"Model: {', '.join(model.names) if model else 'shipped'}")
+        self.model_label.setToolTip(
+            "What Segment uses. The Organs menu changes it, and says what it has learnt."
+        )
