@@ -25,10 +25,9 @@ def growth(
     """Match the markers of two recordings of one heart, and measure how it grew."""
     from foveate.formats.deformation import read_matches
     from foveate.gui.deformation.reports import export_growth
-    from foveate.gui.deformation.words import with_error
+    from foveate.gui.deformation.words import growth_headline
     from foveate.markers.deformation.analysis import analyse
     from foveate.markers.deformation.growth import Phase, match_visits, measure_growth, visit
-    from foveate.markers.deformation.settings import EVERY_MARKER
     from foveate.study.deformation import read_recording
 
     phase = Phase.END_SYSTOLE if systole else Phase.END_DIASTOLE
@@ -51,6 +50,5 @@ def growth(
             pairs = matching.pairs.tolist()
         result = measure_growth(old, new, pairs)
         export_growth(out, result, [before, after, *filter(None, [matches])])
-    change = with_error(result.lengthening(EVERY_MARKER), 1, 100)
-    print(f"Growth in length: {change}%, from {len(result.pairs)} matched markers.", *result.notes, sep="\n")
+    print(growth_headline(result), *result.notes, sep="\n")
     print(f"Wrote growth.csv, matches.csv and growth.pdf to {out}")

@@ -32,7 +32,6 @@ from foveate.markers.deformation.beats import mean_beat
 from foveate.markers.deformation.growth import Growth
 from foveate.markers.deformation.regions import Kind
 from foveate.markers.deformation.rigid import Body
-from foveate.markers.deformation.settings import EVERY_MARKER
 from foveate.markers.deformation.strain import MEASURES, Measured
 from foveate.markers.deformation.wall import WallMap
 from foveate.progress import SILENT, Progress
@@ -219,12 +218,7 @@ def _growth_report(growth: Growth) -> list[Block]:
         left = [name for marker, name in enumerate(side.recording.names) if marker not in matched]
         text = f"{title}: {Path(side.recording.source).name}, at {side.moment}."
         blocks.append(Paragraph(text + f" Not matched: {', '.join(left)}." * bool(left)))
-    blocks.append(
-        Paragraph(
-            f"Growth in length over all markers: {with_error(growth.lengthening(EVERY_MARKER), 1, 100)}%."
-        )
-    )
-    blocks += map(Paragraph, growth.notes)
+    blocks += map(Paragraph, [words.growth_headline(growth), *growth.notes])
     blocks += [Heading("Regions"), Table(words.GROWTH_HEADER, words.growth_rows(growth))]
     earlier = growth.before.deformation
     if earlier.ventricle:

@@ -6,6 +6,7 @@ from foveate.arrays import Array
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.growth import Growth
 from foveate.markers.deformation.regions import Kind
+from foveate.markers.deformation.settings import EVERY_MARKER
 from foveate.markers.deformation.strain import Measured
 
 UNKNOWN = "–"
@@ -47,6 +48,11 @@ def headline(result: Deformation) -> str:
     if result.weak:
         parts.append(f"Hardly contracting: {', '.join(result.weak)}")
     return ". ".join(parts) + "."
+
+
+def growth_headline(growth: Growth) -> str:
+    change = with_error(growth.lengthening(EVERY_MARKER), 1, 100)
+    return f"Growth in length: {change}%, from {len(growth.pairs)} matched markers."
 
 
 def growth_rows(growth: Growth) -> list[list[str]]:

@@ -22,7 +22,7 @@ from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
 
 MOST_MARKERS = 1000
-WEAK = 0.4  # of the shrinking of the better regions
+WEAK, SURELY_WEAK = 0.38, 0.55  # of the better regions' shrinking: as measured, and with its error added
 LEAST_SHRINKING = 0.05  # of the better regions' area; with less, nothing contracts and so nothing is weak
 
 
@@ -84,11 +84,24 @@ class Deformation:
     @cached_property
     def weak(self) -> list[str]:
         """The regions that hardly contract beside the rest, weakest first."""
-        shares = self.shrinking
-        better = np.quantile(list(shares.values()), 0.75) if shares else 0
+        ventricle = self.ventricle
+        if not (ventricle and self.shrinking):
+            return []
+        # A healthy wall shrinks less on its outside, so every share is brought to the mean depth.
+        radii = {name: ventricle.radii(self.strains[name].region.centre) for name in self.shrinking}
+        shares = {
+            name: share * (radii[name] / ventricle.radius) ** (3 - ventricle.elongation)
+            for name, share in self.shrinking.items()
+        }
+        better = np.quantile(list(shares.values()), 0.75)
         if better < LEAST_SHRINKING:
             return []
-        return sorted((name for name in shares if shares[name] < WEAK * better), key=shares.__getitem__)
+
+        def is_weak(name: str) -> bool:
+            at_most = shares[name] + np.nan_to_num(self.at_peak(name, "area_ratio").error)
+            return bool(at_most < (better if shares[name] < WEAK * better else SURELY_WEAK * better))
+
+        return sorted(filter(is_weak, shares), key=shares.__getitem__)
 
     def rigid_bodies(self, progress: Progress = SILENT) -> tuple[Distances, list[Body]]:
         """The distances are of the unfiltered points, since a filter would flatter their precision."""

@@ -1,5 +1,6 @@
 """Beats, found in the size of the chamber, and the mean beat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -79,10 +80,15 @@ def _turning_points(values: Array, swing: float) -> list[int]:
     return [*turns, high if heading > 0 else low]
 
 
+def usual_lengths(beats: Sequence[Beat]) -> list[int]:
+    """Of systole and of diastole, in frames."""
+    return np.round(np.median(np.diff(beats), 0)).astype(int).tolist()
+
+
 def mean_beat(values: Array, beats: list[Beat]) -> MeanBeat:
     """`values` (frames,) over one usual beat. Systole and diastole are each stretched to the usual length."""
     marks = np.array(beats)
-    systole, diastole = np.round(np.median(np.diff(marks), 0)).astype(int)
+    systole, diastole = usual_lengths(beats)
     frames = np.arange(systole + diastole + 1)
     blend = np.array([np.interp(frames, [0, systole, systole + diastole], row) for row in np.eye(3)])
     moments = np.round(marks @ blend, 6)

@@ -7,7 +7,7 @@ from foveate.markers.deformation.fitting import gaps
 from foveate.markers.deformation.settings import Recording
 from foveate.progress import SILENT, Progress
 
-DIFFERENCE = np.array([1.0, -3, 3, -1])
+DIFFERENCE = np.array([-1.0, 3, -3, 1])
 LOWEST_CUTOFF = 1 / 500  # of the rate; below it rounding would show
 
 

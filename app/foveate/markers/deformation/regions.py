@@ -139,7 +139,7 @@ def _patch(nearest: Array, members: int, shape: Array, ventricle: Ventricle | No
         return nearest[:members]
     for count in range(members, members + 4):
         spreads, _ = principal_axes(ventricle.onto(shape[nearest[:count]], ventricle.radius))
-        is_broad = spreads[1] > 0.3 * spreads[0]
+        is_broad = spreads[1] > 0.45 * spreads[0]
         if is_broad and describe_region("", nearest[:count], shape, ventricle).kind in (
             Kind.WALL,
             Kind.SURFACE,

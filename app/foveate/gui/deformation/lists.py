@@ -1,0 +1,160 @@
+"""The lists beside the curves: regions, and rigid bodies."""
+
+from collections.abc import Mapping, Sequence
+
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QColor, QIcon, QPaintEvent, QPixmap
+from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
+
+from foveate.errors import InputError
+from foveate.gui import dialogs, theme, widgets
+from foveate.gui.deformation import words
+from foveate.gui.deformation.options import Options
+from foveate.gui.deformation.series import DISTANCE, TORSION, Series
+from foveate.gui.loader import Loader
+from foveate.gui.markers.numbers import number_box, show_number
+from foveate.markers.deformation.analysis import Deformation
+from foveate.markers.deformation.regions import Kind
+from foveate.markers.deformation.rigid import Body
+from foveate.markers.deformation.settings import EVERY_MARKER
+
+
+class RegionList(QWidget):
+    """It is the curves' legend too."""
+
+    chosen = pyqtSignal(str)
+
+    def __init__(self, options: Options) -> None:
+        super().__init__()
+        self._options = options
+        self.names: list[str] = []
+        self.table = widgets.table("Region", "Value", "Kind")
+        self.add = widgets.button("Add", self._add, tip="Make a region of the selected markers")
+        self.remove = widgets.button("Remove", self._remove, tip="Remove one of your own regions")
+        widgets.fill(self, self.table, widgets.row(self.add, self.remove, None), margin=4, spacing=4)
+        self.table.itemSelectionChanged.connect(self._announce)
+
+    @property
+    def current(self) -> str:
+        return next(
+            (self.names[self.table.indexOfTopLevelItem(item)] for item in self.table.selectedItems()), ""
+        )
+
+    def show_series(
+        self, result: Deformation, measure: str, shown: Sequence[Series], colours: Mapping[str, theme.Colour]
+    ) -> None:
+        current, summaries = self.current, {series.name: series.summary for series in shown}
+        is_distance, decimals = measure == DISTANCE, 1 if measure == TORSION else 3
+        names = list(summaries if is_distance else dict.fromkeys([*result.strains, *result.settings.regions]))
+        self.table.blockSignals(True)
+        if names != self.names:
+            self.names = names
+            self.table.clear()
+            self.table.addTopLevelItems([QTreeWidgetItem() for _ in names])
+        peak = words.peak_title(result).capitalize()
+        self.table.setHeaderLabels(
+            ["Markers", "Mean ± SD", "Unit"] if is_distance else ["Region", peak, "Kind"]
+        )
+        for row, name in enumerate(names):
+            item = self.table.topLevelItem(row)
+            assert item
+            kind, tip = (result.recording.unit_label, name) if is_distance else _describe(result, name)
+            value = words.with_error(summaries[name], decimals) if name in summaries else words.UNKNOWN
+            for column, text in enumerate((name, value, kind)):
+                item.setText(column, text)
+                item.setToolTip(column, widgets.tooltip(tip))
+                item.setForeground(column, QColor(theme.WARNING if name in result.weak else theme.TEXT))
+            item.setIcon(0, _swatch(colours[name] if name in summaries else words.NO_VALUE))
+            item.setSelected(name == current)
+        self.table.blockSignals(False)
+        self.remove.setEnabled(self.current in result.settings.regions)
+
+    def clear(self) -> None:
+        self.table.blockSignals(True)
+        self.table.clear()
+        self.table.blockSignals(False)
+        self.names = []
+
+    def _announce(self) -> None:
+        self.remove.setEnabled(self.current in self._options.settings.regions)
+        self.chosen.emit(self.current)
+
+    def _add(self) -> None:
+        markers, regions = self._options.selected_names(2), self._options.settings.regions
+        name = (dialogs.ask_text(self, "The region's name", f"region {len(regions) + 1}") or "").strip()
+        if name == EVERY_MARKER or name in regions:
+            raise InputError(f"There is already a region {name!r}.")
+        if name:
+            self._options.change("Add region", regions={**regions, name: markers})
+
+    def _remove(self) -> None:
+        regions = self._options.settings.regions
+        self._options.change(
+            "Remove region", regions={name: regions[name] for name in regions if name != self.current}
+        )
+
+
+def _describe(result: Deformation, name: str) -> tuple[str, str]:
+    """A word or two on a region, and more for its tooltip."""
+    if name not in result.strains:
+        return "no markers", "None of its markers is in the reference frame."
+    region = result.strains[name].region
+    lines = [name, ", ".join(result.recording.names[marker] for marker in region.markers)]
+    if name in result.shrinking:
+        lines.append(f"Loses {result.shrinking[name]:.0%} of its area {words.peak_title(result)}.")
+    if region.kind is Kind.CHAMBER:
+        lines.append(words.CHAMBER_NOTE)
+    return "weak" if name in result.weak else region.kind, "\n".join(lines)
+
+
+def _swatch(colour: theme.Colour) -> QIcon:
+    patch = QPixmap(10, 10)
+    patch.fill(QColor(*colour))
+    return QIcon(patch)
+
+
+class BodyList(QWidget):
+    """Bodies are looked for only while it is in view."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__()
+        self._options, self._loader = options, Loader(self)
+        self._result: Deformation | None = None
+        self._searched: Deformation | None = None
+        self.bodies: list[Body] = []
+        self.table = widgets.table("Body", "SD of distances", "Markers")
+        self.tolerance = number_box(
+            lambda value: options.change("Set rigid tolerance", rigid_tolerance=value or None),
+            *(1e6, 4, "", "estimate", "The largest standard deviation of a distance within a body"),
+        )
+        self.tolerance.setSingleStep(0.005)
+        self.state = widgets.Line()
+        controls = widgets.row(widgets.label("Tolerance"), self.tolerance, self.state)
+        widgets.fill(self, self.table, controls, margin=4, spacing=4)
+        self.table.itemClicked.connect(
+            lambda item: options.session.select(self.bodies[self.table.indexOfTopLevelItem(item)].markers)
+        )
+
+    def show_result(self, result: Deformation | None) -> None:
+        show_number(self.tolerance, self._options.settings.rigid_tolerance or 0)
+        if result is not self._result:
+            self._result = result
+            self._loader.drop()
+            self.table.clear()
+            self.state.setText("")
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if (result := self._result) and result is not self._searched:
+            self._searched = result
+            self._loader.request(result.rigid_bodies, lambda found: self._show_bodies(result, found[1]))
+
+    def _show_bodies(self, result: Deformation, bodies: list[Body]) -> None:
+        self.bodies, recording = bodies, result.recording
+        for body in bodies:
+            names = ", ".join(recording.names[marker] for marker in body.markers)
+            item = QTreeWidgetItem(
+                self.table, [body.name, f"{body.precision:.2g} {recording.unit_label}", names]
+            )
+            item.setToolTip(2, widgets.tooltip(names))
+        self.state.setText("Export writes the poses" if bodies else "No three markers move as one")

@@ -1,0 +1,196 @@
+"""The Deformation panel: curves along the timeline, regions, settings, and the wall in 3D."""
+
+from PyQt6.QtGui import QPaintEvent
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QScrollArea, QSplitter, QTabWidget, QWidget
+
+from foveate.errors import InputError
+from foveate.gui import dialogs, theme, widgets
+from foveate.gui.deformation import words
+from foveate.gui.deformation.curves import CurvePlot
+from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file
+from foveate.gui.deformation.lists import BodyList, RegionList
+from foveate.gui.deformation.options import Options
+from foveate.gui.deformation.reports import export_strain
+from foveate.gui.deformation.series import DISTANCE, TITLES, Choice, Series, make_series, usual_measure
+from foveate.gui.deformation.wall_view import WallView
+from foveate.gui.hint import Hinted
+from foveate.gui.loader import Loader
+from foveate.gui.markers.files import FileTasks
+from foveate.gui.markers.session import Session
+from foveate.gui.view3d import View3D
+from foveate.markers.deformation.analysis import Deformation, analyse
+from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
+from foveate.progress import Progress
+from foveate.study.deformation import recording_of
+
+NO_TRACKS = (
+    "Strain, torsion and rigid bodies show here once the markers are tracked, or 3D points are opened."
+)
+WHITE = (235, 235, 235)
+
+
+class DeformationPanel(QWidget):
+    """It follows every edit, off the GUI thread, but only while it is in view."""
+
+    def __init__(self, session: Session, view3d: View3D) -> None:
+        super().__init__()
+        self.session = session
+        self.result: Deformation | None = None
+        self.series: list[Series] = []
+        self._analyser, self._plotter, self._progress = Loader(self), Loader(self), Progress()
+        self._is_stale, self._has_chosen = True, False
+        self.options, self.plot, self.wall = Options(session), CurvePlot(), WallView(view3d)
+        self.regions, self.bodies = RegionList(self.options), BodyList(self.options)
+        self.hinted, self.summary, self.tabs = Hinted(self.plot, NO_TRACKS), widgets.Line(), QTabWidget()
+        self.measure, self.mean_beat = QComboBox(), QCheckBox("Mean beat")
+        for key, title in TITLES.items():
+            self.measure.addItem(title, key)
+        self.measure.setMaxVisibleItems(len(TITLES))
+        self.growth = widgets.button(
+            "Growth…", self._compare, tip="Compare with another recording of this heart"
+        )
+        self.export = widgets.button(
+            "Export…", self._export, tip="Write the tables, poses, plots and a PDF report"
+        )
+        self._lay_out()
+        session.opened.connect(self._forget)
+        session.changed.connect(self._outdate)
+        session.frame_changed.connect(self._show_frame)
+        session.selection_changed.connect(self._follow_selection)
+        self.plot.frame_chosen.connect(session.set_frame)
+        self.measure.activated.connect(self._choose_measure)
+        self.mean_beat.clicked.connect(self._replot)
+        self.regions.chosen.connect(self._choose_region)
+
+    def _lay_out(self) -> None:
+        settings = QScrollArea()
+        settings.setWidgetResizable(True)
+        settings.setWidget(self.options)
+        for page, title in (self.regions, "Regions"), (settings, "Settings"), (self.bodies, "Rigid bodies"):
+            self.tabs.addTab(page, title)
+        top = widgets.row(self.measure, self.mean_beat, self.wall, None, self.growth, self.export)
+        halves = QSplitter()
+        halves.addWidget(widgets.column(top, self.hinted, self.summary, spacing=3))
+        halves.addWidget(self.tabs)
+        halves.setStretchFactor(0, 1)
+        halves.setSizes([640, 370])
+        widgets.fill(self, halves, margin=4)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if self._is_stale:  # A dock behind a tab is shown, but never painted.
+            self._analyse()
+
+    def _inputs(self) -> tuple[Recording, DeformationSettings]:
+        return recording_of(self.session.part, self.session.study.name)
+
+    def _forget(self) -> None:
+        self._has_chosen = False
+        self._show_result(NO_TRACKS)
+
+    def _outdate(self) -> None:
+        self._is_stale = True
+        self._progress.cancel.set()
+        self._analyser.drop()
+        self._plotter.drop()
+        self.options.refresh(self.result)
+        if self.visibleRegion().isEmpty():
+            self._show_result("Measuring…")  # takes the old wall out of the 3D view
+        self.update()
+
+    def _analyse(self) -> None:
+        self._is_stale, self._progress = False, Progress()
+        (recording, settings), progress = self._inputs(), self._progress
+
+        def work() -> Deformation | str:
+            try:
+                return analyse(recording, settings, progress) if recording.names else NO_TRACKS
+            except InputError as error:
+                return str(error)
+
+        self._analyser.request(work, self._show_result)
+
+    def _show_result(self, outcome: Deformation | str) -> None:
+        """A result, or else why there is none."""
+        result = self.result = None if isinstance(outcome, str) else outcome
+        self.options.refresh(result)
+        self.bodies.show_result(result)
+        self.mean_beat.setEnabled(bool(result and result.beats))
+        for widget in self.measure, self.growth, self.export, self.regions:
+            widget.setEnabled(result is not None)
+        lines = [words.headline(result), *result.notes] if result else []
+        self.summary.setText(" ".join(lines))
+        self.summary.setToolTip(widgets.tooltip("\n".join(lines)))
+        if result is None:
+            self.series = []
+            self._plotter.drop()
+            self.hinted.set_hint(str(outcome))
+            self.regions.clear()
+            self.wall.show_result(None)
+            self.wall.set_frame(self.session.frame)
+            return
+        if not self._has_chosen:
+            self.measure.setCurrentIndex(self.measure.findData(usual_measure(result)))
+        self._replot()
+
+    def _choose_measure(self) -> None:
+        self._has_chosen = True
+        self._replot()
+
+    def _choose_region(self, name: str) -> None:
+        if self.result and not self._is_stale and name in self.result.strains and name != EVERY_MARKER:
+            self.session.select(self.result.strains[name].region.markers.tolist())
+        self._replot()
+
+    def _follow_selection(self) -> None:
+        if self.measure.currentData() == DISTANCE:
+            self._replot()
+
+    def _replot(self) -> None:
+        result = self.result
+        if result is None or self._is_stale:
+            return
+        markers = tuple(marker for marker in self.session.selected if marker < len(result.recording.names))
+        choice = Choice(self.measure.currentData(), self.mean_beat.isChecked(), self.regions.current, markers)
+        self._plotter.request(
+            lambda: make_series(result, choice), lambda made: self._show_series(result, choice, made)
+        )
+
+    def _show_series(self, result: Deformation, choice: Choice, made: list[Series]) -> None:
+        self.series = made
+        names = [series.name for series in made] if choice.measure == DISTANCE else list(result.strains)[1:]
+        colours = {name: theme.colour(index % 7) for index, name in enumerate(names)} | {EVERY_MARKER: WHITE}
+        self.regions.show_series(result, choice.measure, made, colours)
+        self.plot.show_series(made, colours, choice.region, result.beats)
+        self.wall.show_result(result, choice.measure, made)
+        self.hinted.set_hint("" if made else _why_nothing(result, choice.measure))
+        self._show_frame(self.session.frame)
+
+    def _show_frame(self, frame: int) -> None:
+        self.plot.set_frame(frame)
+        self.wall.set_frame(frame)
+
+    def _export(self) -> None:
+        if folder := choose_results_folder(self, "strain.csv"):
+            (recording, settings), files = self._inputs(), FileTasks(self.session)
+            is_distance, inputs = self.measure.currentData() == DISTANCE, files.inputs
+            among = [recording.names[marker] for marker in self.session.selected] if is_distance else []
+
+            def work(progress: Progress) -> None:
+                result = analyse(recording, settings, progress.part(0, 0.1))
+                export_strain(folder, result, among, inputs, progress.part(0.1, 1))
+
+            self.session.shell.jobs.run("Exporting", work, lambda _: files.report_written([folder]))
+
+    def _compare(self) -> None:
+        if path := dialogs.open_file(
+            self, "The other recording", "Studies and 3D points (*.foveate *.csv *.trc *.c3d)"
+        ):
+            compare_with_file(self.options, path)
+
+
+def _why_nothing(result: Deformation, measure: str) -> str:
+    if measure == DISTANCE:
+        return "Select two or more markers, with Ctrl and a click in a view or the list."
+    if result.ventricle is None and measure not in ("e1", "e2", "e3", "volume_ratio"):
+        return "No region determines this. If it needs a long axis, set one under Settings."
+    return "No region's markers determine this. Strain through the wall needs neighbours at different depths."
