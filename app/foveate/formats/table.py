@@ -65,24 +65,22 @@ class Table:
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
 
-    def numbers(self, width: int, skip: int = 0) -> Array:
-        """Every row as `width` floats, after `skip` leading cells. What is missing is NaN."""
+    def numbers(self, width: int, columns: Sequence[int] | None = None) -> Array:
+        """Rows of `width` cells as floats. What is missing is NaN, as is all outside `columns`, if given."""
         limits.check(self.path, "values", len(self) * width, limits.TABLE_VALUES)
-        if not self.records:
-            return np.empty((0, width))
-        if self.delimiter == "," and not skip:
+        used = list(range(width) if columns is None else columns)
+        if self.records and self.delimiter == "," and len(used) == width:
             with suppress(ValueError):  # The usual file parses at once; the rest is read cell by cell.
                 values = np.loadtxt(self.records, delimiter=",", comments=None, ndmin=2)
                 if values.shape == (len(self), width) and not np.isinf(values).any():
                     return values
-        values, marks = np.empty((len(self), width)), set[str]()
-        for row in range(len(self)):
-            cells = [cell.strip() for cell in self._split(row)[skip:]]
-            if self.is_empty(row):
-                cells = [""] * width
-            if len(cells) < width or any(cells[width:]):
+        values, marks, needed = np.full((len(self), width), np.nan), set[str](), max(used, default=0) + 1
+        for row in (row for row in range(len(self)) if not self.is_empty(row)):
+            cells = self._split(row)
+            if len(cells) < needed or any(cell.strip() for cell in cells[width:]):
                 raise self.error(row, f"has {len(cells)} values where {width} belong")
-            values[row] = [self.number(row, cell) for cell in cells[:width]]
+            cells = [cells[column].strip() for column in used]
+            values[row, used] = [self.number(row, cell) for cell in cells]
             marks.update(mark for mark in ".," if mark in "".join(cells))
             if len(marks) > 1:
                 raise self.error(row, "mixes decimal points and commas; save it without thousands separators")

@@ -108,6 +108,11 @@ def test_framespec_scale_factors_and_references(tmp_path):
         read_target(tmp_path / "cube.csv")
 
 
+def test_framespec_columns_go_by_their_headings(tmp_path):
+    write_table(tmp_path / "cube.csv", ["Z", "X", "Y"], BEADS[:, [2, 0, 1]])
+    assert np.array_equal(read_target(tmp_path / "cube.csv").beads, BEADS)
+
+
 def test_real_files(data):
     target = read_target(data / "markers/formats/FrameSpecification.csv")
     assert (target.beads.tolist(), target.references) == (BEADS.tolist(), cube().references)

@@ -96,7 +96,7 @@ def test_xmalab_options(tmp_path):
     np.testing.assert_equal(part.positions[:, 0, 0], [1, np.nan, 4])
     header = "cam0_offsetcam1_offseta_cam1_X,a_cam1_Y,a_cam2_X,a_cam2_Y\n"
     assert table(tmp_path, header + "0,0,1,2,3,4\n").positions.tolist() == [[[[1, 2], [3, 4]]]]
-    assert table(tmp_path, "a_z,a_x,a_y\n3,1,2\n").positions.tolist() == [[[1, 2, 3]]]
+    assert table(tmp_path, "a_z,Remarks,a_x,a_y\n3,fine,1,2\n").positions.tolist() == [[[1, 2, 3]]]
     with pytest.raises(InputError, match="line 1: has numbers but no header"):
         table(tmp_path, "1,2,3\n")
 

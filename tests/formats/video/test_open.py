@@ -136,7 +136,7 @@ def test_dicom_follows_the_frame_increment_pointer(tmp_path):
         tmp_path / "IM1", DEEP, FrameTime=99, FrameTimeVector=steps, FrameIncrementPointer=0x00181065
     )
     video = open_video(path)
-    assert np.array_equal(list(video.frames()), DEEP)
+    assert np.array_equal([*video.frames(0, 5), *video.frames(5)], DEEP)
     assert (video.rate, video.numbers[:5].tolist()) == (pytest.approx(50), [0, 1, 2, 4, 5])
     with pytest.raises(InputError, match="not an X-ray video"):
         open_video(angiogram(tmp_path / "ct", DEEP, Modality="CT"))

@@ -21,7 +21,15 @@ def test_dropped_frames_keep_their_place(tmp_path, ending):
     paths = []
     for name, dropped in (("a", [2, 9]), ("b", [5, 6, 9])):
         kept = np.delete(np.arange(12), dropped)
-        paths.append(movie(tmp_path / f"{name}{ending}", FRAMES[kept], "ffv1", "gray", ticks=kept))
+        paths.append(
+            movie(
+                tmp_path / f"{name}{ending}",
+                FRAMES[kept],
+                "ffv1" if ending == ".mkv" else "png",
+                "gray",
+                ticks=kept,
+            )
+        )
     (first, second), notes = open_pair(*paths)
     assert_in_step(first, [2, 9])
     assert_in_step(second, [5, 6, 9])

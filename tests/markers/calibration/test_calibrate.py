@@ -84,6 +84,8 @@ def test_bright_beads_in_a_mirrored_16_bit_picture():
     truth = camera_round(CUBE, 200, -20, SIDE)
     truth = replace(truth, matrix=np.array([[-1, 0, SIDE - 1], [0, 1, 0], [0, 0, 1]]) @ truth.matrix)
     picture = (255 - render_target(truth, CUBE)).astype(np.uint16) * 16
+    with pytest.raises(Ambiguous, match="suggest that it is mirrored"):
+        calibrate(picture, CUBE)
     for result in (calibrate(picture, CUBE, is_mirrored=True), calibrate(picture, CUBE, picks=clicks(truth))):
         assert error_px(result, truth) < 0.1
         assert result.camera.distortion is None

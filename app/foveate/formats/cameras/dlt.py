@@ -15,7 +15,8 @@ def parse_dlt(table: Table) -> list[Camera]:
     """The matrices as they stand. The file does not say where its pixel origin is."""
     table = table.without_empty_rows()
     top = next((row for row, cells in enumerate(table.rows()) if all(map(is_number, cells))), len(table))
-    body = table[top:]
+    # A mistyped first row looks like a title, and is read again so that the message can name it.
+    body = table[top - 1 :] if top and len(table) - top == 10 else table[top:]
     if len(body) == 5 and len(body.cells(0)) == 3:
         raise InputError(f"{table.path}: is MayaCam 1.0, which loses part of the camera; export MayaCam 2.0")
     if len(body) not in (11, 12):

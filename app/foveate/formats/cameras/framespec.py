@@ -25,6 +25,8 @@ def read_target(path: Path, references: Path | None = None) -> Target:
         raise InputError(f"{path}: lists {len(beads)} beads as X, Y, Z; calibrating needs {FEWEST_BEADS}")
     if top:
         beads = beads * _scale(table, top - 1)
+        if sorted(axes := " ".join(table.cells(top - 1)).lower().split()[:3]) == ["x", "y", "z"]:
+            beads = beads[:, np.argsort(axes)]
     if is_flat(beads):
         raise InputError(f"{path}: its beads lie in one plane, which one picture cannot calibrate from")
     references = references or _references_beside(path)

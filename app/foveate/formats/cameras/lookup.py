@@ -22,7 +22,7 @@ def parse_lookup_table(table: Table) -> LookupWarp:
         raise InputError(f"{table.path}: is cut short: a lookup table has an even number of rows")
     values = table.numbers(len(table.cells(0)))
     sources = np.stack(np.split(values, 2), -1)
-    shifts = sources - np.stack(np.indices(sources.shape[:2])[::-1], -1)
+    shifts = sources - np.moveaxis(np.indices(sources.shape[:2])[::-1], 0, -1)
     # Where the grid gave no support, the table holds NaN or one constant in place of a position.
     repeats = (np.diff(sources, axis=1) == 0).all(axis=-1)
     void = np.pad(repeats, ((0, 0), (1, 0))) | np.pad(repeats, ((0, 0), (0, 1)))

@@ -47,18 +47,19 @@ def parse_deeplabcut(table: Table, recording: str = "") -> Points:
         raise table.error(0, "has no x and y columns or no rows under it")
     limits.check(table.path, "markers", len(starts), 2 * limits.MARKERS)
     skip = int(starts[0])
-    values = body.numbers(len(coords) - skip, skip)
+    used = [at for at, cell in enumerate(coords) if cell in ("x", "y", "z", "likelihood")]
+    values = body.numbers(max(map(len, levels.values())), used)
     for at in starts:
         if coords[at + 2 : at + 3] == ["likelihood"]:
-            values[values[:, at + 2 - skip] < LEAST_LIKELIHOOD, at - skip] = np.nan
+            values[values[:, at + 2] < LEAST_LIKELIHOOD, at] = np.nan
     names = ["_".join(label[at] for label in labels) for at in starts]
     views = _views(body, [cells[:skip] for cells in body.rows()], values, recording)
     if views.shape[1] > 1:
-        return Points(distinct(names), views[:, :, starts[:, None] - skip + np.arange(2)].swapaxes(1, 2))
+        return Points(distinct(names), views[:, :, starts[:, None] + np.arange(2)].swapaxes(1, 2))
     values = views[:, 0]
-    if "z" in coords and starts[-1] + 2 < len(coords):
-        return Points(distinct(names), values[:, starts[:, None] - skip + np.arange(3)])
-    return _by_view(names, values[:, starts[:, None] - skip + np.arange(2)])
+    if all(coords[at + 2 : at + 3] == ["z"] for at in starts):
+        return Points(distinct(names), values[:, starts[:, None] + np.arange(3)])
+    return _by_view(names, values[:, starts[:, None] + np.arange(2)])
 
 
 def write_deeplabcut(path: Path, names: Sequence[str], pixels: Array, inputs: Iterable[Path] = ()) -> None:

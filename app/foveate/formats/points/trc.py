@@ -17,25 +17,25 @@ _FIELDS = "DataRate CameraRate NumFrames NumMarkers Units OrigDataRate OrigDataS
 
 
 def is_header(cells: list[str]) -> bool:
-    return bool(cells) and cells[0].lower().startswith("pathfiletype")
+    return bool(cells) and cells[0].lower() == "datarate"
 
 
 def parse_trc(table: Table) -> Points:
-    """`table` starts at its `PathFileType` row."""
+    """`table` starts at its `DataRate` row."""
     table = table.without_empty_rows()
-    if len(table) < 6 or not table.cells(3) or not table.cells(3)[0].lower().startswith("frame"):
-        raise table.error(0, "is not followed by a TRC header and rows of points")
-    fields = dict(zip(map(str.lower, table.cells(1)), table.cells(2), strict=False))
-    names = [cell for cell in table.cells(3)[2:] if cell]
-    if names != table.cells(3)[2::3] and len(table.cells(4)) != 2 + 3 * len(names):
-        names = table.cells(3)[2::3]  # Some markers have no name.
+    if len(table) < 5 or not table.cells(2) or not table.cells(2)[0].lower().startswith("frame"):
+        raise table.error(0, "is not followed by its values, the 'Frame#' row and rows of points")
+    fields = dict(zip(map(str.lower, table.cells(0)), table.cells(1), strict=False))
+    names = [cell for cell in table.cells(2)[2:] if cell]
+    if names != table.cells(2)[2::3] and len(table.cells(3)) != 2 + 3 * len(names):
+        names = table.cells(2)[2::3]  # Some markers have no name.
     limits.check(table.path, "markers", len(names), limits.MARKERS)
-    rate, promised, markers = (table.number(2, fields.get(key.lower(), "")) for key in _FIELDS.split()[1:4])
-    if markers > len(names) and len(table.cells(4)) == 2 + 3 * markers:
+    rate, promised, markers = (table.number(1, fields.get(key.lower(), "")) for key in _FIELDS.split()[1:4])
+    if markers > len(names) and len(table.cells(3)) == 2 + 3 * markers:
         names += [""] * int(markers - len(names))
     if not names or markers != len(names):
-        raise table.error(3, f"names {len(names)} markers, but NumMarkers is {markers:g}")
-    body = table[5:]
+        raise table.error(2, f"names {len(names)} markers, but NumMarkers is {markers:g}")
+    body = table[4:]
     # Users delete rows and leave NumFrames, so only a broken last row shows that the file was cut.
     if len(body) < promised and len(body.records[-1].split(body.delimiter)) < 2 + 3 * len(names):
         raise InputError(f"{table.path}: is cut short: it holds {len(body)} of {promised:.0f} frames")
@@ -43,7 +43,7 @@ def parse_trc(table: Table) -> Points:
     first = np.nan_to_num(values[:, 0], nan=1).min()
     positions = by_frame(body, values[:, 0], values[:, 2:], first)
     if is_number(fields.get("datarate", "-")):
-        rate = table.number(2, fields["datarate"])
+        rate = table.number(1, fields["datarate"])
     return Points(
         distinct(names),
         positions.reshape(len(positions), len(names), 3),
@@ -58,7 +58,7 @@ def write_trc(path: Path, points: Points, inputs: Iterable[Path] = ()) -> None:
     count, markers, first = len(points.positions), len(points.names), points.first_frame
     frames = np.arange(count) + first
     names = ["_".join(name.replace('"', "'").split()) for name in points.names]  # Readers split at spaces.
-    head = [
+    head: list[list] = [
         ["PathFileType", 4, "(X/Y/Z)", path.name],
         _FIELDS.split(),
         [rate, rate, count, markers, unit, rate, first + 1, count],

@@ -16,7 +16,7 @@ from foveate.formats.table import Table, write_table
 _HEADING = re.compile(r"(?P<name>.*?)(?:[_ ]cam(?P<view>\d{1,2}))?[_ ](?P<axis>[xyz])", re.I | re.S)
 _OFFSETS = re.compile(r"cam\d+_offset", re.I)
 _CUTOFF = re.compile(r"_[\d.]+Hz$", re.I)
-_LEADING = {"frame", "frames", "frame#", "time", ""}
+_FRAME_HEADINGS = {"frame", "frames", "frame#", "frame number", "frame_number", "fnum"}
 
 
 def is_header(cells: list[str]) -> bool:
@@ -28,16 +28,23 @@ def parse_xmalab(table: Table) -> Points:
     header = table.cells(0)
     offsets = len(_OFFSETS.findall("".join(header)))  # XMALab writes no comma after these headings.
     header = [rest for cell in header if (rest := _OFFSETS.sub("", cell)) or not cell]
-    leading = next(at for at, cell in enumerate(header) if cell.lower() not in _LEADING)
-    names, columns = _columns(table, header[leading:])
-    frame_column = next((at for at in range(leading) if header[at].lower().startswith("frame")), None)
+    # The offsets stand between the frame number and the points.
+    leading = next((at for at, cell in enumerate(header) if _HEADING.fullmatch(cell)), 0)
+    header[leading:leading] = [""] * offsets
+    names, columns = _columns(table, header)
+    frame_column = next((at for at, cell in enumerate(header) if cell.lower() in _FRAME_HEADINGS), None)
     body = table[1:].without_empty_rows() if frame_column is not None else _one_row_a_frame(table[1:])
     if not body:
         raise table.error(0, "has no rows under it")
-    values = body.numbers(offsets + len(header))
+    used = [
+        *columns.ravel(),
+        *range(leading, leading + offsets),
+        *([] if frame_column is None else [frame_column]),
+    ]
+    values = body.numbers(len(header), used)
     if (shifted := np.nan_to_num(values[:, leading : leading + offsets]).any(axis=1)).any():
         raise body.error(int(shifted.argmax()), "has a camera offset; export the points without offsets")
-    positions, first = values[:, leading + offsets :], 0
+    positions, first = values, 0
     if frame_column is not None:
         frames = values[:, frame_column]
         base = 0 if (frames == 0).any() else 1  # XMALab counts from 1, and scripts from 0.
@@ -86,12 +93,14 @@ def _columns(table: Table, headings: list[str]) -> tuple[list[str], Array]:
     for column, heading in enumerate(headings):
         match = _HEADING.fullmatch(heading)
         if not match:
-            raise table.error(0, f"{heading[:40]!r} is not a heading like name_X or name_cam1_X")
+            continue  # a frame number, a time or remarks
         name, part, repeat = match["name"], (int(match["view"] or 0), match["axis"].upper()), 0
         while part in markers.setdefault((name.lower(), repeat), {}):
             repeat += 1
         markers[name.lower(), repeat][part] = column
         spelt.setdefault(f"{name.lower()}{repeat}", _CUTOFF.sub("", name))
+    if not markers:
+        raise table.error(0, "has no heading like name_X or name_cam1_X")
     limits.check(table.path, "markers", len(markers), limits.MARKERS)
     names = [spelt[f"{name}{repeat}"] for name, repeat in markers]
     views = sorted({view for parts in markers.values() for view, _ in parts})

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom.pixels import pixel_array
+from pydicom.pixels import iter_pixels, pixel_array
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.formats.input import reading
 from foveate.formats.video.base import FileVideo, to_grey
 
 FRAME_TIME_VECTOR = 0x00181065
@@ -41,8 +43,19 @@ class DicomVideo(FileVideo):
         except InputError as error:
             raise InputError(f"{path}: is cut short or damaged: its last frame does not decode") from error
 
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Array]:
+        """The header is parsed once, and a whole read of a compressed file searches for no frame."""
+        wanted = range(len(self))[start:stop]
+        decoded = iter_pixels(self.path, indices=wanted if wanted.start else None)
+        for index in wanted:
+            with reading(self.path, f"frame {index}"):
+                frame = self._checked(self._grey(next(decoded)), index)
+            yield frame
+
     def _read(self, index: int) -> Array:
-        pixels = pixel_array(self.path, index=index)
+        return self._grey(pixel_array(self.path, index=index))
+
+    def _grey(self, pixels: Array) -> Array:
         if self._is_signed:
             pixels = pixels.astype(np.int32) + (1 << self._bits - 1)
         grey = to_grey(pixels, self.path)

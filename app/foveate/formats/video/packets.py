@@ -110,7 +110,7 @@ def _from_packets(container: Any, path: Path, progress: Progress) -> tuple[Packe
     hides_order = stream.codec_context.has_b_frames and (np.diff(stamps) > 0).all()
     has_empty = stream.codec.name == "mpeg4" and sizes.min() <= EMPTY_PICTURE_BYTES
     starts_clean = is_key[0] and stamps[0] == stamps.min()
-    return index, starts_clean and not hides_order and not has_empty and (np.diff(index.ticks) > 0).all()
+    return index, all([starts_clean, not hides_order, not has_empty, (np.diff(index.ticks) > 0).all()])
 
 
 def _from_decoding(container: Any, index: PacketIndex, progress: Progress) -> PacketIndex:

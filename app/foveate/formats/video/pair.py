@@ -50,7 +50,7 @@ def in_step(first: FileVideo, second: FileVideo) -> tuple[tuple[Video, Video], l
     videos = first, second
     is_numbered = first.is_numbered and second.is_numbered
     numbers = [video.numbers - (0 if is_numbered else video.numbers[0]) for video in videos]
-    if not len(np.intersect1d(*numbers)):
+    if not len(np.intersect1d(numbers[0], numbers[1])):
         spans = " and ".join(f"{own[0]} to {own[-1]}" for own in numbers)
         raise InputError(f"{first.path} and {second.path}: share no frame number ({spans})")
     notes = _compare_rates(first, second, numbers)
@@ -84,7 +84,7 @@ def _compare_rates(first: FileVideo, second: FileVideo, numbers: list[Array]) ->
     if not first.rate or not second.rate or abs(first.rate / second.rate - 1) < RATES_AGREE_WITHIN:
         return []
     rates = f"{first.path} and {second.path}: state {first.rate:.5g} and {second.rate:.5g} frames a second"
-    if not np.array_equal(*numbers):
+    if not np.array_equal(numbers[0], numbers[1]):
         raise InputError(f"{rates} and differ in length, so their frames cannot be paired")
     return [f"{rates}; they are paired frame by frame"]
 

@@ -183,6 +183,8 @@ class CameraPane(QWidget):
         self.pick_button.setEnabled(self.shot is not None and self.target is not None)
         self.bead.setVisible(self.is_picking)
         self.view.set_picking(self.is_picking)
-        self.view.set_caption("top", f"Click {self.bead.currentText().lower()}" if self.is_picking else "")
+        self.view.set_caption(
+            "top left", f"Click {self.bead.currentText().lower()}" if self.is_picking else ""
+        )
         self.view.show_state(self.target, self.result, self.shot.picks if self.shot else {})
         self.changed.emit()

@@ -19,6 +19,7 @@ USUAL_AREA_SPREAD, USUAL_LOBES = 0.3, 0.06
 class Blobs:
     centres: Array  # (n, 2), recorded pixels
     oddness: Array  # (n,): above 1, a blob's size or outline is not that of a plain bead
+    roundness: Array  # (n,): 1 for a disc from any side, 0.955 for a rectangle, 0.83 for a triangle
     diameter: float  # of a plain bead
     is_bright: bool
 
@@ -47,11 +48,12 @@ def find_blobs(picture: Array, expected: int, progress: Progress = SILENT) -> Bl
         ):
             found.append(_measure(ndimage.binary_fill_holes(inside), box))
     if not found:
-        return Blobs(np.empty((0, 2)), np.empty(0), 3 * scale, is_bright)
-    x, y, areas, lobes = np.transpose(found)
+        return Blobs(np.empty((0, 2)), np.empty(0), np.empty(0), 3 * scale, is_bright)
+    x, y, areas, lobes, roundness = np.transpose(found)
     usual = np.median(areas)
-    oddness = np.maximum(np.log(areas / usual) / USUAL_AREA_SPREAD, (lobes - np.median(lobes)) / USUAL_LOBES)
-    return Blobs(np.c_[x, y], oddness, 2.2 * float(np.sqrt(usual / np.pi)), is_bright)
+    lobe_spread = max(USUAL_LOBES, 0.45 / usual**0.5)  # A few pixels never make a good disc.
+    oddness = np.maximum(np.log(areas / usual) / USUAL_AREA_SPREAD, (lobes - np.median(lobes)) / lobe_spread)
+    return Blobs(np.c_[x, y], oddness, roundness, 2.2 * float(np.sqrt(usual / np.pi)), is_bright)
 
 
 def _bead_scale(light: Array, count: int, progress: Progress) -> tuple[bool, float, Array]:
@@ -82,9 +84,10 @@ def _bead_scale(light: Array, count: int, progress: Progress) -> tuple[bool, flo
     return best[1:]
 
 
-def _measure(inside: Array, box: tuple[slice, ...]) -> tuple[float, float, float, float]:
-    """A region's centre, its area, and how strongly it has two to five lobes (0 for a disc)."""
+def _measure(inside: Array, box: tuple[slice, ...]) -> tuple[float, ...]:
+    """A region's centre and area, how strongly it has two to five lobes (0 for a disc), and its roundness."""
     rows, columns = np.nonzero(inside)
     offsets = columns - columns.mean() + 1j * (rows - rows.mean())
     lobes = max(abs((offsets**k).sum()) / ((abs(offsets) ** k).sum() + 1e-9) / k**0.5 for k in range(2, 6))
-    return box[1].start + columns.mean(), box[0].start + rows.mean(), len(rows), lobes
+    ellipse = 4 * np.pi * np.linalg.det(np.cov(rows, columns, bias=True) + np.eye(2) / 12) ** 0.5
+    return box[1].start + columns.mean(), box[0].start + rows.mean(), len(rows), lobes, len(rows) / ellipse

@@ -91,9 +91,24 @@ def calibrate(
             raise Ambiguous(f"{name}: the picked beads fit no view of this object; check their numbers")
     elif (match := matcher.from_shapes(blobs.oddness, is_mirrored, progress.part(0.5, 0.9))) is None:
         raise Ambiguous(f"{name}: its beads cannot be told apart; pick four of them")
+    elif _circle_has_corners(match.blob_of, blobs, target):
+        raise Ambiguous(
+            f"{name}: its shapes suggest that it is {'not ' * is_mirrored}mirrored; pick four of them"
+        )
     progress.update(0.9, "Fitting the camera")
     found, states = _locate(picture, blobs, lens.to_raw(match.view.pixels()), target)
     return _fit(match.view, target, found, states, lens, name)
+
+
+def _circle_has_corners(blob_of: Array, blobs: Blobs, target: Target) -> bool:
+    """The usual cube's references are mirror-symmetric, so only their outlines can betray a mirrored picture."""
+    seen = [
+        (name.lower(), blobs.roundness[blob_of[bead]])
+        for bead, name in target.references.items()
+        if blob_of[bead] >= 0
+    ]
+    roundest = max((roundness for _, roundness in seen), default=0)
+    return any(name == "circle" and roundness < roundest - 0.02 for name, roundness in seen)
 
 
 def _locate(picture: Array, blobs: Blobs, expected: Array, target: Target) -> tuple[Array, list[State]]:
