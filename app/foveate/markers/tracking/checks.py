@@ -47,8 +47,17 @@ class Fit:
         """As a reprojection error, which shares the distance between the two views."""
         return float(np.nanmean(np.abs(self.distances), axis=0).mean() / 2) if self.distances.size else np.inf
 
+    @property
+    def scatter(self) -> float:
+        """The part of the error that changes from frame to frame. No fault of the calibration is in it."""
+        return Fit(self.distances - np.nanmean(self.distances, axis=0), self.pixels).error
+
     def beats(self, other: Fit) -> bool:
         return self.error < CLEARLY_BETTER * other.error - 0.005
+
+    def is_steadier(self, other: Fit) -> bool:
+        steadier = self.scatter < CLEARLY_BETTER * other.scatter - 0.002
+        return self.beats(other) or (steadier and self.error < other.error)
 
 
 def check_sizes(videos: Sequence[Video], cameras: Sequence[Camera]) -> None:
@@ -91,9 +100,17 @@ def _chains(spots: Spots, view: int, frames: range) -> Array:
     return points[:, longest[lengths[longest] >= min(4, lengths.max(initial=0))]]
 
 
-def _match(cameras: Sequence[Camera], first: Array, second: Array) -> Fit:
-    """Match the longest chains of the view that has fewer spots, each to a partner of its own."""
-    flipped = np.isfinite(second).sum() < np.isfinite(first).sum()
+def _length(chains: Array) -> float:
+    """How much there is to match, with short chains, which are mostly clutter, counting for little."""
+    return float((np.isfinite(chains[..., 0]).sum(axis=0) ** 2).sum())
+
+
+def _match(cameras: Sequence[Camera], first: Array, second: Array, by_motion: bool) -> Fit:
+    """Match the longest chains of the view that has fewer spots, each to a partner of its own.
+
+    Partners are those nearest each other's lines or, `by_motion`, those at the steadiest distance.
+    """
+    flipped = _length(second) < _length(first)
     order = slice(None, None, -1 if flipped else 1)
     (few, many), (own, other) = (first, second)[order], cameras[order]
     lengths = np.isfinite(few[..., 0]).sum(axis=0)
@@ -102,7 +119,9 @@ def _match(cameras: Sequence[Camera], first: Array, second: Array) -> Fit:
     distances = off_line(lines[:, :, None], other.to_ideal(many)[:, None])
     shared = np.isfinite(distances).sum(axis=0)
     enough = shared >= np.minimum(6, np.isfinite(few[..., 0]).sum(axis=0))[:, None]
-    costs = np.where(enough, np.nansum(np.abs(distances), axis=0) / np.maximum(shared, 1), np.inf)
+    steady = np.nansum(distances, axis=0) / np.maximum(shared, 1) if by_motion else 0
+    costs = np.nansum(np.abs(distances - steady), axis=0) / np.maximum(shared, 1) + 0.003 * np.abs(steady)
+    costs[~enough] = np.inf
     pairs = []
     for _ in range(int(np.ceil(MATCHED_SHARE * min(costs.shape)))):
         i, j = np.unravel_index(costs.argmin(), costs.shape)
@@ -121,10 +140,12 @@ class _Evidence:
         self.frames = min(map(len, windows))
         self._chains = [[_chains(spots, view, w)[: self.frames] for view in range(2)] for w in windows]
 
-    def fit(self, cameras: Sequence[Camera], offset: int = 0, frames: slice | None = None) -> Fit:
+    def fit(
+        self, cameras: Sequence[Camera], offset: int = 0, frames: slice | None = None, by_motion: bool = False
+    ) -> Fit:
         early = self.shared(offset) if frames is None else frames
         late = slice(early.start + offset, early.stop + offset)
-        fits = [_match(cameras, first[early], second[late]) for first, second in self._chains]
+        fits = [_match(cameras, first[early], second[late], by_motion) for first, second in self._chains]
         return Fit(np.hstack([fit.distances for fit in fits]), np.hstack([fit.pixels for fit in fits]))
 
     def shared(self, offset: int) -> slice:
@@ -134,9 +155,9 @@ class _Evidence:
     def better_offset(self, cameras: Sequence[Camera]) -> tuple[int, Fit] | None:
         reach = min(LARGEST_OFFSET, self.frames // 2, self.frames - 4)
         fits = {offset: self.fit(cameras, offset) for offset in range(-reach, reach + 1)}
-        best = min(fits, key=lambda offset: fits[offset].error, default=0)
+        best = min(fits, key=lambda offset: fits[offset].error + fits[offset].scatter, default=0)
         # Judged on the same frames too, since the dropped ones may simply be the noisy ones.
-        if best and fits[best].beats(fits[0]) and fits[best].beats(self.fit(cameras, 0, self.shared(best))):
+        if best and all(map(fits[best].is_steadier, (fits[0], self.fit(cameras, 0, self.shared(best))))):
             return best, fits[best]
         return None
 
@@ -202,7 +223,7 @@ def check_calibration(
         rivals = [(swap, each) for swap in (False, True) for each in (swapped if swap else given).values()]
     delays = [(swap, *delay) for swap, each in rivals if (delay := evidence.better_offset(each))]
     for swap, frames, better in sorted(delays, key=lambda delay: delay[2].error)[:1]:
-        if better.error < limit and better.beats(fit):
+        if better.error < limit and better.is_steadier(fit):
             advice = (
                 f"Exchange the videos and use offset {-offset - frames}"
                 if swap
@@ -213,9 +234,10 @@ def check_calibration(
                 f"out of step. The markers then fit to {better.error:.2f} px, and to {measured}. {advice}."
             )
     if fit.error > limit and not lenient:
+        error = max(fit.error, evidence.fit(given[origin], by_motion=True).error)
         raise InputError(
-            f"{names}: the calibration does not fit these videos. Even the best-matched markers are "
-            f"{fit.error:.1f} px off, where up to {limit:.1f} px is accepted. It may be meant for undistorted "
+            f"{names}: the calibration does not fit these videos. The markers are about "
+            f"{error:.1f} px off, where up to {limit:.1f} px is accepted. It may be meant for undistorted "
             "pictures, or come from a session in which the cameras stood differently."
         )
     notes = [f"The DLT file counts pixels {origin}: the markers fit that best."] if origin else []

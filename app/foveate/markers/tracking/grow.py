@@ -22,6 +22,7 @@ from foveate.progress import Progress
 SHORTEST = 5  # frames in both views
 ROUNDS = 3
 UNPAIRED_MISFIT, CLEAR_MISFIT = 5.0, 6.0
+CLEAR_LEAD = 10.0  # log odds
 CHALLENGES = 2  # for any two trails, in a round
 
 
@@ -38,6 +39,7 @@ class _Grower:
         self.trails: dict[int, Trail] = {}
         self.owner, self.partner = np.full((2, len(spots)), NONE, np.int32)
         self.made = 0
+        self.close_calls: list[Array] = []
 
     def add(self, trail: Trail, key: int | None = None) -> int:
         key, self.made = self.made if key is None else key, self.made + 1
@@ -128,7 +130,12 @@ class _Grower:
         freed = np.isin(self.middles, np.concatenate([trail.picks[trail.picks != NONE] for trail in old]))
         nearby = [self.stretches[index] for index in np.flatnonzero(freed.any(axis=1))]
         new = self.grow(seed) + self.start(nearby, False) + self.start(nearby, True)
-        if sum(self.trails[key].worth for key in new) <= sum(trail.worth for trail in old) + 1:
+        lead = sum(self.trails[key].worth for key in new) - sum(trail.worth for trail in old)
+        if abs(lead) < CLEAR_LEAD:
+            pairs = np.concatenate([trail.picks[trail.alone.all(axis=1)] for trail in old])
+            partners = self.partner[pairs[:, 0]]
+            self.close_calls.append(pairs[(partners != pairs[:, 1]) & (partners != NONE), 0])
+        if lead <= 1:
             for key in new:
                 self.remove(key)
             for key, trail in zip(keys, old, strict=True):
@@ -142,6 +149,7 @@ def grow_trails(spots: Spots, ideal: Array, rig: Rig, progress: Progress) -> tup
     for turn in range(ROUNDS):
         part = progress.part((turn + 1) / (ROUNDS + 1), (turn + 2) / (ROUNDS + 1))
         grower.follower.learn_flow(grower.partner)
+        grower.close_calls.clear()
         for key in part.part(0, 0.5).each(list(grower.trails), text):
             grower.revise(key, 1 - turn % 2)
         settled, tried = set(grower.trails), Counter[tuple[int, ...]]()
@@ -152,4 +160,5 @@ def grow_trails(spots: Spots, ideal: Array, rig: Rig, progress: Progress) -> tup
                 grower.challenge(*rival)
         if set(grower.trails) == settled:
             break
-    return list(grower.trails.values()), [run for each in grower.stretches for run in grower.contested(each)]
+    contested = [run for stretch in grower.stretches for run in grower.contested(stretch)]
+    return list(grower.trails.values()), contested + grower.close_calls

@@ -16,7 +16,7 @@ from foveate.markers.centring import diameter_of
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import estimate_gaps
-from foveate.markers.tracking.finder import Finder
+from foveate.markers.tracking.finder import Finder, distances
 from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.spots import LOOKS, NONE, RESOLVED, Spots, mass_of
 from foveate.markers.tracks import Source
@@ -41,6 +41,21 @@ def _usual_looks(draft: Draft, spots: Spots, view: int) -> Array:
     return np.array(
         [np.median(spots.rows[own, LOOKS], axis=0) if len(own) > 4 else everyone for own in picks]
     )
+
+
+def _beside_clutter(draft: Draft, spots: Spots) -> Array:
+    """The seen points that were fitted with a close neighbour which turned out to be no marker.
+
+    Most often the two are the halves of one blurred marker.
+    """
+    unused, beside = np.ones(len(spots) + 1, bool), np.zeros(len(spots) + 1, bool)
+    unused[draft.picks] = False
+    for view, t in np.ndindex(2, spots.frames):
+        here = spots.of_frame(view, t)
+        if unused[here].any():
+            points = spots.points[here]
+            beside[here] = distances(points, points[unused[here]]).min(axis=1) < 0.8 * spots.diameter
+    return beside[draft.picks] & (draft.source == Source.SEEN)
 
 
 def _refit(finder: Finder, frame: Array, starts: Array, errors: Array, looks: Array) -> Array:
@@ -78,6 +93,7 @@ def revisit(
             near &= vacant[estimate.frames, estimate.marker, index]
             at = estimate.frames[near], estimate.marker, index
             starts[at], errors[at] = estimate.pixels[near, index], estimate.error[near] + 1e-3
+    errors[_beside_clutter(draft, spots)] = NEAR_ESTIMATE * spots.diameter / 2
     centres = np.full_like(starts, np.nan)
     done, total, looking = count(), errors.any(axis=1).sum(), progress.part(0.4, 1)
 
@@ -98,7 +114,11 @@ def _adopt(draft: Draft, centres: Array, starts: Array, rig: Rig, diameter: floa
     """Take the new centres that agree with the other view."""
     found = np.isfinite(centres[..., 0]) & (draft.source != Source.MANUAL)
     at = np.nonzero(found.any(axis=2))
-    pairs = rig.to_ideal(np.where(found[at][..., None], centres[at], starts[at]).astype(float))
-    astray = np.abs(rig.off_line(pairs[:, 0], pairs[:, 1])) > 4 * rig.tolerance + PRECISE * diameter
+    pairs = rig.to_ideal(
+        np.stack([np.where(found[at][..., None], centres[at], starts[at]), starts[at]], dtype=float)
+    )
+    now, before = np.abs(rig.off_line(pairs[..., 0, :], pairs[..., 1, :]))
+    was_seen = draft.measured[at].all(axis=1)
+    astray = now > np.where(was_seen, before + 2 * rig.tolerance, 4 * rig.tolerance + PRECISE * diameter)
     found[at] &= ~astray[:, None]
     draft.pixels[found], draft.source[found] = centres[found], Source.SEEN

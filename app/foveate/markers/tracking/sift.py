@@ -1,17 +1,59 @@
-"""Keeps the tracks that are markers, in a steady order."""
+"""Keeps the tracks that are markers. The tip of a wire or a screw is a point in 3D too, but looks different."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from foveate.arrays import Array
+from foveate.markers.centring import diameter_of
 from foveate.markers.tracking.draft import Draft
-from foveate.markers.tracking.spots import SCORE, Spots, take
+from foveate.markers.tracking.spots import LOOKS, NONE, SCORE, Spots, elongation_of
+
+# Against the usual track:
+ROUND, LONGEST, WIDEST, FAINTEST = 1.15, 1.7, 1.5, 0.5
+UNCONVINCING = 0.5  # of its log odds above the threshold
+BRIEF = 0.5  # of its frames
+PATCHY = 0.7  # of the frames that a track spans
 
 
-def sift(draft: Draft, spots: Spots, most: int | None) -> Draft:
-    """At most `most` tracks, from the top of the first view to its bottom."""
-    support = np.array(
-        [np.nansum(take(spots.rows[:, SCORE], draft.picks[:, m])) for m in range(draft.markers)]
+def _describe(picks: Array, spots: Spots, view: int) -> Array:
+    """A track's log odds, depth, width, elongation and count of spots in one view."""
+    own = picks[:, view][picks[:, view] != NONE]
+    looks = spots.rows[own, LOOKS]
+    # The lower quartile, because overlaps and blur only ever make a marker wider and longer.
+    shape = np.quantile([diameter_of(looks), elongation_of(looks)[0]], 0.25, axis=1)
+    return np.array([np.median(spots.rows[own, SCORE]), np.median(looks[:, 0]), *shape, len(own)])
+
+
+def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int | None) -> Draft:
+    """At most `most` tracks, in order from the top of the first view to its bottom.
+
+    If `strict`, a track must reach `least_odds` however much it looks and moves like a marker.
+    """
+    tracks = [draft.picks[:, marker] for marker in range(draft.markers)]
+    odds, depth, width, length, counts = np.array(
+        [[_describe(picks, spots, v) for v in range(2)] for picks in tracks]
+    ).T
+    odds = odds - least_odds
+    support = (np.maximum(odds, 0.01) * counts).sum(axis=0)
+    usual = support >= support.max() / 3
+
+    def relative(values: Array) -> Array:
+        return values / np.maximum(np.median(values[:, usual], axis=1, keepdims=True), 1e-3)
+
+    seen = draft.measured.all(axis=2).sum(axis=0)
+    present = (draft.picks != NONE).any(axis=2)
+    spans = len(present) - present.argmax(axis=0) - present[::-1].argmax(axis=0)
+    brief, patchy = seen < BRIEF * np.median(seen[usual]), seen < PATCHY * spans
+    weak = relative(odds) < UNCONVINCING
+    misshapen = (relative(length) > LONGEST) | (np.abs(np.log(relative(width))) > np.log(WIDEST))
+    misshapen |= relative(depth) < FAINTEST
+    # Overlaps make a true marker weak or misshapen in one view, so no single sign condemns it.
+    rejected = (
+        (misshapen.all(axis=0) & weak.any(axis=0))
+        | (weak.all(axis=0) & (misshapen.any(axis=0) | (brief & (patchy | (spans < len(present) / 2)))))
+        | (misshapen & weak).any(axis=0) & brief & patchy
+        | ((odds.sum(axis=0) < 0) & (strict | (relative(length) > ROUND).all(axis=0)))
     )
-    kept = np.argsort(-support, kind="stable")[:most].tolist()
+    kept = [marker for marker in np.argsort(-support, kind="stable").tolist() if not rejected[marker]][:most]
     return draft.select(sorted(kept, key=lambda marker: np.nanmean(draft.pixels[:, marker, 0, 1])))

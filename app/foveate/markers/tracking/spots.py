@@ -16,7 +16,7 @@ NONE = -1
 RESOLVED = 0.3  # diameters: the least distance at which two centres can be told apart
 HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
 
-# A spot's row: x, y, the detector's score, the centre's standard error, and its looks (see `Centres`).
+# A spot's row: x, y, the detector's log odds, the centre's standard error, and its looks (see `Centres`).
 POINT, SCORE, SPREAD, LOOKS, COLUMNS = slice(0, 2), 2, 3, slice(4, 9), 9
 
 
@@ -25,6 +25,20 @@ def take(values: Array, picks: Array) -> Array:
     taken = values[picks]
     taken[picks == NONE] = np.nan
     return taken
+
+
+def elongation_of(looks: Array) -> tuple[Array, Array]:
+    """Each blob's length over its width, and the direction (..., 2) of its length."""
+    a, b, c = np.moveaxis(looks[..., 1:4], -1, 0)
+    middle, half = (a + c) / 2, np.hypot((a - c) / 2, b)
+    angle = np.arctan2(2 * b, a - c) / 2
+    return (middle + half) / (middle - half), np.stack([-np.sin(angle), np.cos(angle)], axis=-1)
+
+
+def surest(odds: Array) -> Array:
+    """Which spots the detector is about as sure of as its best ones, however much clutter there is."""
+    best = np.sort(odds)[-1 - len(odds) // 20]
+    return odds >= min(best, 0.55 * best)
 
 
 def mass_of(looks: Array) -> Array:
@@ -82,11 +96,12 @@ class Spots:
         return np.bincount(self.chain).astype(np.int32)[self.chain]
 
     def usual(self, values: Array) -> Array:
-        """For each spot, the median of `values` over the longer chains of its view."""
+        """For each spot, the median of `values` over the surest spots in the longer chains of its view."""
         usual = np.ones(len(self), np.float32)
         for view in map(self.of_view, range(2)):
             if len(lengths := self.chain_length[view]):
-                usual[view] = np.median(values[view][lengths >= min(4, lengths.max())])
+                long = lengths >= min(4, lengths.max())
+                usual[view] = np.median(values[view][long][surest(self.rows[view, SCORE][long])])
         return usual
 
     @cached_property

@@ -18,7 +18,7 @@ from foveate.markers.tracking.constraints import hold_to_pins
 from foveate.markers.tracking.doubts import list_doubts, pairing_worries
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import fill_gaps
-from foveate.markers.tracking.finder import Finder
+from foveate.markers.tracking.finder import Finder, log_odds
 from foveate.markers.tracking.grow import grow_trails
 from foveate.markers.tracking.names import names_from_trial, numbered, same_tracks
 from foveate.markers.tracking.rejoin import rejoin
@@ -70,7 +70,9 @@ def track(
     rig, notes = _calibrate(spots, clip, cameras, settings)
     draft = _identify(spots, clip, rig, progress.part(0.65, 0.8))
     revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.95))
-    draft = sift(draft, spots, settings.markers)
+    draft = sift(
+        draft, spots, float(log_odds(np.array(threshold))), settings.threshold is not None, settings.markers
+    )
     if not draft.markers:
         raise _no_markers(clip)
     if settings.markers and draft.markers < settings.markers:

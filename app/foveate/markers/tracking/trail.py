@@ -110,4 +110,7 @@ class Follower:
             end[~np.logical_and.accumulate(held)] = NONE
         used = np.flatnonzero((picks != NONE).any(axis=1))
         kept = slice(used[0], used[-1] + 1)
+        # The filter forgives a slow drift from the epipolar line, which is just what betrays a wrong pair.
+        paired = (picks != NONE).all(axis=1)
+        gains[paired] -= self.misfit(picks[paired]) / 2
         return Trail(start + int(used[0]), picks[kept], (merged & (picks != NONE))[kept], gains[kept])
