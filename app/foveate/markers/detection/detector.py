@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import fit_centres
 from foveate.markers.detection.appearance import Appearance
-from foveate.markers.detection.picture import PLACES, SIDE, Picture, distances, inside
+from foveate.markers.detection.picture import PLACES, SIDE, Picture, inside
+from foveate.markers.detection.refine import refine
 from foveate.markers.detection.settings import Box, Method
 from foveate.nets.layers import Layer, sigmoid
 
@@ -92,12 +92,12 @@ class CandidateDetector(Detector):
         found = (
             picture.candidates(floor, box) if near is None else picture.candidates_near(floor, near, reach)
         )
-        found[:, 2] = self._judge(picture, found)
+        found[:, 2] = self._judge(picture, found)[:, 0]
         return found
 
     def score(self, frame: Array, points: Array) -> Array:
         known, scores = np.isfinite(points[:, :2]).all(axis=1), np.zeros(len(points))
-        scores[known] = self._judge(Picture(frame, self.appearance), points[known])
+        scores[known] = self._judge(Picture(frame, self.appearance), points[known])[:, 0]
         return scores
 
     def _judge(self, picture: Picture, points: Array) -> Array:
@@ -116,13 +116,11 @@ class CandidateDetector(Detector):
         return response
 
     def centres(self, frame: Array, found: Array) -> Array:
-        """Fits the marker model. A candidate that the network rejects outright stays where it is."""
-        looks, found = self.appearance, found.copy()
-        likely = np.flatnonzero(found[:, 2] >= min(self.threshold, 0.1))
-        fit = fit_centres(frame, found[likely, :2], looks.diameter, looks.bright, looks.aspect)
-        stayed = np.diag(distances(fit.points, found[likely])) < 0.4 * looks.size.max()
-        found[likely[stayed], :2] = fit.points[stayed]
-        return found
+        """Fits the marker model, and parts merged markers. A rejected candidate stays where it is."""
+        likely = found[:, 2] >= min(self.threshold, 0.05)
+        merged = self._judge(Picture(frame, self.appearance), found[likely])[:, 1]
+        found = np.concatenate([refine(frame, self.appearance, found[likely], merged), found[~likely]])
+        return found[np.argsort(-found[:, 2], kind="stable")]
 
 
 def network_inputs(patches: Array) -> Array:
@@ -134,5 +132,6 @@ def network_inputs(patches: Array) -> Array:
 
 
 def chances(network: Layer, patches: Array) -> Array:
+    """(n, 2): that a patch shows a marker, and that it shows two merged if so."""
     # In double precision, so that the scores of clear markers do not all round to 1.
-    return sigmoid(network(network_inputs(patches))[:, 0].astype(float))
+    return sigmoid(network(network_inputs(patches)).astype(float))

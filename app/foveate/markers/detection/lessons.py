@@ -22,7 +22,11 @@ MARKERS, IMPOSTORS, HARD, EASY = 80, 32, 64, 32  # patches of each kind in a bat
 DEPTHS = 0.4, 0.75, 1.25, 1.7  # of the usual marker: most lie between the middle two
 FLOORS = 0.2, 0.4
 CANDIDATES_A_MEGAPIXEL = 1500
-SUSPECT = 0.3  # a spot that scores higher may be a real marker, and is no longer taught as background
+WEAK = 0.45  # of a marker's depth. At first only weaker spots are taught, since no marker is among them
+SURE, SUSPECT = 0.995, 0.1  # scores
+SPARED = 1.5  # times the number of sure markers: so many suspects are never taught as background
+ACCEPTED = 1.25  # times that number: about so many spots pass the threshold in the end
+MOST_CAUTION = 2.5  # in log odds
 
 
 class Footage(NamedTuple):
@@ -45,13 +49,26 @@ class Lessons:
         self.spots, self.strengths, self.plain = map(np.concatenate, (spots, strengths, plain))
         self.floor = float(np.clip(np.median(floors), *FLOORS))
         stamps = Stamps(PLACES, float(np.mean([each.appearance.flatness for each in footage])), rng)
-        self.markers, self.impostors = stamps.markers(STAMPS), stamps.impostors(STAMPS)
-        self._teach((clarity(self.spots)[0] < FAINT) | (self.strengths < DEPTHS[0]), self.strengths)
+        (self.markers, self.merged), self.impostors = stamps.markers(STAMPS), stamps.impostors(STAMPS)
+        self.clear = clarity(self.spots)[0] > FAINT
+        self._teach((self.strengths < WEAK) & ~self.clear, self.strengths)
 
     def revise(self, network: Layer) -> None:
-        """Stop teaching the spots that now look like markers, and dwell on those that nearly do."""
-        scores = chances(network, self.spots)
-        self._teach(scores < SUSPECT, self.strengths + 10 * scores)
+        """Teach all spots but the few that look most like markers, and dwell on those that nearly do."""
+        scores, likely = self._rate(network)
+        rank = np.argsort(np.argsort(-scores))
+        self._teach((scores < SUSPECT) | (rank >= SPARED * likely), self.strengths + 3 * scores)
+
+    def caution(self, network: Layer) -> float:
+        """What to take off the logits, since markers are far rarer among spots than in a batch."""
+        scores, likely = self._rate(network)
+        doubtful = np.sort(scores)[::-1][int(ACCEPTED * likely) :].max(initial=0.5).clip(max=SURE)
+        return min(float(np.log(doubtful / (1 - doubtful))), MOST_CAUTION)
+
+    def _rate(self, network: Layer) -> tuple[Array, int]:
+        """Each spot's score, and how many of the spots are surely markers."""
+        scores = chances(network, self.spots)[:, 0]
+        return scores, int(max(np.sum(scores > SURE), np.sum(self.clear & (scores > 0.5))))
 
     def _teach(self, taught: Array, hardness: Array) -> None:
         self.negatives = np.concatenate([self.spots[taught], self.plain[:EASY]])
@@ -59,20 +76,24 @@ class Lessons:
         self._odds = np.cumsum(odds / odds.sum())
 
     def draw(self, rng: np.random.Generator, times: int = 1) -> tuple[Array, Array]:
-        """Patches, and 1 for each that shows a marker."""
+        """Patches, and for each whether it shows a marker and whether it shows two merged."""
         markers, impostors, hard, easy = (times * count for count in (MARKERS, IMPOSTORS, HARD, EASY))
         spots = self.negatives[np.searchsorted(self._odds[:-1], rng.random(hard))]
+        spots *= rng.uniform(0.9, 1.4, (hard, 1, 1)).astype(np.float32)
         grounds = _pick(self.plain, markers + impostors + easy, rng)
-        shadows = np.concatenate([_pick(self.markers, markers, rng), _pick(self.impostors, impostors, rng)])
+        chosen = rng.integers(len(self.markers), size=markers)
+        shadows = np.concatenate([self.markers[chosen], _pick(self.impostors, impostors, rng)])
         depths = np.interp(rng.random(len(shadows)), (0, 0.3, 0.9, 1), DEPTHS).astype(np.float32)
         grounds[: len(shadows)] += shadows * depths[:, None, None]
         patches = np.rot90(np.concatenate([grounds, spots]), rng.integers(4), (1, 2))
-        targets = (np.arange(len(patches)) < markers).astype(np.float32)
+        targets = np.zeros((len(patches), 2), np.float32)
+        targets[:markers, 0], targets[:markers, 1] = 1, self.merged[chosen]
         return patches[:, ::-1] if rng.integers(2) else patches, targets
 
     def batches(self, rng: np.random.Generator, times: int = 1) -> list[Batch]:
         patches, targets = self.draw(rng, times)
-        return [Batch(network_inputs(patches), partial(cross_entropy, targets[:, None], 1.0))]
+        weights = np.c_[np.full(len(targets), 2), targets[:, 0]].astype(np.float32)
+        return [Batch(network_inputs(patches), partial(cross_entropy, targets, weights))]
 
 
 def _pick(patches: Array, count: int, rng: np.random.Generator) -> Array:
@@ -89,8 +110,9 @@ def _harvest(
     strengths = found[:, 2] / looks.depth
     affordable = strengths[int(CANDIDATES_A_MEGAPIXEL * max(picture.pixels.size / 1e6, 0.5)) :]
     found, strengths = found[: SPOTS // frames], strengths[: SPOTS // frames]
-    places = free_places(picture, box, found[strengths > 0.5][:300], PLAIN // frames, rng)
-    spots, plain = picture.patches(found) / looks.depth, picture.patches(places) / looks.depth
+    spots = picture.patches(found) / looks.depth
+    taken = found[(strengths > WEAK) & (clarity(spots)[0] > FAINT / 2)][:300]
+    plain = picture.patches(free_places(picture, box, taken, PLAIN // frames, rng)) / looks.depth
     return spots, strengths, plain, affordable.max(initial=0)
 
 
@@ -103,10 +125,13 @@ def free_places(
     """
     corner = np.array(picture.pixels.shape[::-1]) - 1
     low, high = np.reshape(box or (0, 0, *corner), (2, 2)).clip(0, corner)
-    places = rng.uniform(low, high, (3 * count, 2))
-    x, y = places.round().astype(int).T
-    level = picture.levels[picture.pixels[y, x]]
+    places = rng.uniform(low, high, (4 * count, 2))
+    around = places + picture.appearance.size * np.array([[[0, 0]], [[1, 0]], [[0, 1]], [[-1, 0]], [[0, -1]]])
+    x, y = around.round().clip(0, corner).astype(int).T
+    levels = picture.levels[picture.pixels[y, x]]
+    level = levels[:, 0]
     unfit = 2.0 * (level > picture.levels.max() - picture.appearance.depth)
     unfit += 3.0 * within(places, taken, 0.8 * picture.appearance.size.max())
     unfit += 0.6 * (level < level.min() + 0.02 * np.ptp(level)) + rng.random(len(places))
+    unfit -= 0.8 * np.minimum(np.ptp(levels, axis=1) / picture.appearance.depth, 1)
     return places[np.argsort(unfit)[:count]]

@@ -117,7 +117,8 @@ def _measure(frames: Sequence[Array], spots: list[Array], bright: bool) -> Appea
         width, height = SIGMAS_PER_DIAMETER / across, SIGMAS_PER_DIAMETER / down
     measured = Appearance(float(width), float(height / width), bright, flatness=float(flatness))
     depths = [depth_of(Picture(frame, measured).patches(places)) for frame, places in pairs]
-    return replace(measured, depth=float(np.median(np.concatenate(depths))))
+    depth = max(float(np.median(np.concatenate(depths))), 1e-4)
+    return replace(measured, depth=depth, count=max(map(len, spots)))
 
 
 def depth_of(patches: Array) -> Array:

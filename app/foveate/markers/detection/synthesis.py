@@ -6,13 +6,15 @@ from foveate.arrays import Array
 from foveate.markers.centring import SIGMAS_PER_DIAMETER
 
 BLURRED, ACCOMPANIED = 0.35, 0.35  # the shares of markers that move fast, and that have a close neighbour
+LONGEST_BLUR = 1.1  # diameters that a marker travels in one exposure
 
 
 class Stamps:
-    """Draws shadows (count, side, side) at `places`, in marker diameters. A usual marker has depth 1."""
+    """Draws shadows (count, side, side) at `places`, which are (side,) or (x and y, side), in diameters."""
 
     def __init__(self, places: Array, flatness: float, seed: int | np.random.Generator = 0) -> None:
-        self.places, self.flatness = places.astype(np.float32), flatness
+        self.across, self.down = np.broadcast_to(places, (2, places.shape[-1])).astype(np.float32)
+        self.flatness = flatness
         self.rng = np.random.default_rng(seed)
 
     def blobs(self, centres: Array, sizes: Array, angles: Array | float = 0.0) -> Array:
@@ -24,18 +26,23 @@ class Stamps:
         """Markers a little larger or smaller than usual, some smeared by motion."""
         count = len(centres)
         sizes = self._spread(0.82, 1.2, count)[:, None] * self._spread(0.93, 1.07, count, 2)
-        smear = 1 + (self.rng.random(count) < BLURRED) * self.rng.random(count) ** 2 * 0.8
-        sizes[:, 0] *= smear
-        return self.blobs(centres, sizes, self._angles(count)) / _each(np.sqrt(smear))
+        angles, shadows = self._angles(count), np.empty((count, len(self.down), len(self.across)), np.float32)
+        fast = self.rng.random(count) < BLURRED
+        shadows[~fast] = self.blobs(centres[~fast], sizes[~fast], angles[~fast])
+        path = _each_way(angles[fast]) * self.rng.random((fast.sum(), 1)) ** 2 * LONGEST_BLUR
+        moments = [self.blobs(centres[fast] + t * path, sizes[fast], angles[fast]) for t in (-0.35, 0, 0.35)]
+        shadows[fast] = np.mean(moments, axis=0)
+        return shadows
 
-    def markers(self, count: int) -> Array:
-        """Markers as the candidate filter presents them: nearly centred, and not always alone."""
+    def markers(self, count: int) -> tuple[Array, Array]:
+        """Markers as the candidate filter presents them, and which of them are two that have merged."""
         centres = self.rng.normal(0, 0.045, (count, 2))
         pairs = int(ACCOMPANIED * count)
-        gaps = self.rng.uniform(0.15, 1.3, pairs) ** 1.5 + 0.1
+        gaps = 0.2 + 1.3 * self.rng.random(pairs) ** 2
         towards = _each_way(self._angles(pairs)) * gaps[:, None]
         # Two markers that merge give one candidate, between them.
-        centres[:pairs] -= towards * np.interp(gaps, (0.5, 0.7), (0.5, 0))[:, None]
+        merged = gaps < self.rng.uniform(0.5, 0.65, pairs)
+        centres[:pairs] -= towards * np.where(merged, self.rng.uniform(0.3, 0.5, pairs), 0.05)[:, None]
         shadows = self.single_markers(centres)
         shadows[:pairs] += self.single_markers(centres[:pairs] + towards) * _each(
             self._spread(0.7, 1.3, pairs)
@@ -45,7 +52,7 @@ class Stamps:
         crossed = self.rng.permutation(count)[: count // 10]
         wires = self._rods(self.rng.normal(0, 0.6, (len(crossed), 2)), 9, 9)
         shadows[crossed] += wires * _each(self.rng.uniform(0.2, 1, len(crossed)))
-        return shadows
+        return shadows, np.r_[merged, np.zeros(count - pairs, bool)]
 
     def impostors(self, count: int) -> Array:
         """The ends, bends and crossings of wires and screws, spots of the wrong size, and near misses."""
@@ -83,7 +90,7 @@ class Stamps:
         return np.exp(-q * (1 - self.flatness + self.flatness * q))
 
     def _axes(self, centres: Array, angles: Array | float) -> tuple[Array, Array]:
-        x, y = self.places - _each(centres[:, 0]), self.places[:, None] - _each(centres[:, 1])
+        x, y = self.across - _each(centres[:, 0]), self.down[:, None] - _each(centres[:, 1])
         cos, sin = _each(np.cos(angles)), _each(np.sin(angles))
         return x * cos + y * sin, y * cos - x * sin
 

@@ -11,6 +11,7 @@ from foveate.errors import InputError
 from foveate.markers.detection.appearance import Appearance, NoMarkers
 from foveate.markers.detection.detector import CandidateDetector, Detector
 from foveate.markers.detection.lessons import MARKERS, Footage, Lessons
+from foveate.markers.detection.paper import learn_as_in_paper
 from foveate.markers.detection.picture import SIDE
 from foveate.markers.detection.settings import Box, DetectorSettings
 from foveate.markers.detection.survey import survey
@@ -24,9 +25,10 @@ from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
 
 FRAMES_LEARNT, FRAMES_SEARCHED = 8, 32  # the second is for markers that show in only a part of the video
-HIDDEN, STEPS, RATE = (64, 32), 900, 0.008
-STAGES = ("First pass", 0.35), ("Second pass, without the suspected markers", 0.65)
+HIDDEN, STEPS, RATE = (64, 32), 1200, 0.008
+STAGES = ("Synthetic markers", 0.4), ("The video's own look-alikes", 0.3), ("The hardest look-alikes", 0.3)
 THRESHOLD = 0.5
+SMALLEST_REGION = 8
 
 
 def train_detector(
@@ -38,19 +40,22 @@ def train_detector(
     """One detector for all of `videos`; see `Detector.for_view`. Raises NoMarkers if one has none."""
     with threadpool_limits(1, "blas"):
         footage = gather_footage(videos, settings, progress.part(0, 0.25))
-        if settings.method == "network":
-            detector: Detector = _learn(footage, settings, progress.part(0.25, 0.95), watch)
-        else:
-            from foveate.markers.detection.paper import learn_as_in_paper
-
-            return learn_as_in_paper(footage, settings, progress.part(0.25, 1), watch)
+        detector = learn(footage, settings, progress.part(0.25, 1), watch)
+        # A training that was stopped early, or the paper's method, is no judge of whether markers exist.
+        if settings.method != "network" or progress.finish_early.is_set():
+            return detector
         counts = in_parallel(lambda view: _count(detector.for_view(view), footage[view]), range(len(videos)))
-    if 0 in counts and not progress.finish_early.is_set():
+    if 0 in counts:
         raise _no_markers(videos[counts.index(0)], settings)
-    counted = (
-        replace(each.appearance, count=settings.markers or n) for each, n in zip(footage, counts, strict=True)
-    )
-    return replace(detector, appearances=tuple(counted))
+    counted = zip(detector.appearances, counts, strict=True)
+    return replace(detector, appearances=tuple(replace(a, count=settings.markers or n) for a, n in counted))
+
+
+def learn(
+    footage: Sequence[Footage], settings: DetectorSettings, progress: Progress, watch: Watch | None = None
+) -> Detector:
+    method = _learn_from_candidates if settings.method == "network" else learn_as_in_paper
+    return method(footage, settings, progress, watch)
 
 
 def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress: Progress) -> list[Footage]:
@@ -58,6 +63,7 @@ def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress
 
     def look(view: int) -> tuple[list[Array], Appearance | None]:
         video, box = videos[view], _box(settings, view)
+        _check_region(video, box)
         told = progress if view == 0 else Progress(cancel=progress.cancel)
         frames = [video.frame(index) for index in spread_frames(video, settings.frames, FRAMES_LEARNT)]
         appearance = survey(frames[::2], box, settings, told.part(0, 0.5))
@@ -96,6 +102,15 @@ def _box(settings: DetectorSettings, view: int) -> Box | None:
     return settings.regions[view] if view < len(settings.regions) else None
 
 
+def _check_region(video: Video, box: Box | None) -> None:
+    height, width = video.shape
+    corners = np.reshape(box or (0, 0, width, height), (2, 2)).clip(0, (width, height))
+    if not np.all(corners[1] - corners[0] >= SMALLEST_REGION):
+        what = "the region holds" if box else "it has"
+        size = f"{SMALLEST_REGION} × {SMALLEST_REGION} pixels of its {width} × {height} frames"
+        raise InputError(f"{video.name}: {what} less than {size}")
+
+
 def _no_markers(video: Video, settings: DetectorSettings) -> NoMarkers:
     size = "4 to 20" if settings.diameter is None else f"about {settings.diameter:g}"
     where = " in the chosen region and frames" if any(settings.regions) or settings.frames else ""
@@ -103,12 +118,12 @@ def _no_markers(video: Video, settings: DetectorSettings) -> NoMarkers:
     return NoMarkers(f"{video.name}: no markers found{where} (round spots {size} px wide){advice}")
 
 
-def _learn(
-    footage: list[Footage], settings: DetectorSettings, progress: Progress, watch: Watch | None
+def _learn_from_candidates(
+    footage: Sequence[Footage], settings: DetectorSettings, progress: Progress, watch: Watch | None
 ) -> Detector:
     progress.update(0, "Making synthetic markers")
     lessons, rng = Lessons(footage, settings.seed), np.random.default_rng(settings.seed)
-    network = Network.dense([SIDE * SIDE, *(settings.hidden or HIDDEN), 1], rng)
+    network = Network.dense([SIDE * SIDE, *(settings.hidden or HIDDEN), 2], rng)
     appearances = tuple(each.appearance for each in footage)
     detector = CandidateDetector("network", network, appearances, THRESHOLD, floor=lessons.floor)
 
@@ -127,10 +142,11 @@ def _learn(
         done += share
         if progress.finish_early.is_set():
             break
+    network.parameters()[-1][0] -= lessons.caution(network)
     return detector
 
 
 def _count(detector: Detector, footage: Footage) -> int:
     """Markers in a well-filled frame: in any one, some overlap or are out of sight."""
-    counts = [len(detector.detect(frame, 0.9, box=footage.box)) for frame in footage.frames]
+    counts = [len(detector.detect(frame, 0.8, box=footage.box)) for frame in footage.frames]
     return int(np.ceil(np.quantile([count for count in counts if count] or [0], 0.7)))

@@ -26,7 +26,7 @@ def watching(
 
     def snapshot(step: int, loss: float) -> Snapshot:
         (batch, classes), frozen = held_out(), deepcopy(detector)
-        shown = np.concatenate([_some(np.flatnonzero(classes == value)) for value in (1, 0)])
+        shown = np.stack([_some(np.flatnonzero(classes == value)) for value in (1, 0)], axis=1).ravel()
         side = round(batch.inputs.shape[1] ** 0.5)
         samples, filters = batch.inputs[shown], frozen.network.parameters()[0].T
         pictures = samples.reshape(-1, side, side), classes[shown], filters.reshape(-1, side, side)
@@ -38,4 +38,4 @@ def watching(
 
 
 def _some(indices: Array) -> Array:
-    return indices[:: max(1, len(indices) // SHOWN)][:SHOWN]
+    return indices[np.linspace(0, len(indices) - 1, SHOWN).astype(int)]

@@ -15,7 +15,6 @@ from foveate.markers.detection.detector import Detector
 from foveate.markers.detection.picture import inside, within
 from foveate.markers.detection.settings import Box
 
-GREY_UNIT = 10.0  # grey levels of 255 to one unit of a network's input
 BLACK = 0.04  # of white: the frame round an image intensifier's disc
 MOST_CANDIDATES = 1000
 VALUES_AT_ONCE = 1_000_000
@@ -83,7 +82,7 @@ def windows(frame: Array, appearance: Appearance, side: int) -> Array:
 def window_inputs(windows: Array) -> Array:
     """Each window's mean is set to zero; its amplitude is left as it is."""
     flat = windows.reshape(-1, windows.shape[-1] ** 2).astype(np.float32, copy=False)
-    return (flat - flat.mean(axis=1, keepdims=True)) / GREY_UNIT
+    return flat - (flat @ np.full(flat.shape[1], 1 / flat.shape[1], np.float32))[:, None]
 
 
 def nearest_pixels(frame: Array, points: Array) -> Array:
