@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,21 +18,28 @@ if TYPE_CHECKING:
     from foveate.organs.mask import Case
 
 JOBS = "markers", "organs"
+PLAYING_SECONDS = 4  # of the tracked heart, before the head takes its place
 
 
 class Demo(QObject):
-    """`verdicts` gets one sentence for each job that ran to its end."""
+    """`verdicts` gets one sentence for each job that ran to its end. If it `plays`, the tracked heart beats."""
 
     ended = pyqtSignal()
 
     def __init__(
-        self, window: MainWindow, jobs: Sequence[str] = JOBS, folder: Path | None = None, seed: int = 0
+        self,
+        window: MainWindow,
+        jobs: Sequence[str] = JOBS,
+        folder: Path | None = None,
+        seed: int = 0,
+        plays: bool = True,
     ) -> None:
         super().__init__(window)
         self.verdicts: list[str] = []
         self._window, self._jobs, self._seed = window, jobs, seed
         self._folder = folder or settings.home() / "demo" / str(seed)
         self._heads: dict[str, list[Case]] = {}
+        self._plays = plays
         self._steps = self._script()
         self._timer = QTimer(self)
         self._timer.setInterval(50)
@@ -72,10 +80,18 @@ class Demo(QObject):
             if window.study is not study or not study.markers.tracks.names:
                 return
             self.verdicts.append(demo.judge_heart(study.markers, self._seed))
+            if self._plays:
+                window.say(self.verdicts[0])
+                markers.player.play_or_stop()
         if study.organs:
+            end = time.monotonic() + PLAYING_SECONDS * (self._plays and study.markers is not None)
+            while time.monotonic() < end:
+                yield True
+            if window.study is not study:
+                return
             window.show_page("organs")
             organs: Any = window.current
-            organs.runner.train_on(self._heads, demo.training_settings(self._seed))
+            organs.trainer.train_on(self._heads, demo.training_settings(self._seed))
             yield True
             if window.study is not study or not study.organs.organs:
                 return

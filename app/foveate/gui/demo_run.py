@@ -30,10 +30,10 @@ def record(out: Path, seed: int = 0, progress: Progress = SILENT) -> list[str]:
     application()
     window, errors = MainWindow(), list[BaseException]()
     window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-    window.resize(PREFERRED_SIZE)
+    window.setFixedSize(PREFERRED_SIZE)
     window.show()
     window.jobs.failed.connect(errors.append)
-    demo, ends = Demo(window, JOBS, out / "inputs", seed), list[bool]()
+    demo, ends = Demo(window, JOBS, out / "inputs", seed, plays=False), list[bool]()
     demo.ended.connect(lambda: ends.append(True))
 
     def wait(until: Callable[[], object]) -> None:

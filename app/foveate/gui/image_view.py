@@ -26,11 +26,13 @@ PLACES = {
 def draw_text(
     painter: QPainter, where: QRectF | QPointF, text: str, colour: QColor, place: str = "top left"
 ) -> None:
-    """Text with a shadow, to be legible on any image. At a point, its top left corner is there."""
+    """Text with a dark edge, to be legible on any image. At a point, its top left corner is there."""
     box = where if isinstance(where, QRectF) else QRectF(where.x(), where.y(), 1000, 200)
-    for shift, shade in ((1, QColor(0, 0, 0, 220)), (0, colour)):
-        painter.setPen(shade)
-        painter.drawText(box.translated(shift, shift), PLACES[place], text)
+    painter.setPen(QColor(0, 0, 0, 200))
+    for shift in (-1, 0), (1, 0), (0, -1), (0, 1):
+        painter.drawText(box.translated(*shift), PLACES[place], text)
+    painter.setPen(colour)
+    painter.drawText(box, PLACES[place], text)
 
 
 class Ruler(Tool):

@@ -52,7 +52,7 @@ class Jobs(QObject):
         super().__init__(parent)
         self.running: list[Job] = []
         self._threads: list[Thread] = []
-        self._returned.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._returned.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:

@@ -26,7 +26,7 @@ class Loader(QObject):
         self._waiting: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
         self._done: Callable[[Any], object] | None = None
         self._is_working = self._is_closed = False
-        self._returned.connect(self._deliver, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._returned.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:

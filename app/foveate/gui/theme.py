@@ -6,7 +6,7 @@ from string import Template
 from typing import TypeAlias
 
 import qtawesome
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QDir, Qt
 from PyQt6.QtGui import QColor, QIcon, QPalette
 from PyQt6.QtWidgets import QApplication
 
@@ -70,6 +70,7 @@ def apply(application: QApplication) -> None:
     for part in texts:
         palette.setColor(part, QColor(TEXT))
         palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(DISABLED))
+    QDir.addSearchPath("foveate", str(RESOURCES))
     application.setStyle("Fusion")
     if hints := application.styleHints():
         hints.setColorScheme(Qt.ColorScheme.Dark)

@@ -34,7 +34,7 @@ def make_actor(shape: Shape) -> vtkActor:
 
 
 def _geometry(shape: Shape) -> vtkPolyData:
-    is_there = np.isfinite(shape.points).all(1)
+    is_there = np.asarray(np.isfinite(shape.points).all(1))
     colours = np.broadcast_to(np.asarray(shape.colour, np.uint8), shape.points.shape)
     data = _coloured_points(shape.points[is_there], colours[is_there])
     number = np.cumsum(is_there) - 1

@@ -1,7 +1,7 @@
 """Samples, weights and responses as small pictures."""
 
 import numpy as np
-from PyQt6.QtCore import QRect, QSize, Qt
+from PyQt6.QtCore import QPoint, QRect, QSize, Qt
 from PyQt6.QtGui import QImage, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
@@ -10,7 +10,7 @@ from foveate.gui import pictures, theme
 from foveate.gui.canvas import automatic_levels, to_grey
 
 POSITIVE, NEGATIVE = theme.colour(1), theme.colour(0)
-GAP = 2
+GAP = 3
 MOST_TILES = 32
 
 
@@ -18,7 +18,7 @@ def tinted(pixels: Array, strength: Array) -> QImage:
     """A grey picture, coloured where `strength` (rows, columns) nears 1."""
     grey = to_grey(pixels, automatic_levels(pixels))[..., None]
     share = np.clip(strength, 0, 1, dtype=np.float32)[..., None]
-    return pictures.to_picture((grey * (1 - share) + share * np.float32(POSITIVE)).astype(np.uint8))
+    return pictures.to_picture((grey * (1 - share) + share * np.array(POSITIVE, np.float32)).astype(np.uint8))
 
 
 def sample_picture(sample: Array, target: Array) -> QImage:
@@ -52,10 +52,11 @@ class Gallery(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        pitch = self._side + GAP
-        columns = max(1, self.width() // pitch)
+        if not self.tiles:
+            return
+        size = self.tiles[0].size().scaled(self.width(), self._side, Qt.AspectRatioMode.KeepAspectRatio)
+        columns = max(1, (self.width() + GAP) // (size.width() + GAP))
         with QPainter(self) as painter:
             for index, tile in enumerate(self.tiles[: columns * self._rows]):
-                size = tile.size().scaled(self._side, self._side, Qt.AspectRatioMode.KeepAspectRatio)
-                place = QRect(index % columns * pitch, index // columns * pitch, size.width(), size.height())
-                painter.drawImage(place, tile)
+                corner = QPoint(index % columns * (size.width() + GAP), index // columns * (self._side + GAP))
+                painter.drawImage(QRect(corner, size), tile)

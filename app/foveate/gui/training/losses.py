@@ -29,7 +29,7 @@ class LossPlot(LivePlot):
             for loss, style in zip(losses, (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine), strict=True):
                 powers = np.log10(np.maximum(loss, LEAST_LOSS))
                 if np.isfinite(powers).any():
-                    pen = pg.mkPen(colour, width=1.5, style=style)
+                    pen = pg.mkPen(colour, width=1 if style == Qt.PenStyle.SolidLine else 2, style=style)
                     self.plot(steps, powers, pen=pen, connect="finite", antialias=True)
                     shown_losses.append(powers[np.isfinite(powers)])
         if (powers := np.concatenate(shown_losses)).size:

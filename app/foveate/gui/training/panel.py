@@ -55,7 +55,7 @@ class TrainingPanel(QWidget):
         self.stop = widgets.button(
             "Stop and keep", self._stop, "stop", "End the training and use what it has learnt"
         )
-        self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(2, 24)
+        self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(3, 22)
         self.response = ImageView("Response to the picture in view")
         self.mistakes = widgets.table("", rows=5)
         self.run_list = widgets.table("Run", "Time", "Loss", rows=4)
