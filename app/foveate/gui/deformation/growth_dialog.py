@@ -14,7 +14,7 @@ from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_growth
 from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
-from foveate.gui.markers.files import FileTasks
+from foveate.gui.markers.exports import Exports
 from foveate.gui.scene.shapes import Lines, Spheres
 from foveate.gui.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation, analyse
@@ -75,7 +75,7 @@ class GrowthDialog(QDialog):
         self.matches = widgets.table("Open study", "Other recording", f"Misfit ({own.recording.unit_label})")
         self.regions = widgets.table(*words.GROWTH_HEADER)
         self.hinted = Hinted(self.regions, CHECK)
-        self.view = View3D("", title="Blue: the open study. Orange: the other, turned and scaled onto it.")
+        self.view = View3D("", title="The open study (blue), and the other fitted onto it")
         self.confirm = widgets.button("Confirm matches", self._confirm, primary=True)
         self.export = widgets.button("Export…", self._export, tip="Write the tables and a PDF report")
         self.partners = [
@@ -122,13 +122,13 @@ class GrowthDialog(QDialog):
         partners[pairs[:, 0]] = other[pairs[:, 1]]
         is_enough = np.isfinite(own + partners)[:, 0].sum() >= 3
         turn, shift = rigid_motion(partners, own, scaled=True) if is_enough else (np.eye(3), np.nan)
-        moved, radius = partners @ turn + shift, self._own.whole.region.size / 14
+        moved, radius = partners @ turn + shift, self._own.whole.region.size / 8
         for row, misfit in enumerate(np.linalg.norm(moved - own, axis=1)):
             if item := self.matches.topLevelItem(row):
                 item.setText(2, words.number(misfit, 2))
         self.view.set_shapes(
             {
-                "open study": Spheres(own, theme.colour(0), radius, self._own.recording.names, opacity=0.45),
+                "open study": Spheres(own, theme.colour(0), radius, self._own.recording.names, opacity=0.3),
                 "other recording": Spheres(other @ turn + shift, theme.colour(1), 0.6 * radius),
                 "matches": Lines(np.stack([own, moved, own * np.nan], 1).reshape(-1, 3), (235, 235, 235)),
             }
@@ -161,7 +161,7 @@ class GrowthDialog(QDialog):
 
     def _export(self) -> None:
         if self.growth and (folder := choose_results_folder(self, "growth.csv")):
-            inputs = [*FileTasks(self._options.session).inputs, Path(self._other.recording.source)]
+            inputs = [*Exports(self._options.session).inputs, Path(self._other.recording.source)]
             try:
                 export_growth(folder, self.growth, inputs)
                 self.advice.setText(f"Wrote growth.csv, matches.csv and growth.pdf to {folder}")

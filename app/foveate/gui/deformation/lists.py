@@ -20,7 +20,7 @@ from foveate.markers.deformation.settings import EVERY_MARKER
 
 
 class RegionList(QWidget):
-    """It is the curves' legend too."""
+    """It is the curves' legend too. The panel places its two buttons."""
 
     chosen = pyqtSignal(str)
 
@@ -28,10 +28,11 @@ class RegionList(QWidget):
         super().__init__()
         self._options = options
         self.names: list[str] = []
-        self.table = widgets.table("Region", "Value", "Kind")
-        self.add = widgets.button("Add", self._add, tip="Make a region of the selected markers")
+        self.table = widgets.table("Region", "Value")
+        self.add = widgets.button("Add region", self._add, tip="Make a region of the selected markers")
         self.remove = widgets.button("Remove", self._remove, tip="Remove one of your own regions")
-        widgets.fill(self, self.table, widgets.row(self.add, self.remove, None), margin=4, spacing=4)
+        self.remove.setEnabled(False)
+        widgets.fill(self, self.table)
         self.table.itemSelectionChanged.connect(self._announce)
 
     @property
@@ -53,14 +54,14 @@ class RegionList(QWidget):
             self.table.addTopLevelItems([QTreeWidgetItem() for _ in names])
         peak = words.peak_title(result).capitalize()
         self.table.setHeaderLabels(
-            ["Markers", "Mean ± SD", "Unit"] if is_distance else ["Region", peak, "Kind"]
+            [f"In {result.recording.unit_label}", "Mean ± SD"] if is_distance else ["Region", peak]
         )
         for row, name in enumerate(names):
             item = self.table.topLevelItem(row)
             assert item
-            kind, tip = (result.recording.unit_label, name) if is_distance else _describe(result, name)
+            title, tip = (name, name) if is_distance else _describe(result, name)
             value = words.with_error(summaries[name], decimals) if name in summaries else words.UNKNOWN
-            for column, text in enumerate((name, value, kind)):
+            for column, text in enumerate((title, value)):
                 item.setText(column, text)
                 item.setToolTip(column, widgets.tooltip(tip))
                 item.setForeground(column, QColor(theme.WARNING if name in result.weak else theme.TEXT))
@@ -74,6 +75,7 @@ class RegionList(QWidget):
         self.table.clear()
         self.table.blockSignals(False)
         self.names = []
+        self.remove.setEnabled(False)
 
     def _announce(self) -> None:
         self.remove.setEnabled(self.current in self._options.settings.regions)
@@ -95,16 +97,19 @@ class RegionList(QWidget):
 
 
 def _describe(result: Deformation, name: str) -> tuple[str, str]:
-    """A word or two on a region, and more for its tooltip."""
+    """A region's title and its tooltip."""
     if name not in result.strains:
-        return "no markers", "None of its markers is in the reference frame."
+        return name, "None of its markers is in the reference frame."
     region = result.strains[name].region
-    lines = [name, ", ".join(result.recording.names[marker] for marker in region.markers)]
+    lines = [
+        f"{name} ({region.kind})",
+        ", ".join(result.recording.names[marker] for marker in region.markers),
+    ]
     if name in result.shrinking:
         lines.append(f"Loses {result.shrinking[name]:.0%} of its area {words.peak_title(result)}.")
     if region.kind is Kind.CHAMBER:
         lines.append(words.CHAMBER_NOTE)
-    return "weak" if name in result.weak else region.kind, "\n".join(lines)
+    return words.region_title(result, name), "\n".join(lines)
 
 
 def _swatch(colour: theme.Colour) -> QIcon:

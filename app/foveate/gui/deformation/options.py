@@ -56,9 +56,11 @@ class Options(QWidget):
         form.setVerticalSpacing(3)
         form.addRow("Rate, cutoff", widgets.row(self.rate, self.cutoff))
         form.addRow("Reference", widgets.row(self.reference, this_frame))
-        form.addRow("Long axis", widgets.row(self.turn, self.rise, self.origin))
+        form.addRow("Long axis", widgets.row(self.turn, self.rise))
         form.addRow(widgets.row(*for_axis, spacing=4))
-        form.addRow(self.automatic)
+        form.addRow(widgets.row(self.automatic, self.origin))
+        for button in self.buttons.values():
+            button.setMinimumWidth(40)
 
     @property
     def settings(self) -> DeformationSettings:
@@ -90,13 +92,17 @@ class Options(QWidget):
         self.buttons["Flip"].setEnabled(self._axis is not None)
         if settings.apex or settings.base:
             self.origin.setText(
-                "by markers"
+                "Axis by markers"
                 if settings.apex and settings.base
-                else f"now set the {'base' if settings.apex else 'apex'}"
+                else f"Now set the {'base' if settings.apex else 'apex'}"
             )
         else:
             self.origin.setText(
-                "set by you" if settings.direction else "estimated" if self._axis else "none found"
+                "Axis set by you"
+                if settings.direction
+                else "Axis estimated"
+                if self._axis
+                else "No axis found"
             )
 
     def _set_rate(self, rate: float) -> None:

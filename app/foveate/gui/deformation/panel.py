@@ -15,7 +15,7 @@ from foveate.gui.deformation.series import DISTANCE, TITLES, Choice, Series, mak
 from foveate.gui.deformation.wall_view import WallView
 from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
-from foveate.gui.markers.files import FileTasks
+from foveate.gui.markers.exports import Exports
 from foveate.gui.markers.session import Session
 from foveate.gui.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation, analyse
@@ -46,6 +46,7 @@ class DeformationPanel(QWidget):
         for key, title in TITLES.items():
             self.measure.addItem(title, key)
         self.measure.setMaxVisibleItems(len(TITLES))
+        self.measure.setMinimumWidth(150)
         self.growth = widgets.button(
             "Growth…", self._compare, tip="Compare with another recording of this heart"
         )
@@ -68,13 +69,20 @@ class DeformationPanel(QWidget):
         settings.setWidget(self.options)
         for page, title in (self.regions, "Regions"), (settings, "Settings"), (self.bodies, "Rigid bodies"):
             self.tabs.addTab(page, title)
-        top = widgets.row(self.measure, self.mean_beat, self.wall, None, self.growth, self.export)
+        self.tabs.setMinimumWidth(300)
+        top = widgets.row(self.measure, self.mean_beat, None, self.wall)
         halves = QSplitter()
-        halves.addWidget(widgets.column(top, self.hinted, self.summary, spacing=3))
+        halves.addWidget(widgets.column(top, self.hinted, spacing=3))
         halves.addWidget(self.tabs)
         halves.setStretchFactor(0, 1)
-        halves.setSizes([640, 370])
-        widgets.fill(self, halves, margin=4)
+        halves.setSizes([700, 300])
+        widgets.fill(
+            self,
+            halves,
+            widgets.row(self.summary, self.regions.add, self.regions.remove, self.growth, self.export),
+            margin=4,
+            spacing=3,
+        )
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if self._is_stale:  # A dock behind a tab is shown, but never painted.
@@ -115,7 +123,7 @@ class DeformationPanel(QWidget):
         self.options.refresh(result)
         self.bodies.show_result(result)
         self.mean_beat.setEnabled(bool(result and result.beats))
-        for widget in self.measure, self.growth, self.export, self.regions:
+        for widget in self.measure, self.growth, self.export, self.regions.add:
             widget.setEnabled(result is not None)
         lines = [words.headline(result), *result.notes] if result else []
         self.summary.setText(" ".join(lines))
@@ -171,7 +179,7 @@ class DeformationPanel(QWidget):
 
     def _export(self) -> None:
         if folder := choose_results_folder(self, "strain.csv"):
-            (recording, settings), files = self._inputs(), FileTasks(self.session)
+            (recording, settings), files = self._inputs(), Exports(self.session)
             is_distance, inputs = self.measure.currentData() == DISTANCE, files.inputs
             among = [recording.names[marker] for marker in self.session.selected] if is_distance else []
 

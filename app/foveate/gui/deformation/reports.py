@@ -96,8 +96,8 @@ def _plots(result: Deformation) -> dict[str, Plot]:
             values = mean_beat(values, result.beats).mean if result.beats else values
             few = len(result.strains) <= len(COLOURS) + 1
             colour = None if few else COLOURS[1] if is_weak else COLOURS[0]
-            label = name if few or is_weak else ""
-            curves.append(Curve(label + " (weak)" * is_weak, step * np.arange(len(values)), values, colour))
+            label = region_title(result, name) if few or is_weak else ""
+            curves.append(Curve(label, step * np.arange(len(values)), values, colour))
     title = "Each region" + " in the mean beat" * bool(result.beats)
     return plots | {"regions": Plot(title, f"Time ({unit})", MEASURES[measure], curves)}
 
@@ -147,8 +147,7 @@ def _region_table(result: Deformation, measures: Sequence[str]) -> list[Block]:
         measure for measure in measures if any(strain.has(measure) for strain in result.strains.values())
     ]
     rows = [
-        [region_title(name, strain.region.kind) + " (weak)" * (name in result.weak)]
-        + [with_error(result.at_peak(name, measure)) for measure in measures]
+        [region_title(result, name)] + [with_error(result.at_peak(name, measure)) for measure in measures]
         for name, strain in result.strains.items()
         if any(map(strain.has, measures))
     ]

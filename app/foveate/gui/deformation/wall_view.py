@@ -29,7 +29,7 @@ class WallView(QWidget):
         self._wall: WallMap | None = None
         self._changes = np.zeros((0, 0))  # (regions, frames) from the value at rest
         self._rest, self._limit = 0, 1.0
-        self.setFixedSize(170, 20)
+        self.setFixedSize(150, 20)
         self.setToolTip("The colours of the wall in the 3D view. Grey is not determined.")
         self.hide()
 

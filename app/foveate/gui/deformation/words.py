@@ -26,8 +26,9 @@ def with_error(measured: Measured, decimals: int = 3, factor: float = 1) -> str:
     return number(value, decimals) + (f" ± {number(error, decimals)}" if np.isfinite(value + error) else "")
 
 
-def region_title(name: str, kind: Kind) -> str:
-    return f"{name} (chamber)" if kind is Kind.CHAMBER else name
+def region_title(result: Deformation, name: str) -> str:
+    is_chamber = result.strains[name].region.kind is Kind.CHAMBER
+    return name + " (chamber)" * is_chamber + " (weak)" * (name in result.weak)
 
 
 def peak_title(result: Deformation) -> str:

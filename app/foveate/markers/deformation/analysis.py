@@ -12,7 +12,7 @@ from foveate.markers.deformation.axis import estimate_ventricle, ventricle_along
 from foveate.markers.deformation.beats import Beat, find_beats
 from foveate.markers.deformation.filtering import low_pass, tracking_noise
 from foveate.markers.deformation.fitting import mean_and_deviation, mean_shape
-from foveate.markers.deformation.regions import Kind, automatic_groups, describe_region
+from foveate.markers.deformation.regions import automatic_groups, describe_region
 from foveate.markers.deformation.rigid import Body, Distances, find_bodies, measure_distances, usual_tolerance
 from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
 from foveate.markers.deformation.strain import Measured, Strain, fit_strain
@@ -22,7 +22,7 @@ from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
 
 MOST_MARKERS = 1000
-WEAK, SURELY_WEAK = 0.38, 0.55  # of the better regions' shrinking: as measured, and with its error added
+WEAK, SURELY_WEAK = 0.42, 0.55  # of the better regions' shrinking: as measured, and with its error added
 LEAST_SHRINKING = 0.05  # of the better regions' area; with less, nothing contracts and so nothing is weak
 
 
@@ -72,11 +72,7 @@ class Deformation:
         starts = [beat.start for beat in self.beats] or [self.reference]
         shares = {}
         for name, strain in self.strains.items():
-            if (
-                self.ventricle
-                and strain.region.kind is not Kind.CHAMBER
-                and strain.has("thickening_from_area")
-            ):
+            if strain.region.is_on_wall:
                 full, squeezed = (strain.at(frames).values("area_ratio") for frames in (starts, self.peaks))
                 shares[name] = float(1 - mean_and_deviation(squeezed / full)[0])
         return {name: share for name, share in shares.items() if np.isfinite(share)}
@@ -99,7 +95,9 @@ class Deformation:
 
         def is_weak(name: str) -> bool:
             at_most = shares[name] + np.nan_to_num(self.at_peak(name, "area_ratio").error)
-            return bool(at_most < (better if shares[name] < WEAK * better else SURELY_WEAK * better))
+            # A low share counts too, unless its error is so large that it says nothing.
+            is_low = shares[name] < WEAK * better and at_most < 1.5 * better
+            return bool(is_low or at_most < SURELY_WEAK * better)
 
         return sorted(filter(is_weak, shares), key=shares.__getitem__)
 

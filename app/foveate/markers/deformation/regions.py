@@ -1,5 +1,6 @@
 """Groups of markers, and how much of a deformation each group can determine."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -9,10 +10,11 @@ from foveate.arrays import Array
 from foveate.markers.deformation.fitting import fit_linear, gaps, principal_axes
 from foveate.markers.deformation.ventricle import FEWEST, Ventricle
 
-MOST_REGIONS = 16
+MOST_REGIONS = 18
 FLAT = 0.05  # A group is flat where its spread is under this share of its widest.
 THIN = 0.07  # the same for depth in a curved wall, whose unevenness is easily taken for depth
 MOST_TILT = 0.25  # the slope of a surface against the wall
+BROAD = 0.35  # an automatic region's breadth over its length, at least
 BENT_FROM = 11  # markers, with which the wall's curvature can be fitted as well
 DENSE_FROM = 40  # markers, with which a region can have that many and still be local
 
@@ -39,6 +41,11 @@ class Region:
     design: Array  # (markers, terms): 1, the place along `basis` over `size`, then any terms for bending
     directions: Array | None  # (samples, 3, 3): circumferential, longitudinal and radial rows
     loose: int = 0  # how many of the last terms are fitted only as far as the markers allow
+
+    @property
+    def is_on_wall(self) -> bool:
+        """Whether the first two directions of its basis run along a ventricle's wall."""
+        return self.kind is Kind.WALL or self.loose > 0
 
 
 def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricle | None) -> Region:
@@ -134,18 +141,24 @@ def automatic_groups(names: list[str], shape: Array, ventricle: Ventricle | None
 
 
 def _patch(nearest: Array, members: int, shape: Array, ventricle: Ventricle | None) -> Array | None:
-    """The first `members` of `nearest`, and a few more until they cover an area of the wall, if they do."""
+    """The closest group round `nearest[0]` that covers an area of the wall, if there is one."""
     if ventricle is None:
         return nearest[:members]
-    for count in range(members, members + 4):
-        spreads, _ = principal_axes(ventricle.onto(shape[nearest[:count]], ventricle.radius))
-        is_broad = spreads[1] > 0.45 * spreads[0]
-        if is_broad and describe_region("", nearest[:count], shape, ventricle).kind in (
-            Kind.WALL,
-            Kind.SURFACE,
-        ):
-            return nearest[:count]
+    for group in _offers(nearest, members):
+        spreads, _ = principal_axes(ventricle.onto(shape[group], ventricle.radius))
+        is_broad = spreads[1] > BROAD * spreads[0]
+        if is_broad and describe_region("", group, shape, ventricle).is_on_wall:
+            return group
     return None
+
+
+def _offers(nearest: Array, members: int) -> Iterator[Array]:
+    """The first `members`; then with the next in the place of one of them; then with more and more."""
+    yield nearest[:members]
+    for left_out in range(members - 1, 0, -1):
+        yield np.delete(nearest[: members + 1], left_out)
+    for count in range(members + 1, members + 4):
+        yield nearest[:count]
 
 
 def _spread_out(apart: Array) -> list[int]:

@@ -55,10 +55,9 @@ class Strain:
         dimensions, kind = len(self.region.basis), self.region.kind
         if measure in _DIRECTIONS:
             return self._direction(measure) is not None
-        on_wall = self.region.directions is not None and kind in (Kind.WALL, Kind.SURFACE)
         return {
             "thickening": kind is Kind.WALL,
-            "thickening_from_area": on_wall and abs(self._outwards()[:2]).max() < 0.5,
+            "thickening_from_area": self.region.is_on_wall,
             "line_strain": dimensions == 1,
             **dict.fromkeys(("area_ratio", "surface_e1", "surface_e2"), dimensions == 2 or kind is Kind.WALL),
         }.get(measure, dimensions == 3)
@@ -125,10 +124,6 @@ class Strain:
     @cached_property
     def _principal(self) -> tuple[Array, Array]:
         return np.linalg.eigh(self._metric)
-
-    def _outwards(self) -> Array:
-        assert self.region.directions is not None
-        return self.region.basis @ self.region.directions[0, 2]
 
     def _direction(self, measure: str) -> Array | None:
         """The weights that pick that component out of the strain, if the region spans its directions."""

@@ -7,7 +7,6 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.fitting import gaps, rigid_motion
-from foveate.markers.deformation.regions import Kind
 from foveate.markers.deformation.ventricle import Ventricle
 
 LEVELS, SPOKES = 20, 40
@@ -24,7 +23,7 @@ class WallMap:
     def regions(self) -> list[str]:
         """Those that are a piece of the wall."""
         strains = self.deformation.strains
-        return [name for name in strains if strains[name].region.kind in (Kind.WALL, Kind.SURFACE)]
+        return [name for name in strains if strains[name].region.is_on_wall]
 
     def place(self, levels: Array, angles: Array) -> Array:
         """Points (..., 3) in the reference frame."""
@@ -58,7 +57,7 @@ class WallMap:
             np.reshape([region.centre for region in regions], (-1, 3)), self.ventricle.radius
         )
         apart = gaps(places, centres) / np.array([region.size for region in regions])
-        weights = np.where(np.isfinite(values) & (apart < 3), np.exp(-1.5 * apart**2), 0)
+        weights = np.where(np.isfinite(values) & (apart < 3), np.exp(-3 * apart**2), 0)
         return weights @ np.nan_to_num(values) / np.where(weights.any(1), weights.sum(1), np.nan)
 
     def carry(self, places: Array, frame: int) -> Array:
