@@ -115,6 +115,19 @@ def test_multi_page_tiff(tmp_path, options):
     assert np.array_equal(list(open_video(tmp_path / "a.tif").frames()), DEEP)
 
 
+def test_floating_point_frames_share_one_scale(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        np.float32([FRAMES[0] / 255, FRAMES[0] / 510, FRAMES[0] / 10, -1.0 * FRAMES[0], FRAMES[0]]),
+    )
+    video = open_video(tmp_path / "a.tif")
+    assert video.frame(1).dtype == np.uint16
+    np.testing.assert_allclose(video.frame(1), video.frame(0) / 2, atol=1)
+    for index in (2, 3):
+        with pytest.raises(InputError, match="negative or far brighter"):
+            video.frame(index)
+
+
 def test_tiff_rate_and_inversion(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", FRAMES, imagej=True, metadata={"finterval": 0.004, "axes": "TYX"})
     tifffile.imwrite(tmp_path / "b.tif", FRAMES, photometric="miniswhite")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from foveate.formats import limits
 from foveate.formats.input import reading
 from foveate.markers.video import Video
 
+FLOAT_WHITE = 30_000  # leaves room for later frames twice as bright as the first
 LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -48,7 +50,21 @@ class FileVideo(Video):
             raise InputError(
                 "{}: frame {} is {} pixels, but the first is {}".format(self.path, index, *sizes)
             )
-        return frame
+        return self._as_counts(frame, index) if frame.dtype.kind == "f" else frame
+
+    def _as_counts(self, frame: Array, index: int) -> Array:
+        """Floating-point pixels, as flat-field correction leaves them, on one scale for all frames."""
+        counts = np.nan_to_num(frame, posinf=0, neginf=0) * self._float_gain
+        if np.mean((counts < -FLOAT_WHITE / 20) | (counts > 0xFFFF)) > 0.01:
+            raise InputError(
+                f"{self.path}: frame {index} is negative or far brighter than the first; save it as 16 bits"
+            )
+        return counts.clip(0, 0xFFFF).round().astype(np.uint16)
+
+    @cached_property
+    def _float_gain(self) -> np.float64:
+        white = np.percentile(np.nan_to_num(self._read(0), posinf=0, neginf=0), 99.9)
+        return FLOAT_WHITE / np.float64(max(white, 1e-30))
 
     def _describe(self, height: int, width: int, frames: int) -> None:
         """Take the size that the header states, before anything of that size is allocated."""
@@ -80,8 +96,10 @@ def check_frame_size(path: Path, height: int, width: int) -> None:
 
 
 def to_grey(pixels: Array, path: Path) -> Array:
-    """(rows, columns), with or without trailing channels, as grey uint8 or uint16."""
+    """(rows, columns), with or without trailing channels, as grey uint8 or uint16. Grey floats stay."""
     kind, size = pixels.dtype.kind, pixels.dtype.itemsize
+    if kind == "f" and pixels.ndim == 2:
+        return pixels
     if kind not in "iu" or (size > 2 and pixels.max() > 0xFFFF) or (kind == "i" and pixels.min() < 0):
         raise InputError(f"{path}: has {pixels.dtype.name} pixels; save them as unsigned 8 or 16 bits")
     if pixels.ndim == 3:

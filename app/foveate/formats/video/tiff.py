@@ -87,6 +87,6 @@ def _grey(pixels: Array, page: Any, path: Path) -> Array:
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
         return (LUMA_WEIGHTS @ page.colormap / 257 + 0.5).astype(np.uint8)[pixels]
     grey = to_grey(pixels, path)
-    return (
-        (1 << page.bitspersample) - 1 - grey if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE else grey
-    )
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and grey.dtype.kind == "u":
+        return (1 << page.bitspersample) - 1 - grey
+    return grey
