@@ -2,9 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 from foveate.formats.cameras.read import read_cameras
-from foveate.simulate.calibration import cube
+from foveate.formats.points.read import read_points3d
+from foveate.markers.calibration.target import Target
+from foveate.simulate.calibration import cube, render_target
 from tests.calibration_files import CAMERAS, write_pictures
 
 
@@ -44,3 +47,23 @@ def test_an_ambiguous_picture_writes_nothing_until_four_beads_are_picked(foveate
     picks = {bead: CAMERAS[1].project(cube().beads[bead - 1]) for bead in (1, 4, 13, 64)}
     assert foveate(*line, *(f"--pick=2:{bead}:{x:.0f},{y:.0f}" for bead, (x, y) in picks.items())).status == 0
     assert_true_cameras([tmp_path])
+
+
+def test_tracking_uses_the_calibration_with_its_distortion(foveate, at, tmp_path):
+    rng = np.random.default_rng(3)
+    start = np.c_[rng.uniform(2, 17.5, 6), np.linspace(1, 18.5, 6), rng.uniform(2, 17.5, 6)]
+    truth = start + np.linspace(0, 1, 12)[:, None, None] * rng.normal(0, 0.4, (6, 3))
+    videos = [tmp_path / "1.tif", tmp_path / "2.tif"]
+    for path, camera in zip(videos, CAMERAS, strict=True):
+        tifffile.imwrite(
+            path, np.array([render_target(camera, Target(now), seed=seed) for seed, now in enumerate(truth)])
+        )
+    foveate(
+        "calibrate", at / "right.png", at / "left.png", "--object", at / "cube.csv", "--out", tmp_path / "c"
+    )
+    files = sorted((tmp_path / "c").iterdir())
+    outcome = foveate("track", *videos, "--calibration", *files, "--out", tmp_path / "t")
+    assert outcome.status == 0, outcome.err
+    found = read_points3d(tmp_path / "t/points3d.csv").positions
+    misses_cm = np.linalg.norm(found[:, :, None] - truth[:, None], axis=-1).min(axis=1)
+    assert misses_cm.max() < 0.02

@@ -1,4 +1,4 @@
-"""Cut-short and altered files give a result or one clear line. They are read in a child with capped memory."""
+"""Cut-short and altered files give a result or one clear line. A child with capped memory reads them."""
 
 import subprocess
 import sys

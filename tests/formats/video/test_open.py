@@ -99,6 +99,15 @@ def test_a_bottom_up_avi_with_a_palette_is_upright(tmp_path):
     assert np.array_equal(open_video(path).frame(3), FRAMES[3])
 
 
+def test_frames_that_an_edit_list_trims_off_are_not_counted(tmp_path):
+    path = movie(tmp_path / "a.mp4", moving_frames(40), "libx264", "yuv420p", ticks=range(-5, 35), g="12")
+    with av.open(str(path)) as container:
+        straight = [frame.to_ndarray()[:48] for frame in container.decode(video=0)]
+    video = open_video(path)
+    assert len(video) == len(straight) == 35
+    assert np.array_equal([video.frame(index) for index in range(34, -1, -1)], straight[::-1])
+
+
 def test_threads_may_share_a_movie(tmp_path):
     video = open_video(movie(tmp_path / "a.mp4", moving_frames(40), "libx264", "yuv420p", g="8"))
     order = np.random.default_rng(0).permutation(40)

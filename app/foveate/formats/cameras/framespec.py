@@ -34,7 +34,7 @@ def read_target(path: Path, references: Path | None = None) -> Target:
 
 
 def _is_bead(cells: list[str]) -> bool:
-    """One number is enough: were a mistyped first bead taken for a header, every bead's number would shift."""
+    """One number is enough: a mistyped first bead, taken for a header, would shift every bead's number."""
     return len(cells) > 1 and any(cell and is_number(cell) for cell in cells[:3])
 
 

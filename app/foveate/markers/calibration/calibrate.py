@@ -101,7 +101,7 @@ def calibrate(
 
 
 def _circle_has_corners(blob_of: Array, blobs: Blobs, target: Target) -> bool:
-    """The usual cube's references are mirror-symmetric, so only their outlines can betray a mirrored picture."""
+    """The usual cube's references are mirror-symmetric: only their outlines betray a mirrored picture."""
     seen = [
         (name.lower(), blobs.roundness[blob_of[bead]])
         for bead, name in target.references.items()
@@ -112,7 +112,7 @@ def _circle_has_corners(blob_of: Array, blobs: Blobs, target: Target) -> bool:
 
 
 def _locate(picture: Array, blobs: Blobs, expected: Array, target: Target) -> tuple[Array, list[State]]:
-    """The exact centre of each bead that is plain and stands clear, whether or not it is where it should be."""
+    """The exact centre of each bead that is plain and stands clear, even if it is out of place."""
     width = blobs.diameter
     distances, nearest = KDTree(blobs.centres).query(expected)
     apart = np.linalg.norm(expected - expected[:, None], axis=2) + np.diag(np.full(len(expected), np.inf))
