@@ -187,9 +187,6 @@ def readings(videos: Sequence[Video], cameras: Sequence[Camera]) -> dict[str, li
     }
 
 
-_readings = readings
-
-
 def _best_reading(evidence: _Evidence, given: dict[str, list[Camera]]) -> tuple[str, Fit]:
     fits = {name: evidence.fit(cameras) for name, cameras in given.items()}
     best = min(fits.values(), key=lambda fit: fit.error)

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 ATTENTION = 4.0  # diameters round each known spot
 LENIENCE = 0.02  # of the threshold
-CLUTTER = 5  # spots in a frame, unlike the markers, that a lower threshold may let in
+CLUTTER = 3  # spots in a frame
 FAINTEST = 2.5  # standard errors
 SAMPLED_FRAMES, MOST_SPOTS = 3, 400
-MAY_BE_TWO, LONG = 1.1, 1.17  # times the usual attenuation, and length over width
+MAY_BE_TWO, LONG = 1.15, 1.1  # times the usual attenuation, and length over width
 WHOLE_MARKER = 0.68  # of the usual attenuation; the halves of one blurred marker have less
 
 
@@ -43,23 +43,33 @@ class Finder:
     threshold: float
     view: View
     looks: Array | None = None  # of the usual marker; until they are known, no spot is split
+    sure_odds: float = -np.inf  # from which a spot is hardly ever clutter
 
     @classmethod
     def learn(cls, detector: Detector, threshold: float, view: View) -> Finder:
-        """A track is held to `threshold`, but single spots may score less, unless that floods the frame."""
+        """Look at a few frames for the usual marker, and for the lowest score that lets in little clutter.
+
+        Noise fools a detector in one frame but not in the next, which tells how much clutter there is.
+        """
         lenient = cls(detector, LENIENCE * threshold, view)
-        sampled = np.unique(np.linspace(0, len(view) - 1, SAMPLED_FRAMES).astype(int))
-        rows = np.vstack([lenient.find(view.frame(index)) for index in sampled.tolist()])
+        sampled = np.unique(np.linspace(0, max(len(view) - 2, 0), SAMPLED_FRAMES).astype(int)).tolist()
+        pairs = [[lenient.find(frame) for frame in view.frames(index, index + 2)] for index in sampled]
+        rows = np.vstack([pair[0] for pair in pairs])
         if not len(rows):
             return lenient
-        rows = rows[np.argsort(-rows[:, SCORE])]
-        usual = np.median(rows[surest(rows[:, SCORE])], axis=0)
-        alike = (mass_of(rows[:, LOOKS]) > WHOLE_MARKER * mass_of(usual[LOOKS])) & (
-            rows[:, SPREAD] < 2 * usual[SPREAD]
+        steps = np.concatenate([distances(pair[0], pair[-1]).min(axis=1, initial=np.inf) for pair in pairs])
+        sure = surest(rows[:, SCORE])
+        usual = np.median(rows[sure], axis=0)
+        lasting = steps < lenient.diameter / 3 + 1.5 * np.median(steps[sure])
+        alike = mass_of(rows[:, LOOKS]) > WHOLE_MARKER * mass_of(usual[LOOKS])
+        order = np.argsort(-rows[:, SCORE])
+        likely = (lasting & alike)[order]
+        flooded = np.cumsum(~likely) > CLUTTER * len(sampled) + np.cumsum(likely) / 4
+        sure_odds = min(usual[SCORE], usual[SCORE] / 2)
+        lowest = min(rows[order[flooded], SCORE].max(initial=-np.inf), 0.7 * sure_odds)
+        return cls(
+            detector, max(float(1 / (1 + np.exp(-lowest))), lenient.threshold), view, usual[LOOKS], sure_odds
         )
-        flooded = np.cumsum(~alike) > CLUTTER * len(sampled) + np.cumsum(alike) / 4
-        lowest = 1 / (1 + np.exp(-rows[flooded, SCORE].max(initial=-np.inf)))
-        return cls(detector, float(np.clip(lowest, lenient.threshold, threshold)), view, usual[LOOKS])
 
     @property
     def diameter(self) -> float:
@@ -98,12 +108,14 @@ class Finder:
         usual, aspect = mass_of(self.looks), self.looks[1] / self.looks[3]
         round_again = rows[:, LOOKS] * np.array([1, 1, aspect**0.5, aspect, 1])
         length, axes = elongation_of(round_again)
-        for spot in np.flatnonzero((mass_of(rows[:, LOOKS]) > MAY_BE_TWO * usual) & (length > LONG)):
+        long = length > LONG + 14 * rows[:, SPREAD] / self.diameter  # Noise alone lengthens a faint spot.
+        for spot in np.flatnonzero(long & (mass_of(rows[:, LOOKS]) > MAY_BE_TWO * usual)):
             halves = [spot, len(rows)]
             trial = np.vstack([rows, rows[spot]])
             trial[halves, :2] += np.outer([1, -1], axes[spot] * (1, aspect) / self.looks[1])
             trial[halves, LOOKS] = self.looks
-            fit = self.centre(frame, trial[:, :2], trial[:, LOOKS], np.isin(np.arange(len(trial)), halves))
+            wanted = np.bincount(halves) > 0
+            fit = self.centre(frame, trial[:, :2], trial[:, LOOKS], wanted)
             apart = np.sort(distances(fit.points[halves], fit.points), axis=1)[:, 1]
             if (
                 (mass_of(fit.looks[halves]) > WHOLE_MARKER * usual).all()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.markers.tracking.draft import Draft, Worry
 from foveate.markers.tracking.motion import Motion, bridge
 from foveate.markers.tracking.rig import Rig
@@ -15,6 +16,7 @@ from foveate.progress import Progress
 
 COMPARED = 5  # frames at the start of a trail
 TOGETHER = 4  # trails that start within this many frames compete for the lost markers
+FEWEST = 4  # markers that make an arrangement
 FARTHEST = 8.0  # diameters from where the marker was expected, however vague that is
 
 
@@ -70,6 +72,27 @@ class _Register:
         vague = 1 if guess.supported.all() else 2
         return float(distance), float(vague * guess.error.mean())
 
+    def recognise_together(self, trails: list[Trail]) -> list[Trail]:
+        """After every marker was lost at once, no motion is known: only their arrangement tells."""
+        from foveate.markers.deformation.matching import match_markers
+
+        start, seen = trails[0].start, self.motion.seen
+        earlier = np.flatnonzero(seen[:start].sum(axis=1) >= FEWEST)[-TOGETHER:]
+        if len(trails) < FEWEST or not len(earlier) or seen[start].sum() >= FEWEST - 1:
+            return trails
+        before = self.motion.points[earlier[seen[earlier].sum(axis=1).argmax()]].astype(float)
+        after = np.array([path[np.isfinite(path[:, 0])][0] for path in map(self.path, trails)])
+        try:
+            matching = match_markers(before, after)
+        except InputError:
+            return trails
+        left = list(trails)
+        for marker, index in [] if matching.ambiguous else matching.pairs.tolist():
+            if marker in self.lost_during(trails[index]):
+                self.enter(trails[index], marker)
+                left.remove(trails[index])
+        return left
+
     def recognise(self, trails: list[Trail]) -> list[Trail]:
         """Enter the trails that are lost markers, the clearest first. Returns the others."""
         diameter, options = self.spots.diameter, []
@@ -106,7 +129,7 @@ def rejoin(trails: list[Trail], spots: Spots, ideal: Array, rig: Rig, progress: 
         progress.update(waiting[0].start / spots.frames, "Recognising markers")
         group = [trail for trail in waiting if trail.start <= waiting[0].start + TOGETHER]
         waiting = waiting[len(group) :]
-        new = register.recognise(group)
+        new = register.recognise(register.recognise_together(group))
         for trail, marker in zip(new, register.add_markers(len(new)), strict=True):
             register.enter(trail, marker)
     return register.draft()

@@ -14,32 +14,41 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.tracking.clip import View
 from foveate.markers.tracking.finder import Finder, distances
-from foveate.markers.tracking.spots import COLUMNS, Spots
+from foveate.markers.tracking.spots import COLUMNS, SCORE, Spots
 from foveate.progress import Progress
 from foveate.threads import in_parallel
 
 SEARCH_EVERY = 8  # frames
+CROWD = 50  # spots, from which looking round each costs as much as searching everywhere
 STILL_IN_SIGHT = 0.75  # of the last frame's spots; with fewer, the whole frame is searched
+
+
+def _sure(finder: Finder, rows: Array) -> Array:
+    return rows[rows[:, SCORE] >= finder.sure_odds]
+
+
+def _beyond(rows: Array, near: Array, reach: float) -> Array:
+    return rows[distances(rows, near).min(axis=1, initial=np.inf) > reach]
 
 
 def _search_block(finder: Finder, frames: list[Array], before: Array) -> list[Array]:
     """The spots of consecutive frames, given those of the frame `before` them."""
     found = [finder.find(frames[-1])] * len(frames)
+    if len(found[-1]) > CROWD:
+        return [*map(finder.find, frames[:-1]), found[-1]]
     searched: list[Array | None] = [None] * len(frames)
-    ends = np.vstack([before, found[-1]])[:, :2]
+    ends = np.vstack([before, found[-1]])
     for index, frame in enumerate(frames[:-1]):
-        searched[index] = np.vstack([before[:, :2], ends])
-        found[index] = finder.find(frame, searched[index])
-        if len(found[index]) < STILL_IN_SIGHT * len(before):
+        searched[index] = near = np.vstack([before, _beyond(ends, before, 2 * finder.diameter)])[:, :2]
+        found[index] = finder.find(frame, near)
+        if len(_sure(finder, found[index])) < STILL_IN_SIGHT * len(_sure(finder, before)):
             found[index], searched[index] = finder.find(frame), None
         before = found[index]
     for index in reversed(range(len(frames) - 1)):  # Newcomers are followed back to where they entered.
-        after, near = found[index + 1][:, :2], searched[index]
-        if (
-            near is not None
-            and (distances(after, near).min(axis=1, initial=np.inf) > 2 * finder.diameter).any()
-        ):
-            found[index] = finder.find(frames[index], np.vstack([near, after]))
+        if (known := searched[index]) is not None:
+            newcomers = _beyond(_sure(finder, found[index + 1]), known, 2 * finder.diameter)
+            if len(newcomers):
+                found[index] = finder.find(frames[index], np.vstack([known, newcomers[:, :2]]))
     return found
 
 
