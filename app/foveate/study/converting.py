@@ -6,11 +6,11 @@ from pathlib import Path
 
 from foveate.errors import InputError
 from foveate.formats.file_names import file_names
-from foveate.formats.labels.read import holds_labels, read_labels
+from foveate.formats.labels.read import blank_scan, holds_labels, read_labels
 from foveate.formats.labels.write import write_labels
 from foveate.formats.output_set import replacing_all
-from foveate.formats.scans.read import ending_of, format_of, read_scan
-from foveate.formats.scans.volume import SeveralVolumes, Spacing
+from foveate.formats.scans.read import ending_of, read_scan
+from foveate.formats.scans.volume import Spacing
 from foveate.formats.scans.write import write_scan
 from foveate.formats.surface import SURFACE_FORMATS, write_surface
 from foveate.organs.mask import Organ
@@ -32,29 +32,21 @@ def convert_file(
 
     `volume` and `spacing` are for the scan. Returns what the user should be told.
     """
+    if source.is_dir() and (like or out.suffix.lower() in SURFACE_FORMATS):
+        raise InputError(f"{source}: is a folder, not a label file")
     is_surface = out.suffix.lower() in SURFACE_FORMATS
     is_labels = like or holds_labels(source)
     if not is_labels and ending_of(out) == ".dcm":
         raise InputError(f"{out}: labels need --like SCAN, and a scan is written as DICOM to a folder")
     if not (is_labels or is_surface or ending_of(out) == ".seg.nrrd"):
         return write_scan(out, read_scan(source, volume, spacing, progress.part(0, 0.5)))
-    if like:
-        scan = read_scan(like, volume, spacing, progress.part(0, 0.3))
-    elif ending_of(out) == ".dcm" or (is_labels and not format_of(source)):
+    scan = read_scan(like, volume, spacing, progress.part(0, 0.3)) if like else blank_scan(source, spacing)
+    if scan is None or (not like and ending_of(out) == ".dcm"):
         raise InputError(f"{source}: name the scan that these labels belong to with --like SCAN")
-    else:
-        scan = _own_grid(source, spacing)
     organs = read_labels(source, scan, progress.part(0.3, 0.6))
     if is_surface:
         return _write_surfaces(out, organs, scan, [source, *scan.files], progress.part(0.6, 1))
     return write_labels(out, organs, scan, [source], flatten)
-
-
-def _own_grid(labels: Path, spacing: Spacing | None) -> Scan:
-    try:
-        return read_scan(labels, None, spacing)
-    except SeveralVolumes:  # They are layers, or else `read_labels` refuses them.
-        return read_scan(labels, 1, spacing)
 
 
 def _write_surfaces(

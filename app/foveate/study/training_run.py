@@ -44,7 +44,7 @@ def settings_after(start: OrganModel | None, districts: Iterable[str], **given: 
     for name in ("credit", "caveats"):
         texts = [*(getattr(settings, name) for settings in earlier), own.get(name)]
         own[name] = " ".join(dict.fromkeys(filter(None, texts)))
-    kept = {"preset": earlier[0].preset, "width": earlier[0].width} if earlier else {}
+    kept: dict[str, Any] = {"preset": earlier[0].preset, "width": earlier[0].width} if earlier else {}
     return TrainingSettings(**kept | own)
 
 

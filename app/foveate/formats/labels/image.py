@@ -75,7 +75,7 @@ def write_label_image(
     voxels = np.zeros((*shape, max(layers, default=0) + 1), np.min_scalar_type(highest))
     for index in sorted(range(len(organs)), key=lambda index: -organs[index].mask.count()):
         mask = organs[index].mask
-        np.copyto(voxels[*mask.box, layers[index]], organs[index].value, "unsafe", mask.voxels)
+        np.copyto(voxels[..., layers[index]][mask.box], organs[index].value, "unsafe", mask.voxels)
     labels = [
         Label(one.value, one.name, one.colour, layer) for one, layer in zip(organs, layers, strict=True)
     ]

@@ -60,7 +60,7 @@ def _box_round(corners: Array, grid: Grid) -> tuple[Array, Array]:
 
 def place_sheet(pixels: Array, origin: Array, steps: Sequence[Array], thickness: float, target: Grid) -> Mask:
     """One plane of labels whose first pixel is at `origin`, with its steps between rows and columns."""
-    normal = np.cross(*steps)
+    normal = np.cross(steps[0], steps[1])
     affine = affine_of([normal / np.linalg.norm(normal) * thickness, *steps], origin)
     return place(Mask.from_array(pixels[None]), Grid.from_affine((1, *pixels.shape), affine), target)
 

@@ -14,7 +14,15 @@ from foveate.formats.input import check_file, reading
 from foveate.formats.labels import names as naming
 from foveate.formats.labels.image import read_image
 from foveate.formats.labels.placing import union
-from foveate.formats.scans.read import SCAN_ENDINGS, ending_of, format_of, is_dicom, list_volumes
+from foveate.formats.scans.read import (
+    SCAN_ENDINGS,
+    ending_of,
+    format_of,
+    is_dicom,
+    list_volumes,
+    read_scan,
+    scan_name,
+)
 from foveate.organs.mask import Mask, Organ
 from foveate.organs.scan import Scan
 from foveate.progress import SILENT, Progress
@@ -47,6 +55,20 @@ def read_labels(
     return told_apart([replace(one, known=known) for one in organs if not naming.is_unlabelled(one.name)])
 
 
+def blank_scan(path: Path, spacing: Sequence[float] | None = None) -> Scan | None:
+    """A scan on the label file's own grid. None for RTSTRUCT, which has no grid."""
+    if is_dicom(path):
+        from foveate.formats.labels.seg import own_grid
+        from foveate.formats.scans.dicom.header import read_header
+
+        with reading(path, "the labels"):
+            header = read_header(path)
+            grid = own_grid(header) if header and header["Modality"] == "SEG" else None
+        return Scan(np.broadcast_to(0, grid.shape), grid, scan_name(path)) if grid else None
+    # Several volumes are layers, or else `read_labels` refuses them.
+    return read_scan(path, 1, spacing)
+
+
 def told_apart(organs: Sequence[Organ]) -> list[Organ]:
     """Layers and structure sets may repeat a value or a name, or lack one."""
     spare = max((organ.value for organ in organs), default=0)
@@ -73,10 +95,10 @@ def holds_labels(path: Path) -> bool:
     """Whether the file is certainly labels: RTSTRUCT, SEG, NAME_label.*, or an image that names organs."""
     try:
         if path.is_file() and is_dicom(path):
-            from foveate.formats.scans.dicom.header import read_header
+            from foveate.formats.scans.dicom.header import LABEL_MODALITIES, read_header
 
             header = read_header(path)
-            return bool(header and header["Modality"] in ("RTSTRUCT", "SEG"))
+            return bool(header and header["Modality"] in LABEL_MODALITIES)
         if not format_of(path):
             return False
         if ending_of(path) == ".seg.nrrd" or path.name[: -len(ending_of(path))].endswith("_label"):

@@ -25,9 +25,9 @@ from foveate.formats.scans.dicom.frames import Frame, frames_of
 from foveate.formats.scans.dicom.header import Header
 from foveate.formats.scans.dicom.pixels import decoder, stored_type
 from foveate.formats.scans.dicom.write import dataset_of, decimals, line_of, new_instance, save
-from foveate.formats.scans.volume import checked_shape
+from foveate.formats.scans.volume import affine_of, checked_grid, checked_shape
 from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.scan import EVEN_WITHIN_MM, Grid, Scan
 from foveate.progress import Progress
 
 _STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
@@ -71,6 +71,27 @@ def read_seg(header: Header, scan: Scan, progress: Progress) -> list[Organ]:
     if any(sheets.values()) and not any(organ.mask.voxels.size for organ in organs):
         raise InputError(f"{path}: lies wholly outside the scan {scan.name}, so it belongs to another")
     return organs
+
+
+def own_grid(header: Header) -> Grid | None:
+    """The even grid that holds every frame, if there is one. Empty frames may have been left out."""
+    frames = frames_of(header)
+    if not frames or len({frame.orientation + frame.spacing for frame in frames}) > 1:
+        return None
+    normal = np.cross(*np.reshape(frames[0].orientation, (2, 3)))
+    positions = np.unique([frame.position for frame in frames], axis=0)
+    positions = positions[np.argsort(positions @ normal)]
+    heights = (positions - positions[0]) @ normal
+    gap = abs(frames[0].get("SpacingBetweenSlices") or np.diff(heights).min(initial=np.inf))
+    gap = gap if gap < np.inf else frames[0].get("SliceThickness") or 0
+    if gap < 1e-3:
+        return None
+    numbers = np.round(heights / gap)
+    step = (positions[-1] - positions[0]) / numbers[-1] if numbers[-1] else normal * gap
+    if np.abs(positions[0] + numbers[:, None] * step - positions).max() > EVEN_WITHIN_MM:
+        return None
+    shape = checked_shape(header.path, (numbers[-1] + 1, *frames[0].shape))
+    return checked_grid(header.path, shape, affine_of([step, *frames[0].steps], positions[0]))
 
 
 def write_seg(path: Path, organs: Sequence[Organ], scan: Scan, inputs: Iterable[Path]) -> None:

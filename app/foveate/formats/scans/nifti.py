@@ -70,7 +70,7 @@ def write(path: Path, voxels: Array, grid: Grid, like: Scan, comment: str = "") 
     header.set_data_shape(voxels.shape[::-1])
     header.set_data_dtype(voxels.dtype)
     header.set_slope_inter(1, 0)
-    if source := _placing_of(like, grid):
+    if source := _placing_of(like, grid, is_labels=bool(comment)):
         for name in _PLACING:
             header[name] = source[name]
     else:
@@ -137,10 +137,11 @@ def _placings(path: Path, header: Any, shape: tuple[int, int, int]) -> dict[str,
         affines.append(header.get_qform())
     scale = np.diag([_unit(header)] * 3 + [1])
     grids = [checked_grid(path, shape, (scale @ _RAS_TO_LPS @ affine)[:, _REVERSED]) for affine in affines]
-    if len(grids) == 2 and (conflict := _conflict(*(grid.affine[:3, :3] for grid in grids), steps.all())):
-        return {f"as its sform says, which conflicts with its qform on {conflict}": grids[0]} | {
-            "as its qform says": grids[1]
-        }
+    if len(grids) == 2 and (
+        conflict := _conflict(grids[0].affine[:3, :3], grids[1].affine[:3, :3], steps.all())
+    ):
+        first = f"as its sform says, which conflicts with its qform on {conflict}"
+        return {first: grids[0], "as its qform says": grids[1]}
     return {"": grids[0] if grids else None}
 
 
@@ -152,10 +153,14 @@ def _conflict(first: Array, second: Array, has_sizes: bool) -> str:
     if ((first * second).sum(axis=0) / sizes.prod(axis=0)).min() < math.sqrt(0.5):
         return "the directions"
     same_volume = math.isclose(np.linalg.det(first), np.linalg.det(second), rel_tol=0.01)
-    return "the voxel size" if has_sizes and not same_volume and not np.allclose(*sizes, rtol=0.01) else ""
+    return (
+        "the voxel size"
+        if has_sizes and not same_volume and not np.allclose(sizes[0], sizes[1], rtol=0.01)
+        else ""
+    )
 
 
-def _placing_of(scan: Scan, grid: Grid) -> Any:
+def _placing_of(scan: Scan, grid: Grid, is_labels: bool) -> Any:
     if not scan.files or not re.search(r"\.(nii|hdr)(\.gz)?$", scan.files[0].name, re.I):
         return None
     try:
@@ -163,4 +168,6 @@ def _placing_of(scan: Scan, grid: Grid) -> Any:
         stated = _placings(scan.files[0], header, grid.shape).get("")
     except InputError:  # The scan's file has gone since it was read.
         return None
+    if not scan.is_oriented:  # Each program guesses the directions, and must guess the same for both.
+        return header if is_labels else None
     return header if stated and same_grid(stated, grid) else None

@@ -33,6 +33,8 @@ def write_image(
 ) -> list[str]:
     """`names` are the header fields of a label image: NRRD takes them all, the others only "comment"."""
     grid, notes = scan.grid, []
+    if not scan.is_oriented and names is None:
+        notes.append(f"{path}: its source does not say which way the patient lies, so it is written as axial")
     if not grid.is_even:
         grid = even_grid(scan.grid)
         limits.check(path, "voxels", grid.shape[0] * grid.shape[1] * grid.shape[2], limits.VOXELS)

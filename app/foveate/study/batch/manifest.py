@@ -57,7 +57,7 @@ def _case(cells: dict[str, str], folder: str, base: Path) -> BatchCase:
     given = [cells.get(column, "") for column in _VIDEO_COLUMNS]
     if cells.get("scan") and not any(given):
         reference = located(cells["reference"]) if cells.get("reference") else None
-        settings = {"district": cells.get("district"), "volume": _whole(cells, "volume")}
+        settings: dict[str, Any] = {"district": cells.get("district"), "volume": _whole(cells, "volume")}
         settings["spacing"] = _numbers(cells, "spacing", 3)[::-1]
         return BatchCase(cells["name"], folder, located(cells["scan"]), reference, settings=_stated(settings))
     if cells.get("scan") or not all(given):

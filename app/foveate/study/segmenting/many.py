@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -104,14 +103,11 @@ def _names(scans: Sequence[Path], sources: Sequence[str], earlier: Sequence[Row]
     had = {row["file"]: file_name(row["scan"]) for row in earlier if row["file"]}
     new = {source: scan for source, scan in zip(sources, scans, strict=True) if source not in had}
     wanted = {source: scan_name(scan) for source, scan in new.items()}
-    for name, count in Counter(wanted.values()).items():
-        places = (
-            {source: new[source].resolve().parent.parts for source in wanted if wanted[source] == name}
-            if count > 1
-            else {}
-        )
-        shared = len(os.path.commonprefix(list(places.values())))
-        wanted |= {source: "_".join([*parts[shared : shared + 1], name]) for source, parts in places.items()}
+    for name in [name for name, count in Counter(wanted.values()).items() if count > 1]:
+        alike = [source for source in wanted if wanted[source] == name]
+        levels = zip(*(new[source].resolve().parent.parts for source in alike), strict=False)
+        folders = next((level for level in levels if len(set(level)) > 1), ())
+        wanted |= {source: f"{folder}_{name}" for source, folder in zip(alike, folders, strict=False)}
     had |= zip(wanted, file_names(wanted.values(), reserved=had.values()), strict=True)
     return [had[source] for source in sources]
 

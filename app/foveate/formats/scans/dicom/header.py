@@ -24,6 +24,7 @@ from foveate.formats.scans.read import starts_as_dicom
 warnings.filterwarnings("ignore", module="pydicom")
 logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
+LABEL_MODALITIES = ("RTSTRUCT", "SEG")
 PIXEL_TAGS = tuple(map(BaseTag, (0x7FE00010, 0x7FE00008, 0x7FE00009)))  # integers, floats, doubles
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _DEFERRED_BYTES = 256
@@ -58,13 +59,13 @@ def read_header(path: Path) -> Header | None:
         file.seek(0)
         header = Header(path, pydicom.dcmread(file, defer_size=_DEFERRED_BYTES, force=True))
         if _is_cut_short(header, file.seek(0, 2)):
-            raise InputError(f"{path}: is cut short or damaged")
+            raise InputError(f"{path}: is cut short or damaged: some of its data is missing")
         return header
 
 
 def _is_cut_short(header: Header, size: int) -> bool:
     """pydicom stops without a word where a file ends."""
-    last = next(reversed(header.dataset.values()), None) if header.pixels is None else header.pixels  # type: ignore[call-overload]
+    last: Any = next(reversed(header.dataset.values()), None) if header.pixels is None else header.pixels  # type: ignore[call-overload]
     is_stored_bare = isinstance(last, RawDataElement) and last.length != _UNDEFINED_LENGTH
     if is_stored_bare and last.value_tell + last.length > size and not header.dataset.buffer:
         return True

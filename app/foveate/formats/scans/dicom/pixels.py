@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydicom import uid
@@ -18,13 +19,14 @@ from foveate.formats.scans.dicom.header import PIXEL_TAGS, Header
 from foveate.progress import Progress
 from foveate.threads import WORKERS, in_parallel
 
-_CODECS = {
+_CODECS: dict[Any, str] = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
     **dict.fromkeys((f"1.2.840.10008.1.2.4.{kind}" for kind in (110, 111, 112)), "jpegxl_decode"),
     uid.RLELossless: "dicomrle_decode",
 }
+_PADDING_BYTES = 256  # More than this, and the stated rows or columns are not to be believed.
 _FRAMES_BETWEEN_UPDATES = 16 * WORKERS
 
 Decoder = Callable[[int, Array], None]  # writes a file's nth picture into an array of its shape and type
@@ -70,7 +72,7 @@ def decoder(header: Header) -> Decoder:
         if syntax not in uid.UncompressedTransferSyntaxes:
             raise InputError(f"{header.path}: its compression is not supported ({syntax.name:.80})")
         stated = (count * header["Rows"] * header["Columns"] * header["BitsAllocated"] + 7) // 8
-        if not 0 <= header.pixels.length - stated < header["Rows"]:
+        if not 0 <= header.pixels.length - stated <= _PADDING_BYTES:
             raise InputError(f"{header.path}: holds other pixels than its header states")
         if syntax.is_little_endian and not syntax.is_deflated:
             return partial(_read_bits if header["BitsAllocated"] == 1 else _read_bare, header)

@@ -8,21 +8,22 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.input import reading
 from foveate.formats.scans.dicom.frames import Frame, frames_of
-from foveate.formats.scans.dicom.header import Header, read_header
+from foveate.formats.scans.dicom.header import LABEL_MODALITIES, Header, read_header
 from foveate.formats.scans.dicom.pixels import read_frames
 from foveate.formats.scans.values import rescaled
 from foveate.formats.scans.volume import Volume, checked_shape
 from foveate.organs.scan import Grid, Identity
 from foveate.progress import Progress
 
-LABEL_MODALITIES = ("RTSTRUCT", "SEG")
 _SAME_PLACE_MM = 1e-3
+_HEADER_BYTES = 1 << 20
 # What tells apart frames at one position, with its word for the user.
 _DIMENSIONS = {
     "ComplexImageComponent": "part",
@@ -77,8 +78,22 @@ def _round_file(path: Path, progress: Progress) -> list[Frame]:
         raise InputError(f"{path}: is DICOM, but holds no grey slices with a position in the patient")
     if len(frames) > 1:
         return frames
-    beside = _frames_in((file for file in path.parent.iterdir() if file != path), progress)
+    beside = _frames_in((file for file in path.parent.iterdir() if _may_belong(file, header)), progress)
     return frames + [one for one in beside if one.header["SeriesInstanceUID"] == header["SeriesInstanceUID"]]
+
+
+def _may_belong(file: Path, header: Header) -> bool:
+    """Judged without parsing it, so that a damaged file of another series does not stand in the way."""
+    if file == header.path or not file.is_file():
+        return False
+    if _pattern(file) == _pattern(header.path):
+        return True
+    with reading(file, "the file"), file.open("rb") as opened:
+        start = opened.read(_HEADER_BYTES)
+    return (
+        header.syntax == DeflatedExplicitVRLittleEndian
+        or str(header["SeriesInstanceUID"] or "").encode() in start
+    )
 
 
 def _frames_in(files: Iterable[Path], progress: Progress) -> list[Frame]:

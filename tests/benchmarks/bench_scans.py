@@ -1,0 +1,123 @@
+"""Scans and labels in and out, `foveate segment` for each further scan, and cohorts."""
+
+from dataclasses import replace
+
+import numpy as np
+import SimpleITK as sitk
+from pydicom import uid
+from scipy.ndimage import zoom
+
+from foveate.formats.labels.read import read_labels
+from foveate.formats.labels.write import write_labels
+from foveate.formats.scans.read import read_scan
+from foveate.formats.scans.write import write_scan
+from foveate.organs.scan import Grid
+from tests.benchmarks.harness import Figure, command, data, seconds
+from tests.scan_files import posed_scan, write_dicom
+
+# The U-Net peer's seconds for one scan in memory, as stated with the data.
+PEER_SECONDS = {"neck_ct": 0.5, "heart_mr": 0.2, "head_mr": 0.3}
+
+
+def itk_series(folder):
+    return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
+
+
+def beside_itk(name, path, read_with_itk=sitk.ReadImage):
+    read_scan(path)
+    return Figure(
+        name, seconds(lambda: read_scan(path)), "s", seconds(lambda: read_with_itk(path)), "SimpleITK"
+    )
+
+
+def bench_reading(work):
+    series = data() / "organs/thorax_ct_dicom/image"
+    yield beside_itk("read the thorax series, 512 × 512 × 134", series, itk_series)
+    thorax = read_scan(series)
+    part = replace(
+        thorax, voxels=thorax.voxels[:32], grid=Grid.from_affine((32, 512, 512), thorax.grid.affine)
+    )
+    for syntax in (uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEG2000Lossless):
+        folder = write_dicom(work / syntax.keyword, part, syntax)
+        yield beside_itk(f"read 32 of its slices as {syntax.keyword}", folder, itk_series)
+    for ending in (".nii.gz", ".nrrd", ".mha"):
+        path, image = work / f"thorax{ending}", sitk.GetImageFromArray(thorax.voxels)
+        theirs = seconds(lambda: sitk.WriteImage(image, path, True, 1), 1)  # noqa: B023
+        yield Figure(
+            f"write it as {ending}", seconds(lambda: write_scan(path, thorax), 1), "s", theirs, "SimpleITK"
+        )
+        yield beside_itk(f"read it as {ending}", path)
+
+
+def bench_ten_times_the_slices(work):
+    times = []
+    for slices in (150, 1500):
+        folder = write_dicom(work / str(slices), posed_scan(shape=(slices, 128, 128)))
+        times.append(seconds(lambda folder=folder: read_scan(folder)))
+    yield Figure("read 1,500 DICOM slices", times[1], "s", 10 * times[0], "ten times 150")
+
+
+def bench_labels(work):
+    folder = data() / "organs/thorax_ct_dicom"
+    scan, reading = read_scan(folder), seconds(lambda: itk_series(folder / "image"))
+    organs = read_labels(folder / "mask_rtstruct/1-1.dcm", scan)
+    for ending in (".rtstruct.dcm", ".seg.dcm", ".seg.nrrd", ".nii.gz"):
+        path = work / f"thorax{ending}"
+        for verb, job in (
+            ("write", lambda path=path: write_labels(path, organs, scan, flatten=path.suffix == ".gz")),
+            ("read", lambda path=path: read_labels(path, scan)),
+        ):
+            yield Figure(
+                f"{verb} four thorax organs as {ending}",
+                seconds(job),
+                "s",
+                reading,
+                "SimpleITK reading the scan",
+            )
+
+
+def bench_one_more_scan(work):
+    for district, peer in PEER_SECONDS.items():
+        scans = sorted((data() / "organs" / district / "test").glob("*_image.nii.gz"))
+        one = min(command("segment", scans[0], "--out", work / f"{district}_one")[0] for _ in range(2))
+        ten, _ = command("segment", *scans, "--out", work / district)
+        yield Figure(f"foveate segment, one scan of {district}", one)
+        yield Figure(
+            f"foveate segment, one more of {district}", (ten - one) / 9, "s", peer, "the U-Net's stated time"
+        )
+
+
+def bench_large_series(work):
+    scan = read_scan(min((data() / "organs/neck_ct/test").glob("*_image.nii.gz")))
+    shape = 400, 512, 512
+    factors = np.divide(shape, scan.grid.shape)
+    voxels = zoom(scan.voxels, (factors[0], 1, 1), order=1, mode="nearest", grid_mode=True)
+    voxels = np.stack([zoom(plane, factors[1:], order=1, mode="nearest", grid_mode=True) for plane in voxels])
+    grid = Grid.from_affine(shape, scan.grid.affine / np.r_[factors, 1])
+    folder = write_dicom(work / "large", replace(scan, voxels=voxels, grid=grid, modality="CT"))
+    taken, megabytes = min(command("segment", folder, "--out", work / "out") for _ in range(2))
+    reading = seconds(lambda: itk_series(folder))
+    yield Figure(
+        "foveate segment, 512 × 512 × 400 from DICOM to surfaces",
+        taken,
+        "s",
+        reading,
+        "SimpleITK only reading",
+    )
+    yield Figure("its peak memory", megabytes, "MB", 2000, "the limit")
+
+
+def bench_cohort(work):
+    scans, figures = sorted((data() / "organs/heart_mr/test").glob("*_image.nii.gz")), {}
+    for count in (20, 200):
+        manifest = work / f"{count}.csv"
+        manifest.write_text(
+            "\n".join(["name,scan", *(f"case{n},{scans[n % len(scans)]}" for n in range(count))])
+        )
+        figures[count] = command("batch", manifest, "--out", work / str(count))
+    yield Figure(
+        "foveate batch, for each of 200 scans", figures[200][0] / 200, "s", figures[20][0] / 20, "of 20"
+    )
+    yield Figure("its main process's peak memory", figures[200][1], "MB", figures[20][1], "of 20")
+    again, _ = command("batch", manifest, "--out", work / "200")
+    yield Figure("a second run, with nothing to redo", again, "s", figures[200][0], "the first")
