@@ -26,6 +26,7 @@ WEAK = 0.45  # of a marker's depth. At first only weaker spots are taught, since
 SURE, SUSPECT = 0.995, 0.1  # scores
 SPARED = 1.5  # times the number of sure markers: so many suspects are never taught as background
 ACCEPTED = 1.25  # times that number: about so many spots pass the threshold in the end
+UNSURE = 3  # more of either in each frame, for markers too faint to be sure of
 MOST_CAUTION = 2.5  # in log odds
 
 
@@ -50,6 +51,7 @@ class Lessons:
         self.floor = float(np.clip(np.median(floors), *FLOORS))
         stamps = Stamps(PLACES, float(np.mean([each.appearance.flatness for each in footage])), rng)
         (self.markers, self.merged), self.impostors = stamps.markers(STAMPS), stamps.impostors(STAMPS)
+        self._unsure = UNSURE * len(views)
         self.clear = clarity(self.spots)[0] > FAINT
         self._teach((self.strengths < WEAK) & ~self.clear, self.strengths)
 
@@ -57,12 +59,16 @@ class Lessons:
         """Teach all spots but the few that look most like markers, and dwell on those that nearly do."""
         scores, likely = self._rate(network)
         rank = np.argsort(np.argsort(-scores))
-        self._teach((scores < SUSPECT) | (rank >= SPARED * likely), self.strengths + 3 * scores)
+        self._teach(
+            (scores < SUSPECT) | (rank >= SPARED * likely + self._unsure), self.strengths + 3 * scores
+        )
 
     def caution(self, network: Layer) -> float:
         """What to take off the logits, since markers are far rarer among spots than in a batch."""
         scores, likely = self._rate(network)
-        doubtful = np.sort(scores)[::-1][int(ACCEPTED * likely) :].max(initial=0.5).clip(max=SURE)
+        doubtful = (
+            np.sort(scores)[::-1][int(ACCEPTED * likely) + self._unsure :].max(initial=0.5).clip(max=SURE)
+        )
         return min(float(np.log(doubtful / (1 - doubtful))), MOST_CAUTION)
 
     def _rate(self, network: Layer) -> tuple[Array, int]:

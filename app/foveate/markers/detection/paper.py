@@ -86,6 +86,9 @@ class LearningSet:
     def batch(self) -> Batch:
         return Batch(self.inputs, partial(squared_error, self.targets))
 
+    def markers_only(self) -> "LearningSet":
+        return LearningSet(self.inputs[self.targets[:, 0] == 1], self.targets[self.targets[:, 0] == 1])
+
     def correctness(self, detector: WindowDetector) -> float:
         return float(np.mean(detector.network(self.inputs).argmax(axis=1) == self.targets.argmax(axis=1)))
 

@@ -9,7 +9,6 @@ from foveate.markers.centring import SIGMAS_PER_DIAMETER, attenuation_levels
 from foveate.markers.detection.appearance import Appearance
 from foveate.markers.detection.settings import Box
 
-DARK_LEVEL = 0.06  # of white; higher than for centring, since the noise of black borders must not compete
 WIDEST_IN_BINS = 8.0  # wider markers are searched in a binned frame
 SMOOTHING = 0.22  # in diameters
 STRIP_BINS = 40_000  # a strip of this many stays in the processor's cache
@@ -27,7 +26,7 @@ class Picture:
         self.appearance = appearance
         self.pixels = np.ascontiguousarray(frame).view()
         self.pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
-        self.levels = attenuation_levels(frame, appearance.bright, DARK_LEVEL).astype(np.float32)
+        self.levels = attenuation_levels(frame, appearance.bright, appearance.dark_level).astype(np.float32)
 
     def candidates(self, floor: float, box: Box | None = None) -> Array:
         """(n, 3) x, y and strength of round spots. A marker's strength is about its depth."""

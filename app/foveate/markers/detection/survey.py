@@ -12,8 +12,8 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.centring import SIGMAS_PER_DIAMETER, fit_centres
-from foveate.markers.detection.appearance import Appearance
-from foveate.markers.detection.picture import PLACES, Picture, distances
+from foveate.markers.detection.appearance import VISIBLE, Appearance
+from foveate.markers.detection.picture import PLACES, SIDE, Picture, distances
 from foveate.markers.detection.settings import Box, DetectorSettings
 from foveate.markers.detection.synthesis import Stamps
 from foveate.progress import Progress
@@ -27,6 +27,7 @@ PROMINENT = 9.0  # times the strength of the spots around
 FEWEST = 3  # clear markers in a frame; one or two round things are too often an electrode or a clip
 ALIKE = 0.3  # in log size
 MOST_FITTED = 20  # in each frame
+DARK_SHARE = 0.3  # of the brightness round a marker: the dark level
 
 SPOT = np.dtype([("place", float, 2), ("size", float, 2), ("bright", bool), ("clarity", float)])
 
@@ -35,7 +36,7 @@ def survey(
     frames: Sequence[Array], box: Box | None, settings: DetectorSettings, progress: Progress
 ) -> Appearance | None:
     """The appearance of the markers in these frames of one video, or None if there are none."""
-    diameters = DIAMETERS if settings.diameter is None else (settings.diameter, 1.3 * settings.diameter)
+    diameters = DIAMETERS if settings.diameter is None else (settings.diameter, settings.diameter / VISIBLE)
     polarities = (False, True) if settings.bright is None else (settings.bright,)
     guesses = [Appearance(diameter, bright=bright) for diameter in diameters for bright in polarities]
     spots = [_spots(frame, box, guesses) for frame in progress.each(frames, "Looking for markers")]
@@ -116,12 +117,14 @@ def _measure(frames: Sequence[Array], spots: list[Array], bright: bool) -> Appea
         _, across, _, down, flatness = np.median(np.concatenate([fit.looks for fit in fits]), axis=0)
         width, height = SIGMAS_PER_DIAMETER / across, SIGMAS_PER_DIAMETER / down
     measured = Appearance(float(width), float(height / width), bright, flatness=float(flatness))
-    depths = [depth_of(Picture(frame, measured).patches(places)) for frame, places in pairs]
-    depth = max(float(np.median(np.concatenate(depths))), 1e-4)
+    around = np.concatenate([_ring(Picture(frame, measured).patches(places)) for frame, places in pairs])
+    light = np.exp(-np.median(around)) - measured.dark_level
+    measured = replace(measured, dark_level=round(max(DARK_SHARE * float(light), 0.01), 2))
+    patches = np.concatenate([Picture(frame, measured).patches(places) for frame, places in pairs])
+    depth = max(float(np.median(patches[:, SIDE // 2, SIDE // 2] - _ring(patches))), 1e-4)
     return replace(measured, depth=depth, count=max(map(len, spots)))
 
 
-def depth_of(patches: Array) -> Array:
-    """How far the middle of each patch stands above the ring just outside the marker."""
-    ring = np.abs(np.hypot(*np.meshgrid(PLACES, PLACES)) - 0.85) < 0.17
-    return patches[:, len(PLACES) // 2, len(PLACES) // 2] - np.median(patches[:, ring], axis=1)
+def _ring(patches: Array) -> Array:
+    """The attenuation of each patch just outside the marker."""
+    return np.median(patches[:, np.abs(np.hypot(*np.meshgrid(PLACES, PLACES)) - 0.85) < 0.17], axis=1)

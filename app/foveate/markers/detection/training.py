@@ -61,9 +61,10 @@ def learn(
 def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress: Progress) -> list[Footage]:
     """Frames from all over each video, and what its markers look like."""
 
+    boxes = [region_of(video, settings, view) for view, video in enumerate(videos)]
+
     def look(view: int) -> tuple[list[Array], Appearance | None]:
-        video, box = videos[view], _box(settings, view)
-        _check_region(video, box)
+        video, box = videos[view], boxes[view]
         told = progress if view == 0 else Progress(cancel=progress.cancel)
         frames = [video.frame(index) for index in spread_frames(video, settings.frames, FRAMES_LEARNT)]
         appearance = survey(frames[::2], box, settings, told.part(0, 0.5))
@@ -78,9 +79,7 @@ def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress
     usual = next((appearance for _, appearance in seen if appearance), None)
     if usual is None:
         raise _no_markers(videos[0], settings)
-    return [
-        Footage(frames, _box(settings, view), looks or usual) for view, (frames, looks) in enumerate(seen)
-    ]
+    return [Footage(frames, boxes[view], looks or usual) for view, (frames, looks) in enumerate(seen)]
 
 
 def spread_frames(video: Video, frames: tuple[int, int] | None, count: int) -> list[int]:
@@ -93,28 +92,26 @@ def spread_frames(video: Video, frames: tuple[int, int] | None, count: int) -> l
 
 def frame_range(video: Video, frames: tuple[int, int] | None) -> range:
     numbers = range(len(video))[slice(*frames) if frames else slice(None)]
-    if not numbers:
+    if not numbers or (frames and frames[0] < 0):
         raise InputError(f"{video.name}: the chosen frames lie outside its frames 0 to {len(video) - 1}")
     return numbers
 
 
-def _box(settings: DetectorSettings, view: int) -> Box | None:
-    return settings.regions[view] if view < len(settings.regions) else None
-
-
-def _check_region(video: Video, box: Box | None) -> None:
+def region_of(video: Video, settings: DetectorSettings, view: int) -> Box | None:
+    box = settings.regions[view] if view < len(settings.regions) else None
     height, width = video.shape
     corners = np.reshape(box or (0, 0, width, height), (2, 2)).clip(0, (width, height))
     if not np.all(corners[1] - corners[0] >= SMALLEST_REGION):
         what = "the region holds" if box else "it has"
         size = f"{SMALLEST_REGION} × {SMALLEST_REGION} pixels of its {width} × {height} frames"
         raise InputError(f"{video.name}: {what} less than {size}")
+    return box
 
 
 def _no_markers(video: Video, settings: DetectorSettings) -> NoMarkers:
     size = "4 to 20" if settings.diameter is None else f"about {settings.diameter:g}"
     where = " in the chosen region and frames" if any(settings.regions) or settings.frames else ""
-    advice = "" if settings.markers else "; if it has only one or two, give their number"
+    advice = "" if settings.markers else "; if there are only one or two, give their number"
     return NoMarkers(f"{video.name}: no markers found{where} (round spots {size} px wide){advice}")
 
 

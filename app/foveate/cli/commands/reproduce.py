@@ -1,0 +1,42 @@
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foveate.cli.terminal import OutFolder, Seed, progress_bar
+
+
+class Paper(StrEnum):
+    """Each names a module of `study.reproduce`, whose `reproduce(options, progress)` gives a Reproduction."""
+
+    markers = "markers"
+
+
+def reproduce(
+    paper: Annotated[Paper, typer.Argument(help="Whose experiments to rerun.")],
+    out: OutFolder,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Markers: this video instead of simulated images.")
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Markers: the video's 2D points.")
+    ] = None,
+    camera: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Markers: which camera of the points is the video's.")
+    ] = 1,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A short trial: less training, fewer repeats.")
+    ] = False,
+    seed: Seed = 0,
+) -> None:
+    """Rerun a paper's experiments, and set the results beside its own."""
+    from foveate.gui.reproduction import write_reproduction
+    from foveate.study.reproduce.results import Options
+
+    experiments = import_module(f"foveate.study.reproduce.{paper.value}")
+    with progress_bar() as progress:
+        reproduction = experiments.reproduce(Options(video, truth, camera - 1, quick, seed), progress)
+    write_reproduction(out, reproduction, [path for path in (video, truth) if path])
+    print(f"Wrote report.pdf, with its tables and figures, to {out}.")
