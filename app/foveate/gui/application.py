@@ -6,18 +6,15 @@ import sys
 import traceback
 from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from types import TracebackType
 
 from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QApplication
 
 from foveate.errors import InputError
-from foveate.gui import recovery, theme
+from foveate.gui import preload, recovery, theme
 from foveate.gui.window import MainWindow
-from foveate.gui.workspace import WORKSPACES
 
 FIRST_PAINT_MS = 50
 
@@ -72,22 +69,13 @@ def collect_garbage_on_gui_thread(window: MainWindow) -> None:
     timer.start(200)
 
 
-def preload() -> None:
-    """Load the slow modules while the user looks at the start page, so that no click waits for them."""
-
-    def load() -> None:
-        for name in [*(path.partition(":")[0] for path in WORKSPACES.values()), "pyqtgraph"]:
-            import_module(name)
-
-    Thread(target=load, name="foveate-preload").start()
-
-
 def open_window() -> MainWindow:
     application()
     window = MainWindow()
     show_exceptions(window)
     collect_garbage_on_gui_thread(window)
     window.show()
+    QTimer.singleShot(FIRST_PAINT_MS, preload.start)
     return window
 
 
@@ -98,7 +86,7 @@ def run(paths: Sequence[Path] = ()) -> None:
             "there is no display to open the window on; `foveate --help` lists what runs without one"
         )
     window = open_window()
-    QTimer.singleShot(FIRST_PAINT_MS, lambda: window.open_files(paths) if paths else preload())
+    QTimer.singleShot(FIRST_PAINT_MS, lambda: window.open_files(paths))
     if paths and recovery.abandoned():
         window.say("Unsaved work from a window that did not close properly is on the Start page.", stays=True)
     application().exec()

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QTimer
 
 from foveate.errors import InputError
 from foveate.gui import pictures
-from foveate.gui.application import application, collect_garbage_on_gui_thread, open_window
+from foveate.gui.application import FIRST_PAINT_MS, application, collect_garbage_on_gui_thread, open_window
 from foveate.gui.demo import JOBS, Demo
 from foveate.gui.window import PREFERRED_SIZE, MainWindow
 from foveate.progress import SILENT, Progress
@@ -21,7 +21,7 @@ PICTURES = {"markers": "window.png", "organs": "window_organs.png"}
 
 
 def show(seed: int = 0) -> None:
-    Demo(open_window(), seed=seed).start()
+    QTimer.singleShot(FIRST_PAINT_MS, Demo(open_window(), seed=seed).start)
     application().exec()
 
 

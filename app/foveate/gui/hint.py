@@ -15,7 +15,8 @@ class Hinted(QStackedWidget):
         self._label = widgets.label(role="muted", wrap=True)
         self._label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.addWidget(content)
-        self.addWidget(widgets.column(None, self._label, widgets.row(None, *buttons, None), None, margin=12))
+        offered = widgets.row(None, widgets.column(*buttons), None)
+        self.addWidget(widgets.column(None, self._label, offered, None, margin=12))
         self.set_hint(hint)
 
     @property

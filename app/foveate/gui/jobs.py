@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
 from foveate.errors import Cancelled
+from foveate.gui import preload
 from foveate.progress import Progress
 
 Result = TypeVar("Result")
@@ -96,6 +97,7 @@ class Jobs(QObject):
 
     def _work(self, job: Job, work: Callable[[Progress], object]) -> None:
         outcome: Future[object] = Future()
+        preload.wait()
         try:
             outcome.set_result(work(job.progress))
         except Exception as error:

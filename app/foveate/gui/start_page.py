@@ -19,7 +19,7 @@ from foveate.gui.window_actions import PAGES, choose_folder, choose_study
 if TYPE_CHECKING:
     from foveate.gui.window import MainWindow
 
-WIDTH = 900
+WIDTH = 920
 
 
 class StartPage(QScrollArea):
@@ -37,10 +37,11 @@ class StartPage(QScrollArea):
         self._hinted = Hinted(self.recent, "")
         self._hinted.setFixedHeight(170)
         self._recoveries = widgets.column()
+        self._clear = widgets.button("Clear list", self._forget, "broom", "Forget these. The studies stay.")
         recent_title = widgets.row(
             widgets.label("Recent studies", "heading"),
             None,
-            widgets.button("Clear list", self._forget),
+            self._clear,
             widgets.button("Open a study…", partial(choose_study, window), "folder-open-outline"),
         )
         page = widgets.column(
@@ -61,6 +62,7 @@ class StartPage(QScrollArea):
             item = QTreeWidgetItem(self.recent, [path.stem, str(path.parent)])
             item.setIcon(0, theme.icon("file-document-outline", theme.MUTED))
             item.setData(0, Qt.ItemDataRole.UserRole, path)
+        self._clear.setVisible(bool(self.recent.topLevelItemCount()))
         self.recent.setColumnWidth(0, WIDTH // 3)
         self._hinted.set_hint(
             "" if self.recent.topLevelItemCount() else "Studies that you save will be listed here."
@@ -79,7 +81,7 @@ class StartPage(QScrollArea):
             "markers",
             "Track markers",
             "Follow radiopaque markers through biplane X-ray video with no clicks, and measure how the heart deforms.",
-            widgets.button("Open videos…", partial(self._choose, "markers"), primary=True),
+            widgets.button("Open videos…", partial(self._choose, "markers"), "video-outline", primary=True),
             widgets.button("Demo: a beating heart", partial(self._demo, "markers"), "play"),
         )
 
@@ -88,9 +90,12 @@ class StartPage(QScrollArea):
             "organs",
             "Outline organs",
             "Segment a CT or MR scan and review the result, or teach it a new organ from a few slices.",
-            widgets.button("Open a scan…", partial(self._choose, "organs"), primary=True),
+            widgets.button("Open a scan…", partial(self._choose, "organs"), "file-outline", primary=True),
             widgets.button(
-                "Folder…", partial(choose_folder, self._window), tip="DICOM, or many scans to review"
+                "Folder…",
+                partial(choose_folder, self._window),
+                "folder-outline",
+                tip="DICOM, or many scans to review",
             ),
             widgets.button("Demo: a head", partial(self._demo, "organs"), "play"),
         )

@@ -115,9 +115,7 @@ class ThresholdPanel(QWidget):
         self.legend = widgets.table("Method", "Area", rows=3)
         self.hinted = Hinted(widgets.column(self.counts, self.plot, self.legend, self.truth, spacing=4), hint)
         self.slider_row = widgets.row(widgets.label("Threshold"), self.slider, self.value)
-        widgets.fill(
-            self, self.slider_row, self.hinted, widgets.row(None, *buttons, None), margin=8, spacing=4
-        )
+        widgets.fill(self, widgets.row(*buttons), self.slider_row, self.hinted, margin=8, spacing=4)
         self.slider.actionTriggered.connect(self._slide)
         self.slider.sliderReleased.connect(self._choose)
         self.plot.dragged.connect(self._move)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QByteArray, Qt, QTimer
+from PyQt6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from foveate.gui import settings, widgets
@@ -23,6 +23,7 @@ WORKSPACES = {
     "markers": "foveate.gui.markers.workspace:MarkersWorkspace",
     "organs": "foveate.gui.organs.workspace:OrgansWorkspace",
 }
+LARGEST_SHARE = 0.36  # of a small window, that one dock takes at first
 AREAS = {
     "left": Qt.DockWidgetArea.LeftDockWidgetArea,
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
@@ -106,7 +107,7 @@ class Workspace(QMainWindow):
         """
         dock = self.docks[title] = QDockWidget(title, self)
         dock.setObjectName(title)
-        dock.setWidget(_scrolling(panel) if scroll else panel)
+        dock.setWidget(Scrolling(panel) if scroll else panel)
         self.addDockWidget(AREAS[area], dock)
         for signal in dock.dockLocationChanged, dock.topLevelChanged, dock.visibilityChanged:
             signal.connect(lambda _: self._tidying.start())
@@ -132,6 +133,7 @@ class Workspace(QMainWindow):
             return
         for dock, size in self._sizes.items():
             is_low = self.dockWidgetArea(dock) == AREAS["bottom"]
+            size = min(size, round(LARGEST_SHARE * (self.height() if is_low else self.width())))
             self.resizeDocks([dock], [size], Qt.Orientation.Vertical if is_low else Qt.Orientation.Horizontal)
         self._tidy_titles()
         if layout := self.layout():
@@ -162,8 +164,21 @@ def workspace_class(name: str) -> type[Workspace]:
     return resolve_name(WORKSPACES[name])
 
 
-def _scrolling(panel: QWidget) -> QScrollArea:
-    area = QScrollArea()
-    area.setWidgetResizable(True)
-    area.setWidget(panel)
-    return area
+class Scrolling(QScrollArea):
+    """Scrolls a panel up and down, and is never so narrow as to cut it off."""
+
+    def __init__(self, panel: QWidget) -> None:
+        super().__init__()
+        self._panel = panel
+        self.setWidgetResizable(True)
+        self.setWidget(panel)
+
+    def minimumSizeHint(self) -> QSize:
+        bar = self.verticalScrollBar()
+        width = self._panel.minimumSizeHint().width() + (bar.sizeHint().width() if bar else 0)
+        return super().minimumSizeHint().expandedTo(QSize(width, 0))
+
+    def event(self, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().event(event)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from foveate.study.organs.part import OrgansPart
 
 ENDING = ".foveate"
+_CAMERA_AND_ENDING = re.compile(r"((^|[ _-])cam(era)?\d)?(\.[a-z]\w*)*$", re.IGNORECASE)
 Header: TypeAlias = dict[str, Any]
 
 
@@ -60,7 +62,9 @@ class Study:
 
     @property
     def name(self) -> str:
-        """The name of its file or, until it has one, of its first input."""
+        """The name of its file or, until it has one, of its first input: "trial" for trial_cam1.avi."""
         if self.path:
             return self.path.stem
-        return next((path.name.partition(".")[0] for path in self.input_paths), "") or "Untitled"
+        for path in self.input_paths:
+            return _CAMERA_AND_ENDING.sub("", path.name) or path.parent.name
+        return "Untitled"

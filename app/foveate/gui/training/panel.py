@@ -55,6 +55,8 @@ class TrainingPanel(QWidget):
         self.stop = widgets.button(
             "Stop and keep", self._stop, "stop", "End the training and use what it has learnt"
         )
+        self.unfold = widgets.icon_button("tune", "Show the settings", self.refresh_buttons)
+        self.unfold.setCheckable(True)
         self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(3, 22)
         self.response = ImageView("Response to the picture in view")
         self.mistakes = widgets.table("", rows=5)
@@ -121,13 +123,17 @@ class TrainingPanel(QWidget):
         is_training = self._job in self._jobs.running
         self.train.setEnabled(not self._jobs.busy and bool(self.can_train()))
         self.stop.setVisible(is_training)
-        for widget in self.train, self.options, self._buttons:
-            widget.setVisible(not is_training)
+        self.train.setVisible(not is_training)
+        self.unfold.setVisible(bool(self.runs) and not is_training)
+        for widget in self.options, self._buttons:
+            widget.setVisible(self.unfold.isChecked() and not is_training)
         self.use.setEnabled(self.shown is not None and self.shown.model is not None and not self._jobs.busy)
 
     def clear(self) -> None:
         """Forget the runs, as when another study is opened."""
         self.runs, self.shown = [], None
+        self.unfold.setChecked(True)
+        self.refresh_buttons()
         self._loader.drop()
         self._show_response(None)
         self.show_mistakes([])
@@ -160,7 +166,7 @@ class TrainingPanel(QWidget):
         )
         runs_heading = heading("Runs", "Their losses are plotted together. Choose one to inspect it.")
         self._runs_section = widgets.column(runs_heading, self.run_list, self.use)
-        top = self.options, self.train, self.stop, self._buttons, self.status
+        top = widgets.row(self.train, self.stop, self.unfold), self.options, self._buttons, self.status
         widgets.fill(self, *top, self._live, self._mistakes_section, self._runs_section, None, margin=8)
         self.clear()
 
@@ -184,6 +190,7 @@ class TrainingPanel(QWidget):
             return
         if run not in self.runs:
             self.runs = [*self.runs, run][-RUNS_KEPT:]
+            self.unfold.setChecked(False)  # The room is needed for watching.
         run.add(snapshot)
         self._show_run(run)
         self.watched.emit(snapshot)

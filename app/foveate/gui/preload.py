@@ -1,0 +1,28 @@
+"""Loads the slow modules once the window is up, so that no click has to."""
+
+from importlib import import_module
+from threading import Event, Thread
+
+from foveate.gui.workspace import WORKSPACES
+
+LIBRARIES = "pyqtgraph", "numba", "scipy.ndimage"
+_idle = Event()
+_idle.set()
+
+
+def start() -> None:
+    _idle.clear()
+    Thread(target=_load, name="foveate-preload").start()
+
+
+def wait() -> None:
+    """Two threads that enter one large package by different modules can each find it half made."""
+    _idle.wait()
+
+
+def _load() -> None:
+    try:
+        for name in (*(path.partition(":")[0] for path in WORKSPACES.values()), *LIBRARIES):
+            import_module(name)
+    finally:
+        _idle.set()
