@@ -63,6 +63,7 @@ def track(
     seed: Seed = 0,
 ) -> None:
     """Track the markers of two X-ray videos in 3D, with no clicks."""
+    from foveate.formats.detector import write_detector
     from foveate.markers.tracking.settings import TrackSettings
     from foveate.study.tracking_run import track_files
 
@@ -87,8 +88,6 @@ def track(
             names_from=names_from,
         )
     if save_detector:
-        from foveate.formats.detector import write_detector
-
         write_detector(save_detector, result.detector, [*videos, *files])
     doubts = len(result.tracks.doubts)
     review = f"Stretches to review: {doubts}, listed in doubts.csv." if doubts else "No stretch is in doubt."

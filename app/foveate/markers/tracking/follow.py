@@ -15,7 +15,7 @@ from foveate.markers.tracking.flow import Flow, flow_at
 
 # A hypothesis is one row: the state, its covariance, and then these.
 STATE, SPEED, BIAS = 7, 3, 6
-SCORE, PARENT, PICK, MERGED, LAST, JOLTED, UNSEEN, ROW = 56, 57, 58, 60, 62, 64, 65, 66
+SCORE, PARENT, PICK, MERGED, LAST, JOLTED, UNSEEN, RESTLESS, ROW = 56, 57, 58, 60, 62, 64, 65, 66, 67
 
 BEAM, MARGIN = 20, 22.0
 SCORE_STEPS = 16
@@ -55,7 +55,8 @@ def _widen(row: Array, place: float, speed: float) -> None:
 
 @compiled
 def _predict(row: Array, step: Array, unrest: float, bias: float) -> None:
-    _widen(row, 0.25 * unrest**2, 0.6 * unrest**2)
+    variance = max(unrest**2, row[RESTLESS])  # A marker in the tongue is wilder than those in the jaw.
+    _widen(row, 0.25 * variance, 0.6 * variance)
     for axis in range(3):
         row[axis] += step[axis] + row[SPEED + axis]
         row[SPEED + axis] *= SPEED_KEPT
@@ -157,6 +158,8 @@ def _branch(scene: Scene, t: int, view: int, back: int, rows: Array, pool: Array
                 if place >= 0:
                     _update(pool[place], work, dx, dy, wide_x, xy, wide_y)
                     pool[place, UNSEEN] *= merged
+                    if spot == successor and not merged:
+                        pool[place, RESTLESS] += (max(gap / 3 - 2 * variance, 0.0) - row[RESTLESS]) / 8
                     count = max(count, place + 1)
     return count
 

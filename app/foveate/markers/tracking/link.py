@@ -12,6 +12,7 @@ from foveate.markers.kernels import compiled, rank
 # Lengths are in marker diameters.
 REACH = 6.0
 CLEAR_LEAD = 0.35
+STEADY = 0.8  # a change of step that is plausible even for a marker that moves like no other
 CANDIDATES, NEIGHBOURS, AGREEING = 8, 5, 3
 
 
@@ -67,6 +68,13 @@ def _costs(points: Array, before: Array, start: int, middle: int, stop: int, dia
 
 
 @compiled
+def _swerve(points: Array, before: Array, spot: int, successor: int) -> float:
+    last = before[spot] if before[spot] >= 0 else spot
+    dx = points[successor, 0] - 2 * points[spot, 0] + points[last, 0]
+    return np.hypot(dx, points[successor, 1] - 2 * points[spot, 1] + points[last, 1])
+
+
+@compiled
 def _is_clear(costs: Array, i: int, j: int, lead: float) -> bool:
     rivals = 0
     for other in range(costs.shape[0]):
@@ -96,6 +104,7 @@ def link(points: Array, first: Array, diameter: float) -> Array:
                 i, j = order[k], costs[order[k]].argmin()
                 # A jolt raises every cost, so the limit follows the frame's median.
                 plausible = lowest[k] < 0.7 * diameter + 2.5 * lowest[(count - 1) // 2]
+                plausible = plausible or _swerve(points, links[1], start + i, middle + j) < STEADY * diameter
                 if plausible and _is_clear(costs, i, j, CLEAR_LEAD * diameter):
                     links[0, start + i], links[1, middle + j] = middle + j, start + i
                     links[2, middle + j] = links[2, start + i]

@@ -139,12 +139,24 @@ class Motion:
 
         first, last = min(near[0], frames[0]), max(near[-1], frames[-1]) + 1
         local, others = path[first:last], self.points[first:last, companions].astype(float)
-        points, variance = _forecast(local, others, near - first, frames - first)
-        error = np.inf
-        if len(near) >= 3:
-            error = _trial_error(local, others, near - first, frames - first, int(away.max()), open_end)
+
+        def attempt(others: Array) -> tuple[Array, Array]:
+            points, variance = _forecast(local, others, near - first, frames - first)
+            reach = int(away.max())
+            trial = (
+                _trial_error(local, others, near - first, frames - first, reach, open_end)
+                if len(near) > 2
+                else np.inf
+            )
+            return points, np.sqrt(trial**2 + variance)
+
+        points, error = attempt(others)
         supported = 2 * self.seen[frames[:, None], companions].sum(axis=1) >= max(len(companions), 1)
-        return Prediction(points, np.sqrt(error**2 + variance), supported)
+        if error.max() > 3 * NOISE and len(companions) and not open_end:
+            alone, lone_error = attempt(others[:, :0])
+            if lone_error.max() < error.max() / 2:  # It moves like none of them, but smoothly.
+                return Prediction(alone, lone_error, np.zeros(len(frames), bool))
+        return Prediction(points, error, supported)
 
     def predict(
         self, path: Array, known: Array, gap: range, exclude: list[int]
