@@ -70,12 +70,9 @@ def bench_commands(work):
 def bench_panel(work):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.environ["FOVEATE_HOME"] = str(work)
-    from foveate.formats.points.points import Points
     from foveate.gui.application import application
     from foveate.gui.deformation.panel import DeformationPanel
     from foveate.gui.window import MainWindow
-    from foveate.study.markers.importing import part_of_points
-    from foveate.study.study import Study
 
     app = application()
 
@@ -89,7 +86,10 @@ def bench_panel(work):
         recording, window = recorded(Heart(900, frames, 50), gaps=0.01), MainWindow()
         window.resize(1366, 768)
         window.show()
-        window.start_study(Study(part_of_points(Points(recording.names, recording.points, 50), work)))
+        write_points3d(work / "heart.csv", recording.names, recording.points)
+        window.open_files([work / "heart.csv"])
+        until(lambda: window.study.markers)  # noqa: B023
+        window.study.markers.rate = recording.rate
         window.current.reveal("Deformation")
         until(lambda: getattr(window.findChild(DeformationPanel), "series", None))  # noqa: B023
         panel = window.findChild(DeformationPanel)

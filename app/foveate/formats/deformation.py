@@ -125,7 +125,7 @@ def strain_tables(
 def write_poses(path: Path, bodies: Sequence[Body], inputs: Iterable[Path] = ()) -> None:
     """XMALab's rigid-body layout: a row a frame, with each body's 4 × 4 matrix row by row."""
     header = [f"{body.name}_{column}" for body in bodies for column in POSE_COLUMNS]
-    rows = np.hstack([body.poses.reshape(-1, 16) for body in bodies]) if bodies else []
+    rows: Array | list[Array] = np.hstack([body.poses.reshape(-1, 16) for body in bodies]) if bodies else []
     write_table(path, header, rows, inputs)
 
 

@@ -98,8 +98,9 @@ def test_a_region_of_selected_markers_is_added_exported_and_removed(panel, click
 
 
 def test_distances_follow_the_selection(panel, window, settle):
-    panel.measure.setFocus()
-    QTest.keyClick(panel.measure, Qt.Key.Key_End)
+    panel.measure.showPopup()
+    QTest.keyClicks(panel.measure.view(), "Dist")
+    QTest.keyClick(panel.measure.view(), Qt.Key.Key_Return)
     settle(window)
     assert "Select two" in panel.hinted.hint
     panel.session.select([1, 2])

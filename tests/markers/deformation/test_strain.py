@@ -147,3 +147,12 @@ def test_the_reference_can_be_any_frame_that_has_markers(analysed):
     for frame in (0, 3, -1):
         with pytest.raises(InputError, match="frame"):
             analysed(points, reference=frame)
+
+
+def test_a_marker_that_is_hidden_in_the_reference_frame_still_counts(analysed):
+    points = Heart(2).points3d.copy()
+    whole = analysed(points).at_peak("all", "e3").value
+    points[:20, 3] = np.nan
+    result = analysed(points)
+    assert result.shape[3] == pytest.approx(Heart(2).points3d[0, 3], abs=1e-6)
+    assert result.whole.values("e3")[42] == pytest.approx(whole)

@@ -14,7 +14,7 @@ from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_growth
 from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
-from foveate.gui.markers.exports import Exports
+from foveate.gui.markers.session import Session
 from foveate.gui.scene.shapes import Lines, Spheres
 from foveate.gui.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation, analyse
@@ -36,6 +36,11 @@ def choose_results_folder(parent: QWidget, sign: str) -> Path | None:
     ):
         return None
     return folder
+
+
+def protected_files(session: Session) -> list[Path]:
+    """What no export may overwrite."""
+    return [*session.study.input_paths, *session.part.sources, *filter(None, [session.study.path])]
 
 
 def compare_with_file(options: Options, path: Path) -> None:
@@ -86,7 +91,7 @@ class GrowthDialog(QDialog):
         )
         widgets.fill(self, self.advice, widgets.row(self.matches, self.view), self.hinted, buttons, margin=10)
         for box in self.order, self.phase:
-            box.activated.connect(lambda: self.growth and self._confirm())
+            box.activated.connect(lambda: self._confirm() if self.growth else None)
         self.resize(900, 680)
         self._show_matches()
 
@@ -161,7 +166,7 @@ class GrowthDialog(QDialog):
 
     def _export(self) -> None:
         if self.growth and (folder := choose_results_folder(self, "growth.csv")):
-            inputs = [*Exports(self._options.session).inputs, Path(self._other.recording.source)]
+            inputs = [*protected_files(self._options.session), Path(self._other.recording.source)]
             try:
                 export_growth(folder, self.growth, inputs)
                 self.advice.setText(f"Wrote growth.csv, matches.csv and growth.pdf to {folder}")

@@ -7,7 +7,7 @@ from foveate.errors import InputError
 from foveate.gui import dialogs, theme, widgets
 from foveate.gui.deformation import words
 from foveate.gui.deformation.curves import CurvePlot
-from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file
+from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file, protected_files
 from foveate.gui.deformation.lists import BodyList, RegionList
 from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_strain
@@ -15,7 +15,6 @@ from foveate.gui.deformation.series import DISTANCE, TITLES, Choice, Series, mak
 from foveate.gui.deformation.wall_view import WallView
 from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
-from foveate.gui.markers.exports import Exports
 from foveate.gui.markers.session import Session
 from foveate.gui.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation, analyse
@@ -179,15 +178,17 @@ class DeformationPanel(QWidget):
 
     def _export(self) -> None:
         if folder := choose_results_folder(self, "strain.csv"):
-            (recording, settings), files = self._inputs(), Exports(self.session)
-            is_distance, inputs = self.measure.currentData() == DISTANCE, files.inputs
+            (recording, settings), shell = self._inputs(), self.session.shell
+            is_distance, inputs = self.measure.currentData() == DISTANCE, protected_files(self.session)
             among = [recording.names[marker] for marker in self.session.selected] if is_distance else []
 
             def work(progress: Progress) -> None:
                 result = analyse(recording, settings, progress.part(0, 0.1))
                 export_strain(folder, result, among, inputs, progress.part(0.1, 1))
 
-            self.session.shell.jobs.run("Exporting", work, lambda _: files.report_written([folder]))
+            shell.jobs.run(
+                "Exporting", work, lambda _: shell.say(f"Wrote the tables and the report to {folder}")
+            )
 
     def _compare(self) -> None:
         if path := dialogs.open_file(

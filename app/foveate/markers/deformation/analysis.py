@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,8 @@ from foveate.markers.deformation.axis import estimate_ventricle, ventricle_along
 from foveate.markers.deformation.beats import Beat, find_beats
 from foveate.markers.deformation.filtering import low_pass, tracking_noise
 from foveate.markers.deformation.fitting import mean_and_deviation, mean_shape
-from foveate.markers.deformation.regions import automatic_groups, describe_region
+from foveate.markers.deformation.reference import choose_reference, reference_shape
+from foveate.markers.deformation.regions import Kind, automatic_groups, describe_region
 from foveate.markers.deformation.rigid import Body, Distances, find_bodies, measure_distances, usual_tolerance
 from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
 from foveate.markers.deformation.strain import Measured, Strain, fit_strain
@@ -32,6 +33,7 @@ class Deformation:
     settings: DeformationSettings
     points: Array  # filtered
     reference: int
+    shape: Array  # (markers, 3) at the reference
     noise: float  # the deviation of one unfiltered coordinate; NaN for a few frames
     ventricle: Ventricle | None
     strains: dict[str, Strain]  # by region, EVERY_MARKER first
@@ -42,10 +44,6 @@ class Deformation:
     @property
     def whole(self) -> Strain:
         return self.strains[EVERY_MARKER]
-
-    @property
-    def shape(self) -> Array:
-        return self.points[self.reference]
 
     @property
     def length(self) -> float:
@@ -96,7 +94,7 @@ class Deformation:
         def is_weak(name: str) -> bool:
             at_most = shares[name] + np.nan_to_num(self.at_peak(name, "area_ratio").error)
             # A low share counts too, unless its error is so large that it says nothing.
-            is_low = shares[name] < WEAK * better and at_most < 1.5 * better
+            is_low = shares[name] < WEAK * better and at_most < better
             return bool(is_low or at_most < SURELY_WEAK * better)
 
         return sorted(filter(is_weak, shares), key=shares.__getitem__)
@@ -118,9 +116,10 @@ def analyse(
 ) -> Deformation:
     settings = settings or DeformationSettings()
     _check(recording)
-    reference, notes = _choose_reference(recording, settings.reference)
+    reference, notes = choose_reference(recording, settings.reference)
     points = low_pass(recording, settings.cutoff, progress.part(0, 0.3))
-    shape = points[reference]
+    shape, remarks = reference_shape(points, reference, recording.names)
+    notes += remarks
     known = np.flatnonzero(np.isfinite(shape[:, 0]))
     noise = left = tracking_noise(recording.points, shape)
     if settings.cutoff and recording.rate:
@@ -135,23 +134,29 @@ def analyse(
             "The markers surround no chamber. Set a long axis to get strains about it, thickening and torsion."
         )
 
-    def fit(group: tuple[str, Array]) -> Strain:
-        progress.check()
-        return fit_strain(describe_region(*group, shape, ventricle), points, shape, left)
-
     groups = region_groups(recording, settings, shape, ventricle)
     notes += [
         f"The region {name!r} has no marker in the reference frame."
         for name in settings.regions
         if name not in groups
     ]
-    strains = dict(zip(groups, in_parallel(fit, groups.items()), strict=True))
-    progress.update(0.9, "Fitting torsion")
+
+    def fit(name: str) -> Strain:
+        progress.update(0.4 + 0.5 * list(groups).index(name) / len(groups), "Fitting strain")
+        region = describe_region(name, groups[name], shape, ventricle)
+        if name == EVERY_MARKER and region.kind in (
+            Kind.CHAMBER,
+            Kind.SOLID,
+        ):  # the same fit, newly described
+            return replace(plain, region=region)
+        return fit_strain(region, points, shape, left)
+
+    strains = dict(zip(groups, in_parallel(fit, groups), strict=True))
     torsion = Measured(*np.full((2, len(points)), np.nan))
     if ventricle:
         torsion = fit_torsion(points, shape, plain, ventricle, left)
     return Deformation(
-        recording, settings, points, reference, noise, ventricle, strains, torsion, beats, notes
+        recording, settings, points, reference, shape, noise, ventricle, strains, torsion, beats, notes
     )
 
 
@@ -162,26 +167,6 @@ def _check(recording: Recording) -> None:
         raise recording.error(f"cannot have {recording.rate:g} frames a second")
     if (np.abs(recording.points) > 1e12).any():
         raise recording.error("has coordinates too large to be lengths")
-
-
-def _choose_reference(recording: Recording, chosen: int | None) -> tuple[int, list[str]]:
-    """The frame, and what the user should know of it."""
-    seen = np.isfinite(recording.points[..., 0])
-    counts, notes = seen.sum(1), []
-    if counts.max(initial=0) < 2:
-        raise recording.error("has no frame with two markers in 3D")
-    frame = int((counts > counts.max() / 2).argmax()) if chosen is None else chosen
-    if not 0 <= frame < len(counts):
-        raise recording.error(f"has no frame {frame}; its frames are 0 to {len(counts) - 1}")
-    if counts[frame] < 2:
-        raise recording.error(f"frame {frame} has too few markers for a reference; try {counts.argmax()}")
-    if not np.ptp(recording.points[frame, seen[frame]], axis=0).any():
-        raise recording.error(f"all markers are at one place in frame {frame}")
-    if chosen is None and frame:
-        notes.append(f"The reference is frame {frame}, the first that has most of the markers.")
-    if absent := [name for name, there in zip(recording.names, seen[frame], strict=True) if not there]:
-        notes.append(f"Missing from the reference frame, and so from every strain: {', '.join(absent)}.")
-    return frame, notes
 
 
 def _most_deformed(whole: Strain) -> int:

@@ -33,19 +33,21 @@ def fit_linear(design: Array, values: Array, loose: int = 0) -> LinearFit:
     normal = np.tensordot(present, design[:, :, None] * design[:, None], 1)
     firm = terms - loose
     inverse = np.linalg.inv(normal + np.diag(np.repeat([RIDGE, LOOSE_RIDGE], [firm, loose])))
-    known = np.where(seen[..., None], values, 0)
+    known, missing = values.copy(), np.nonzero(~seen)
+    known[missing] = 0
     coefficients = inverse[pattern] @ (design.T @ known)
-    misfit = (known - design[:, :firm] @ coefficients[:, :firm]) * seen[..., None]
-    count = seen.sum(1)
+    misfit = np.subtract(known, design[:, :firm] @ coefficients[:, :firm], out=known)
+    misfit[missing] = 0
+    count = present.sum(1)[pattern]
     spare = np.where(count > firm, count - firm, np.nan)
-    scatter = np.ascontiguousarray(misfit.swapaxes(1, 2)) @ misfit / spare[:, None, None]
+    scatter = misfit.swapaxes(1, 2) @ misfit / spare[:, None, None]
     return LinearFit(coefficients, scatter, count, pattern, present, inverse)
 
 
 def centroid(points: Array) -> Array:
     """The mean (..., 1, 3) of the points (..., markers, 3) that are there, or zero."""
-    count = np.isfinite(points[..., :1]).sum(-2, keepdims=True)
-    return np.nansum(points, -2, keepdims=True) / np.maximum(count, 1)
+    seen = np.isfinite(points[..., None, :, 0])
+    return (seen / np.maximum(seen.sum(-1, keepdims=True), 1)) @ np.where(np.isnan(points), 0, points)
 
 
 def principal_axes(points: Array) -> tuple[Array, Array]:

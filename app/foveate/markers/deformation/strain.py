@@ -149,7 +149,10 @@ def fit_strain(region: Region, points: Array, shape: Array, noise: float = np.na
     """
     dimensions = len(region.basis)
     linear = slice(1, 1 + dimensions)
-    fit = fit_linear(region.design, (points[:, region.markers] - region.centre) / region.size, region.loose)
+    places = points.take(region.markers, 1)
+    places -= np.tile(region.centre, (len(region.markers), 1))  # Whole rows subtract many times faster.
+    places /= region.size
+    fit = fit_linear(region.design, places, region.loose)
     covariance, count = fit.inverse[:, linear, linear], fit.present.sum(1)
     # The markers that are left must still spread in every direction.
     least_spread = 1 / np.sqrt(
@@ -164,10 +167,10 @@ def fit_strain(region: Region, points: Array, shape: Array, noise: float = np.na
     level = np.linalg.inv(np.linalg.cholesky(own @ own.swapaxes(1, 2)))
     rows = level[fit.pattern] @ fit.coefficients[:, linear]
 
-    determined = usable[fit.pattern] & (np.linalg.det(rows @ rows.swapaxes(1, 2).copy()) > 1e-12)
+    determined = usable[fit.pattern] & (np.linalg.det(rows @ rows.swapaxes(1, 2)) > 1e-12)
     rows[~determined] = region.basis
     # Only the misfit along the region counts: the rest is a surface's own unevenness.
-    misfit = ((rows @ fit.scatter) * rows).sum((1, 2)) / np.maximum((rows**2).sum((1, 2)), 1e-12)
+    misfit = np.einsum("fij,fij->f", rows @ fit.scatter, rows) / (np.einsum("fij,fij->f", rows, rows) + 1e-12)
     variance = np.fmax(misfit, 2 * (noise / region.size) ** 2)  # The reference has noise too.
     covariance = covariance[fit.pattern] * variance[:, None, None]
     return Strain(region, np.ascontiguousarray(rows.swapaxes(1, 2)), covariance, determined, fit.count)

@@ -19,9 +19,11 @@ def fit_torsion(points: Array, shape: Array, whole: Strain, ventricle: Ventricle
     markers, unknown = whole.region.markers, np.full(len(points), np.nan)
     if len(markers) < FEWEST or len(whole.region.basis) < 3:
         return Measured(unknown, unknown)
-    rest, now = shape[markers] - ventricle.centre, points[:, markers]
-    undone = (now - centroid(now)) @ (np.linalg.inv(whole.gradient).swapaxes(1, 2) @ whole.region.basis)
-    undone += centroid(rest + 0 * now)
+    rest, now = shape[markers] - ventricle.centre, points.take(markers, 1)
+    undo = np.linalg.inv(whole.gradient).swapaxes(1, 2) @ whole.region.basis
+    seen = np.isfinite(now[:, None, :, 0]) / np.maximum(whole.markers, 1)[:, None, None]
+    undone = now @ undo
+    undone += seen @ rest - centroid(now) @ undo
 
     heights = rest @ ventricle.axis
     spokes = rest - heights[:, None] * ventricle.axis

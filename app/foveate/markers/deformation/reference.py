@@ -1,0 +1,54 @@
+"""The frame and the shape of zero strain."""
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.deformation.fitting import mean_and_deviation, rigid_motion
+from foveate.markers.deformation.settings import Recording
+
+SAME_SHAPE = 0.01  # the most misfit of two frames that are alike, over the markers' spread
+MOST_SEARCHED = 500  # frames
+
+
+def choose_reference(recording: Recording, chosen: int | None) -> tuple[int, list[str]]:
+    """The frame, and what the user should know of it."""
+    seen = np.isfinite(recording.points[..., 0])
+    counts, notes = seen.sum(1), []
+    if counts.max(initial=0) < 2:
+        raise recording.error("has no frame with two markers in 3D")
+    frame = int((counts > counts.max() / 2).argmax()) if chosen is None else chosen
+    if not 0 <= frame < len(counts):
+        raise recording.error(f"has no frame {frame}; its frames are 0 to {len(counts) - 1}")
+    if counts[frame] < 2:
+        raise recording.error(f"frame {frame} has too few markers for a reference; try {counts.argmax()}")
+    if not np.ptp(recording.points[frame, seen[frame]], axis=0).any():
+        raise recording.error(f"all markers are at one place in frame {frame}")
+    if chosen is None and frame:
+        notes.append(f"The reference is frame {frame}, the first that has most of the markers.")
+    return frame, notes
+
+
+def reference_shape(points: Array, frame: int, names: list[str]) -> tuple[Array, list[str]]:
+    """The markers (markers, 3) in that frame, and what the user should know of them.
+
+    One that is hidden just then is taken from a frame in which the others have the same shape.
+    """
+    shape, seen = points[frame].copy(), np.isfinite(points[..., 0])
+    known, borrowed, absent = seen[frame], [], []
+    is_comparable = seen[:, known].sum(1) >= max(4, 0.75 * known.sum())
+    for marker in np.flatnonzero(~known):
+        frames = np.flatnonzero(seen[:, marker] & is_comparable)
+        frames = frames[np.argsort(abs(frames - frame))[:MOST_SEARCHED]]
+        turn, shift = rigid_motion(points[frames], points[frame])
+        moved = points[frames] @ turn + shift
+        misfits = mean_and_deviation(((moved - points[frame]) ** 2).sum(-1).T)[0]
+        if misfits.min(initial=np.inf) < SAME_SHAPE**2 * shape[known].var(0).sum():
+            shape[marker] = moved[misfits.argmin(), marker]
+            borrowed.append(f"{names[marker]} (from frame {frames[misfits.argmin()]})")
+        else:
+            absent.append(names[marker])
+    notes = {
+        "Missing from the reference frame, and placed by a frame of the same shape": borrowed,
+        "Missing from the reference frame, and so from every strain": absent,
+    }
+    return shape, [f"{text}: {', '.join(markers)}." for text, markers in notes.items() if markers]
