@@ -12,11 +12,10 @@ from PyQt6.QtCore import QEventLoop, QTimer
 from foveate.formats.points.read import read_points
 from foveate.gui.application import application
 from foveate.gui.canvas import Pointer
-from foveate.gui.loader import Loader
 from foveate.gui.window import MainWindow
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.markers.video import Video
-from foveate.study.markers import setup
+from foveate.study.markers import detecting, setup
 from foveate.study.markers.blocks import retriangulate
 from foveate.study.markers.part import MarkersPart
 from foveate.study.study import Study
@@ -66,7 +65,7 @@ def wait(duration):
 
 def settle(window):
     wait(0.05)
-    while window.jobs.busy or any(loader.busy for loader in window.findChildren(Loader)):
+    while not window.is_idle:
         wait(0.05)
 
 
@@ -138,6 +137,19 @@ def bench_edits(work):
         with workspace(long_pig(frames, markers), work) as space:
             for name, taken in edit_times(space):
                 yield Figure(f"{name}, {frames} frames, {markers} markers", taken, "ms", 33, "the goal")
+
+
+def bench_threshold(work):
+    part = long_pig(*SIZES[-1])
+    part.detector = detecting.train(part)
+    with workspace(part, work) as space:
+        space.reveal("Threshold")
+        panel, turns = space.threshold.panel, count()
+        panel.measure_button.click()
+        settle(space.shell)
+        panel.slider.setSliderDown(True)
+        taken = drawn_ms(lambda: panel.slider.setSliderPosition(50 + 40 * next(turns)))
+        yield Figure(f"Dragging the threshold, {part.frames} frames", taken, "ms", 33, "the goal")
 
 
 def bench_stall(work):

@@ -5,12 +5,15 @@ import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
+from foveate.errors import InputError
+from foveate.formats.cameras.read import read_cameras
 from foveate.formats.points import xmalab
 from foveate.formats.points.export import POINT_FORMATS
 from foveate.formats.points.read import read_points
 from foveate.formats.video.open import open_video
 from foveate.gui.markers.files import REFINE, REVIEW, TRUTH
 from foveate.markers.tracks import Source
+from foveate.study.markers.setup import set_cameras
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def published(pig):
 @pytest.fixture
 def opened(window, pig, settle):
     window.workspace("markers").docks["3D"].hide()
-    window.open_files([pig / "clip2/cam1.avi", pig / "dlt.csv", pig / "clip2/cam2.avi"])
+    window.open_files([pig / "clip2/cam2.avi", pig / "dlt.csv", pig / "clip2/cam1.avi"])
     settle(window)
     return window.current
 
@@ -94,6 +97,22 @@ def test_no_export_replaces_an_imported_file(opened, published, bring_in, answer
     opened.shell.action("XMALab 3D points…").trigger()
     settle(opened.shell)
     assert "is an input" in opened.shell.banner.text() and (tmp_path / "points.csv").read_bytes() == before
+
+
+def test_a_calibration_that_misfits_the_tracks_is_refused(opened, pig, published, bring_in):
+    part = bring_in(published.positions, REVIEW)
+    with pytest.raises(InputError, match="does not fit these tracks"):
+        set_cameras(part, read_cameras([pig / "undistorted_calibration"]))
+
+
+def test_the_videos_can_be_exchanged_and_back(opened, press, settle):
+    opened.shell.action("Exchange the two videos").trigger()
+    settle(opened.shell)
+    exchanged = opened.session.part
+    assert opened.views[0].title.text().endswith("cam2.avi") and len(exchanged.cameras) == 2
+    press("Ctrl+Z")
+    exchanged.close()
+    assert opened.views[0].title.text().endswith("cam1.avi")
 
 
 def test_a_cut_short_video_is_named_and_the_study_stays(opened, pig, tmp_path, settle):

@@ -126,6 +126,13 @@ def test_a_run_over_some_frames_leaves_the_others(part):
     assert np.array_equal(part.tracks.points2d[25:], before.points2d[25:] + 0.25)
 
 
+def test_a_dismissed_doubt_is_not_raised_again(part):
+    result = run_of(part)
+    edits.dismiss_doubt(part, result.tracks.doubts[0]).apply()
+    adopt_run(part, result).apply()
+    assert part.tracks.doubts == result.tracks.doubts[1:]
+
+
 def test_walking_the_doubts_visits_each_and_wraps_round():
     doubts = in_order(
         [Doubt("b", 5, 9, ""), Doubt("a", 5, 6, ""), Doubt("a", 1, 1, ""), Doubt("x", 7, 7, "")], {"x"}

@@ -5,6 +5,7 @@ import pytest
 import tifffile
 
 from foveate.markers.tracking.settings import TrackSettings
+from foveate.markers.tracks import Doubt
 from foveate.study.markers import edits
 from foveate.study.markers.blocks import ARRAYS, copy_of
 from foveate.study.markers.doubts import doubts_of
@@ -28,12 +29,13 @@ def test_everything_survives_saving(on_disk, tmp_path):
     part.settings = TrackSettings(6.5, 12, (None, (1, 2, 20, 22)), (3, 25), -2, 0.7, True, 5)
     part.unit, part.rate, part.notes, part.truth = "cm", 250.0, ["é"], copy_of(part.tracks)
     edits.hide_tracks(part, [1]).apply()
+    edits.dismiss_doubt(part, Doubt("b", 1, 2, "faint")).apply()
     edits.delete_tracks(part, [3]).apply()
     edits.mark_reviewed(part, range(4, 9)).apply()
     save_study(Study(part), tmp_path / "a.foveate")
     again = load_study(tmp_path / "a.foveate").markers
     again.close()
-    for name in "settings", "unit", "rate", "notes", "hidden", "references", "deformation":
+    for name in "settings", "dismissed", "unit", "rate", "notes", "hidden", "references", "deformation":
         assert getattr(again, name) == getattr(part, name)
     for ours, theirs in (part.tracks, again.tracks), (part.truth, again.truth):
         assert (ours.names, ours.doubts) == (theirs.names, theirs.doubts)

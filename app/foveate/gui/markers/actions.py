@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from foveate.formats.points.export import POINT_FORMATS
 from foveate.gui.actions import Action
 from foveate.gui.markers.exports import Exports
+from foveate.study.markers.importing import set_truth
 from foveate.study.markers.setup import change_settings
 
 if TYPE_CHECKING:
@@ -53,21 +54,72 @@ def _tracking(space: MarkersWorkspace) -> list[Action]:
         Action, menu="Tracking", group="detector", enabled=lambda: is_free() and session.part.detector
     )
     return [
-        run("Track", space.run_job, shortcut="Ctrl+R", icon="play-circle-outline", primary=True, enabled=partial(is_free, 2),
-            tip="Find and follow every marker. What you set by hand is kept."),
-        run("Track again", runs.track_again, shortcut="R", icon="reload", toolbar=True, enabled=has_tracks,
-            tip="Carry your corrections to the frames around them: in the picked frames, or else in all"),
-        run("Take names from another trial…", runs.take_names, enabled=has_tracks,
-            tip="Name these tracks after the same animal's markers in a study or a file of 3D points"),
-        cameras("Open calibration…", files.choose_calibration, tip="Both cameras' MayaCam files, or a DLT file"),
-        cameras("Calibrate…", files.calibrate, enabled=lambda: True, tip="Make a calibration from pictures of a calibration object"),
-        cameras("Swap the calibration's cameras", files.swap_cameras, enabled=lambda: is_free() and session.part.cameras),
-        cameras("Draw the search region", space.use_region_tools, tip="Drag a box in each view; markers outside it are ignored"),
-        cameras("Search the whole picture", clear_regions, enabled=lambda: is_free() and any(session.part.settings.regions)),
-        detector("Load detector…", runs.choose_detector, enabled=is_free, tip="Use a saved detector in place of training one"),
-        detector("Save detector…", runs.save_detector, tip="Save it for other recordings with the same markers and settings"),
+        run(
+            "Track",
+            space.run_job,
+            shortcut="Ctrl+R",
+            icon="play-circle-outline",
+            primary=True,
+            enabled=partial(is_free, 2),
+            tip="Find and follow every marker. What you set by hand is kept.",
+        ),
+        run(
+            "Track again",
+            runs.track_again,
+            shortcut="R",
+            icon="reload",
+            toolbar=True,
+            enabled=has_tracks,
+            tip="Carry your corrections to the frames around them: in the picked frames, or else in all",
+        ),
+        run(
+            "Take names from another trial…",
+            runs.take_names,
+            enabled=has_tracks,
+            tip="Name these tracks after the same animal's markers in a study or a file of 3D points",
+        ),
+        cameras(
+            "Open calibration…", files.choose_calibration, tip="Both cameras' MayaCam files, or a DLT file"
+        ),
+        cameras(
+            "Calibrate…",
+            files.calibrate,
+            enabled=lambda: True,
+            tip="Make a calibration from pictures of a calibration object",
+        ),
+        cameras(
+            "Exchange the two videos",
+            files.exchange_videos,
+            enabled=lambda: is_free(2) and not session.tracks.names,
+        ),
+        cameras(
+            "Exchange the two calibrations",
+            files.exchange_cameras,
+            enabled=lambda: is_free() and session.part.cameras,
+        ),
+        cameras(
+            "Draw the search region",
+            space.use_region_tools,
+            tip="Drag a box in each view; markers outside it are ignored",
+        ),
+        cameras(
+            "Search the whole picture",
+            clear_regions,
+            enabled=lambda: is_free() and any(session.part.settings.regions),
+        ),
+        detector(
+            "Load detector…",
+            runs.choose_detector,
+            enabled=is_free,
+            tip="Use a saved detector in place of training one",
+        ),
+        detector(
+            "Save detector…",
+            runs.save_detector,
+            tip="Save it for other recordings with the same markers and settings",
+        ),
         detector("Drop detector", runs.drop_detector, tip="The next run trains a new one"),
-    ]  # fmt: skip
+    ]
 
 
 def _files(space: MarkersWorkspace) -> list[Action]:
@@ -81,12 +133,26 @@ def _files(space: MarkersWorkspace) -> list[Action]:
     return [
         Action("Open videos…", files.choose_videos, "File", group="markers"),
         Action("Import points…", files.choose_points, "File", "Ctrl+I", group="markers"),
-        export("2D points, 3D points and statuses…", exports.results, shortcut="Ctrl+E", icon="export", toolbar=True,
-               tip="Export the tracks in XMALab's layouts. File ▸ Export has the other formats.", group="run"),
+        Action(
+            "Drop the imported truth",
+            lambda: session.do(set_truth(session.part, None)),
+            "File",
+            enabled=lambda: session.part.truth,
+            group="markers",
+        ),
+        export(
+            "2D points, 3D points and statuses…",
+            exports.results,
+            shortcut="Ctrl+E",
+            icon="export",
+            toolbar=True,
+            tip="Export the tracks in XMALab's layouts. File ▸ Export has the other formats.",
+            group="run",
+        ),
         *formats,
-        of_video("Detections in every frame…", space.runs.export_detections),
+        of_video("Detections in every frame…", exports.detections),
         of_video("Movie…", partial(exports.movie, space.views)),
-    ]  # fmt: skip
+    ]
 
 
 def _corrections(space: MarkersWorkspace) -> list[Action]:
@@ -99,21 +165,69 @@ def _corrections(space: MarkersWorkspace) -> list[Action]:
     scope = "in the picked frames, or else from this frame on"
     return [
         point("New marker", fix.new_marker, shortcut="M", icon="plus", enabled=lambda: session.part.videos),
-        point("Delete point", fix.delete_points, shortcut=("Del", "Backspace"), tip="In this frame, or in the picked frames"),
-        point("Delete point in the last clicked view", partial(fix.delete_points, True), shortcut="Shift+Del", enabled=lambda: fix.has_one() and session.part.videos),
-        point("Delete points from this frame on", lambda: fix.delete_points(frames=session.scope), shortcut="Alt+Del"),
-        pair("Swap tracks", fix.swap, shortcut="S", icon="swap-horizontal", tip=f"Exchange two selected markers {scope}"),
-        pair("Swap in the last clicked view", partial(fix.swap, True), shortcut="Shift+S", enabled=lambda: fix.has_two() and session.part.videos),
-        track("Split track", fix.split, shortcut="X", icon="call-split", tip=f"Move the selected marker's points to a new track, {scope}"),
-        pair("Join tracks", fix.join, shortcut="J", icon="call-merge", tip="Give the marker selected first the points of the second"),
+        point(
+            "Delete point",
+            fix.delete_points,
+            shortcut=("Del", "Backspace"),
+            tip="In this frame, or in the picked frames",
+        ),
+        point(
+            "Delete point in the last clicked view",
+            partial(fix.delete_points, True),
+            shortcut="Shift+Del",
+            enabled=lambda: fix.has_one() and session.part.videos,
+        ),
+        point(
+            "Delete points from this frame on",
+            lambda: fix.delete_points(frames=session.scope),
+            shortcut="Alt+Del",
+        ),
+        pair(
+            "Swap tracks",
+            fix.swap,
+            shortcut="S",
+            icon="swap-horizontal",
+            tip=f"Exchange two selected markers {scope}",
+        ),
+        pair(
+            "Swap in the last clicked view",
+            partial(fix.swap, True),
+            shortcut="Shift+S",
+            enabled=lambda: fix.has_two() and session.part.videos,
+        ),
+        track(
+            "Split track",
+            fix.split,
+            shortcut="X",
+            icon="call-split",
+            tip=f"Move the selected marker's points to a new track, {scope}",
+        ),
+        pair(
+            "Join tracks",
+            fix.join,
+            shortcut="J",
+            icon="call-merge",
+            tip="Give the marker selected first the points of the second",
+        ),
         track("Rename…", fix.rename, shortcut="F2", icon="rename-box"),
         several("Hide", fix.hide, shortcut="H", checked=fix.is_hidden),
-        several("Delete tracks", fix.delete_tracks, shortcut="Ctrl+Del", icon="trash-can-outline",
-                tip="Remove the selected markers from every frame. Tracking again does not bring them back."),
+        several(
+            "Delete tracks",
+            fix.delete_tracks,
+            shortcut="Ctrl+Del",
+            icon="trash-can-outline",
+            tip="Remove the selected markers from every frame. Tracking again does not bring them back.",
+        ),
         review("Dismiss this doubt", fix.dismiss_doubt, shortcut="K", enabled=lambda: session.doubt),
-        review("Frames are reviewed", fix.switch_reviewed, shortcut="V", checked=fix.is_reviewed, enabled=lambda: session.tracks.names,
-               tip="Every marker here is tracked and right. Runs keep these frames, and ROC curves take them as truth."),
-    ]  # fmt: skip
+        review(
+            "Frames are reviewed",
+            fix.switch_reviewed,
+            shortcut="V",
+            checked=fix.is_reviewed,
+            enabled=lambda: session.tracks.names,
+            tip="All is right here. Runs keep these frames, and ROC curves take them as truth.",
+        ),
+    ]
 
 
 def _viewing(space: MarkersWorkspace) -> list[Action]:
@@ -124,15 +238,33 @@ def _viewing(space: MarkersWorkspace) -> list[Action]:
         return Action(title, run, "View", key, icon, tip, checked=is_on, toolbar=True, group="markers")
 
     return [
-        switch("Enhance contrast", "enhance", "E", "image-filter-black-white", "Show each pixel relative to its surroundings"),
+        switch(
+            "Enhance contrast",
+            "enhance",
+            "E",
+            "image-filter-black-white",
+            "Show each pixel relative to its surroundings",
+        ),
         switch("Show tracks", "tracks", "T", "circle-double"),
         switch("Show names", "names", "Shift+T", "label-outline"),
         switch("Show loupe", "loupe", "L", "magnify", "The pixels round the selected marker"),
-        replace(switch("Snap to centres", "snap", "C", "magnet", "Hold Shift to place one point freely"), menu="Correct"),
-        Action("Zoom to markers", space.zoom_to_markers, "View", "Z", "image-filter-center-focus", "The selected ones, or else all",
-               lambda: session.tracks.names, toolbar=True, group="markers"),
+        replace(
+            switch("Snap to centres", "snap", "C", "magnet", "Hold Shift to place one point freely"),
+            menu="Correct",
+        ),
+        Action(
+            "Zoom to markers",
+            space.zoom_to_markers,
+            "View",
+            "Z",
+            "image-filter-center-focus",
+            "The selected ones, or else all",
+            lambda: session.tracks.names,
+            toolbar=True,
+            group="markers",
+        ),
         Action("Fit the views", space.fit_views, "View", "F", group="markers"),
-    ]  # fmt: skip
+    ]
 
 
 def _going(space: MarkersWorkspace) -> list[Action]:

@@ -1,9 +1,7 @@
-"""Exporting tracks and movies. Each is written in a job, from a copy, while the user goes on."""
+"""Exporting tracks, detections and movies. Each is written in a job, from a copy, while the user goes on."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from foveate.formats.points.export import PointFormat
@@ -11,7 +9,8 @@ from foveate.gui import dialogs
 from foveate.gui.markers.movie import movie_frames
 from foveate.gui.markers.session import Session
 from foveate.gui.markers.view import MarkerView
-from foveate.study.markers.blocks import copy_of
+from foveate.progress import Progress
+from foveate.study.markers import detecting
 
 MOVIE_RATE = 30
 
@@ -20,48 +19,58 @@ class Exports:
     def __init__(self, session: Session) -> None:
         self.session, self.shell = session, session.shell
 
-    def points(self, kind: PointFormat, name: str) -> None:
-        part = self.session.part
-        offered, filters = f"{self.shell.study.name}_{name}{kind.ending}", f"{kind.title} (*{kind.ending})"
-        if path := dialogs.save_file(self.shell, f"Export {kind.title}", offered, filters):
-            arguments = path, copy_of(part.tracks), part.rate, part.unit, self.inputs
-            self.shell.jobs.run("Exporting", lambda _: kind.export(*arguments), self.report_written)
+    def points(self, kind: PointFormat, key: str) -> None:
+        path = self._ask_path(kind.title, f"{key}{kind.ending}", f"{kind.title} (*{kind.ending})")
+        if not path:
+            return
+        files = [path.with_stem(f"{path.stem}_cam{number}") for number in (1, 2) if key == "deeplabcut"]
+        if self._may_replace(files):
+            part = self.session.snapshot()
+            self._write(
+                files or [path],
+                lambda inputs, _: kind.export(path, part.tracks, part.rate, part.unit, inputs),
+            )
 
     def results(self) -> None:
-        from foveate.study.tracking_run import write_results
+        from foveate.study.tracking_run import RESULTS, write_results
 
-        if folder := dialogs.open_folder(
-            self.shell, "Choose a folder for the 2D and 3D points and the statuses"
-        ):
-            part = replace(self.session.part, tracks=copy_of(self.session.tracks))
-            if (folder / "points3d.csv").exists() and not dialogs.ask(
-                self.shell, f"{folder} already holds results.", "Replace them"
-            ):
-                return
-            inputs = self.inputs
-            self.shell.jobs.run(
-                "Exporting",
-                lambda _: write_results(folder, part, inputs),
-                lambda _: self.report_written([folder]),
-            )
+        folder = dialogs.open_folder(self.shell, "Choose a folder for the 2D points, 3D points and statuses")
+        if folder and self._may_replace(folder / name for name in RESULTS):
+            part = self.session.snapshot()
+            self._write([folder], lambda inputs, _: write_results(folder, part, inputs))
+
+    def detections(self) -> None:
+        choices = {
+            f"Camera {view + 1}{', with the candidates below the threshold' * keeps_all}": (view, keeps_all)
+            for keeps_all in (False, True)
+            for view in range(len(self.session.part.videos))
+        }
+        if choice := dialogs.choose(self.shell, "Which detections?", list(choices)):
+            view, keeps_all = choices[choice]
+            if path := self._ask_path("detections", f"detections{view + 1}.csv", "CSV (*.csv)"):
+                self._write(
+                    [path], partial(detecting.export_detections, path, self.session.part, view, keeps_all)
+                )
 
     def movie(self, views: Sequence[MarkerView]) -> None:
         from foveate.formats.video.write import write_movie
 
-        name = f"{self.shell.study.name}_tracks.mp4"
-        if path := dialogs.save_file(self.shell, "Export a movie", name, "MP4 (*.mp4);;AVI (*.avi)"):
-            frames, inputs = movie_frames(self.session, views[: len(self.session.part.videos)]), self.inputs
-            self.shell.jobs.run(
-                "Writing the movie",
-                lambda progress: write_movie(path, frames(progress), MOVIE_RATE, inputs),
-                lambda _: self.report_written([path]),
+        if path := self._ask_path("a movie", "tracks.mp4", "MP4 (*.mp4);;AVI (*.avi)"):
+            frames = movie_frames(self.session, views[: len(self.session.part.videos)])
+            self._write(
+                [path], lambda inputs, progress: write_movie(path, frames(progress), MOVIE_RATE, inputs)
             )
 
-    @property
-    def inputs(self) -> list[Path]:
-        """What no export may overwrite."""
-        study = self.shell.study
-        return [*study.input_paths, *self.session.part.sources, *filter(None, [study.path])]
+    def _ask_path(self, what: str, name: str, filters: str) -> Path | None:
+        return dialogs.save_file(self.shell, f"Export {what}", f"{self.shell.study.name}_{name}", filters)
 
-    def report_written(self, paths: Sequence[Path]) -> None:
-        self.shell.say(f"Wrote {' and '.join(map(str, paths))}")
+    def _may_replace(self, paths: Iterable[Path]) -> bool:
+        """For files whose names the user did not type, and so was not warned of."""
+        there = ", ".join(path.name for path in paths if path.exists())
+        return not there or bool(dialogs.ask(self.shell, f"That folder already holds {there}.", "Replace"))
+
+    def _write(self, paths: Sequence[Path], write: Callable[[list[Path], Progress], object]) -> None:
+        """`write` gets the files that it may not replace."""
+        study, told = self.shell.study, f"Wrote {' and '.join(map(str, paths))}"
+        inputs = [*study.input_paths, *self.session.part.sources, *filter(None, [study.path])]
+        self.shell.jobs.run("Exporting", partial(write, inputs), lambda _: self.shell.say(told))

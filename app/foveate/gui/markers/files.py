@@ -16,6 +16,7 @@ from foveate.gui.markers.session import Session
 from foveate.markers.camera import Camera
 from foveate.markers.tracks import Tracks
 from foveate.progress import Progress
+from foveate.study.history import Assign
 from foveate.study.markers import detecting, importing, setup
 from foveate.study.markers.doubts import doubts_of
 from foveate.study.markers.part import MarkersPart
@@ -24,6 +25,7 @@ from foveate.study.study import Study
 
 VIDEOS = f"Videos and calibrations (*{' *'.join(VIDEO_ENDINGS)} *.csv *.txt);;All files (*)"
 POINTS = "Points (*.csv *.trc *.c3d);;All files (*)"
+SECOND = "Use it as camera 2"
 REVIEW, REFINE, TRUTH = "Review them", "Centre, then review", "Use as ROC truth"
 
 
@@ -32,9 +34,8 @@ class FileTasks:
         self.session, self.shell = session, session.shell
 
     def choose_videos(self) -> None:
-        if paths := dialogs.open_files(
-            self.shell, "Open both cameras' videos, and their calibration", VIDEOS
-        ):
+        title = "Open both cameras' videos, and their calibration"
+        if paths := dialogs.open_files(self.shell, title, VIDEOS):
             self.open(sorted(paths))
 
     def choose_calibration(self) -> None:
@@ -54,42 +55,60 @@ class FileTasks:
 
         dialog = CalibrationDialog(self.shell, can_use=bool(self.session.part.videos))
         if dialog.exec() and self.session.part.videos:
-            self._set_cameras(dialog.cameras, [], dialog.unit)
+            self.session.do(setup.set_cameras(self.session.part, dialog.cameras, dialog.unit))
         dialog.deleteLater()
 
-    def swap_cameras(self) -> None:
+    def exchange_videos(self) -> None:
         part = self.session.part
-        self.session.do(
-            setup.set_cameras(part, part.cameras[::-1], part.unit, "Swap the calibration's cameras")
-        )
+
+        def exchange(opened: MarkersPart) -> None:
+            opened.cameras, opened.sources, opened.unit, opened.rate = (
+                part.cameras,
+                part.sources,
+                part.unit,
+                part.rate,
+            )
+            opened.settings = replace(
+                part.settings, regions=part.settings.regions[::-1], offset=-part.settings.offset
+            )
+            self.shell.complain("")
+            self.session.do(Assign("Exchange the videos", self.shell.study, markers=opened))
+
+        paths = [reference.path for reference in reversed(part.references)]
+        self.shell.jobs.run("Opening the videos", partial(MarkersPart.open, paths, ()), exchange)
+
+    def exchange_cameras(self) -> None:
+        part = self.session.part
+        self.session.do(setup.set_cameras(part, part.cameras[::-1], part.unit, "Exchange the calibrations"))
 
     def _open_sorted(self, files: Files) -> None:
-        """Videos first, then the calibration, the detector and the points, each once the last is in."""
-        part, run = self.session.part, self.shell.jobs.run
-        self.shell.complain("")
+        """Each kind of file is opened once the one before it is in."""
+        has_videos = bool(self.session.part.videos)
         if files.videos:
             self._open_videos(files)
-        elif files.points and not (part.videos or files.calibration):
-            read = partial(importing.read_any_points, files.points)
-            run(
-                "Opening",
-                lambda _: importing.part_of_points(read(), files.points[0]),
-                partial(self._start, Files(), files.points),
-            )
-        elif not part.videos and (others := files.calibration + files.detectors):
+        elif not has_videos and (others := files.calibration + files.detectors):
             raise InputError(f"{others[0]}: open the videos first, or together with it")
         elif files.calibration:
-
-            def go_on(cameras: list[Camera]) -> None:
-                self._set_cameras(cameras, files.calibration)
-                self._open_sorted(replace(files, calibration=[]))
-
-            run("Opening the calibration", lambda _: read_cameras(files.calibration), go_on)
+            self._open_calibration(files)
         elif files.detectors:
             self.session.detector_chosen.emit(files.detectors[0])
             self._open_sorted(replace(files, detectors=[]))
-        elif files.points:
+        elif files.points and has_videos:
             self._ask_purpose(files.points)
+        elif files.points:
+            self.shell.jobs.run(
+                "Opening", lambda _: importing.open_points(files.points), partial(self._start, Files())
+            )
+
+    def _open_calibration(self, files: Files) -> None:
+        def go_on(cameras: list[Camera]) -> None:
+            _check_pair(cameras, files.calibration)
+            self.session.part.sources += files.calibration
+            self.session.do(setup.set_cameras(self.session.part, cameras))
+            self.shell.complain("")
+            self._open_sorted(replace(files, calibration=[]))
+
+        self.shell.jobs.run("Opening the calibration", lambda _: read_cameras(files.calibration), go_on)
 
     def _open_videos(self, files: Files) -> None:
         part, paths = self.session.part, files.videos
@@ -98,34 +117,24 @@ class FileTasks:
                 f"{paths[2]}: a recording has two videos; for numbered images, open each camera's folder"
             )
         if len(paths) == len(part.references) == 1 and paths[0].resolve() != part.references[0].path:
-            second, alone = "Use it as camera 2", "Open it alone"
-            if not (
-                answer := dialogs.ask(
-                    self.shell, f"Is {paths[0].name} this recording's second camera?", second, alone
-                )
-            ):
+            question = f"Is {paths[0].name} this recording's second camera?"
+            if not (answer := dialogs.ask(self.shell, question, SECOND, "Open it alone")):
                 return
-            paths = [part.references[0].path, *paths] if answer == second else paths
-        opening = partial(MarkersPart.open, paths, ())
+            paths = [part.references[0].path, *paths] if answer == SECOND else paths
+
+        def work(progress: Progress) -> MarkersPart:
+            opened = MarkersPart.open(paths, files.calibration, progress)
+            _check_pair(opened.cameras, files.calibration)
+            return opened
+
         self.shell.jobs.run(
-            "Opening the videos", opening, partial(self._start, replace(files, videos=[]), [])
+            "Opening the videos", work, partial(self._start, replace(files, videos=[], calibration=[]))
         )
 
-    def _start(self, rest: Files, sources: list[Path], part: MarkersPart) -> None:
-        part.sources += sources
+    def _start(self, rest: Files, part: MarkersPart) -> None:
         if self.shell.start_study(Study(markers=part)):
-            self._open_sorted(rest)
             self.shell.complain("\n".join(part.video_notes))
-
-    def _set_cameras(self, cameras: list[Camera], paths: Sequence[Path], unit: str = "") -> None:
-        part = self.session.part
-        if len(cameras) != 2:
-            held = f"{paths[0]}: holds" if paths else "The calibration has"
-            raise InputError(
-                f"{held} {len(cameras)} camera(s), and tracking needs two; choose both cameras' files together"
-            )
-        part.sources += paths
-        self.session.do(setup.set_cameras(part, cameras, unit))
+            self._open_sorted(rest)
 
     def _ask_purpose(self, paths: list[Path]) -> None:
         question = f"What are the points in {paths[0].name} for?"
@@ -164,3 +173,8 @@ class FileTasks:
                 self._import_points(paths, purpose, choice)
 
         self.shell.jobs.run("Importing", work, done, failed=failed)
+
+
+def _check_pair(cameras: list[Camera], paths: list[Path]) -> None:
+    if paths and len(cameras) != 2:
+        raise InputError(f"{paths[0]}: tracking needs two cameras, not {len(cameras)}; open both together")

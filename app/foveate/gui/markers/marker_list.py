@@ -173,7 +173,7 @@ class MarkerList(QWidget):
         if len(part.videos) < 2:
             return "Open both cameras' videos and their calibration."
         if not part.cameras:
-            return "These videos need a calibration: open one, or make one from pictures of a calibration object."
+            return "Open these videos' calibration, or make one from pictures of a calibration object."
         return "Press Track to find the markers."
 
     def _show_selection(self) -> None:

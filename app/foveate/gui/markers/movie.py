@@ -1,7 +1,7 @@
 """The views as a movie: side by side, with the zoom, contrast and overlays that they have on screen."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from PyQt6.QtCore import QPointF, QRectF
 from PyQt6.QtGui import QColor, QImage, QPainter, QTransform
@@ -15,7 +15,6 @@ from foveate.gui.markers.player import read_picture
 from foveate.gui.markers.session import Session
 from foveate.gui.markers.view import MarkerView
 from foveate.progress import Progress
-from foveate.study.markers.blocks import copy_of
 
 HEIGHT = 720
 
@@ -30,7 +29,7 @@ class _Pane:
 
 def movie_frames(session: Session, views: Sequence[MarkerView]) -> Callable[[Progress], Iterator[Array]]:
     """Takes what it needs from the window now, so that a job can draw the picked frames, or all."""
-    part, options = replace(session.part, tracks=copy_of(session.tracks)), dict(session.options)
+    part, options = session.snapshot(), dict(session.options)
     markers, diameter = session.visible if options["tracks"] else [], session.diameter
     frames, panes = session.span or range(part.frames), list(_panes(views))
 

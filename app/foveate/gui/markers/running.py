@@ -16,7 +16,6 @@ from foveate.markers.tracking.settings import TrackResult
 from foveate.progress import Progress
 from foveate.study.history import Assign
 from foveate.study.markers import detecting, edits, importing, setup
-from foveate.study.markers.blocks import copy_of
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.runs import adopt_run
 from foveate.study.markers.sorting import DETECTOR_ENDING
@@ -37,7 +36,7 @@ class Runs:
         session.selection_changed.connect(self.prepare_snapping)
 
     def track(self, frames: range | None = None) -> None:
-        part = self._snapshot()
+        part = self.session.snapshot()
         settings = replace(part.settings, frames=(frames.start, frames.stop)) if frames else part.settings
         covered = range(part.frames)[slice(*settings.frames or (None,))]
 
@@ -58,7 +57,7 @@ class Runs:
     def take_names(self) -> None:
         filters = "Studies and 3D points (*.foveate *.csv *.trc *.c3d)"
         if path := dialogs.open_file(self.shell, "Choose another trial of this animal", filters):
-            part = self._snapshot()
+            part = self.session.snapshot()
 
             def rename(matched: tuple[dict[str, str], str]) -> None:
                 names, note = matched
@@ -86,10 +85,8 @@ class Runs:
 
         name, detector = self.shell.study.name + DETECTOR_ENDING, self.session.part.detector
         if detector and (path := dialogs.save_file(self.shell, "Save the detector", name, DETECTORS)):
-            write_detector(path, detector)
+            write_detector(path, detector, self.shell.study.input_paths)
             self.shell.say(f"Wrote {path}")
-
-    def export_detections(self) -> None: ...
 
     def prepare_snapping(self) -> None:
         """Load the compiled fit and measure the markers now, so that dropping a point waits for neither."""
@@ -104,13 +101,9 @@ class Runs:
 
             self._preparer.request(lambda: detecting.prepare_centring(part), keep)
 
-    def _snapshot(self) -> MarkersPart:
-        """The part as it is now, for a job to read while the user goes on editing."""
-        return replace(self.session.part, tracks=copy_of(self.session.tracks))
-
     def _merge(self, frames: range, tracked: MarkersPart, result: TrackResult) -> None:
-        """Edits made during the run count too, so the merge is with the newest state, and repeats if need be."""
-        part, history = self._snapshot(), self.shell.study.history
+        """Edits made during the run count too, so it merges with the newest state, again if need be."""
+        part, history = self.session.snapshot(), self.shell.study.history
         latest = history.to_undo
         if (part.cameras, part.settings.offset) != (tracked.cameras, tracked.settings.offset):
             raise InputError("The calibration or the offset changed during tracking. Press Track again.")
@@ -122,11 +115,7 @@ class Runs:
             edit.target = self.session.part
             self.session.do(edit)
             tracks = self.session.tracks
-            doubts = (
-                f"{len(tracks.doubts)} doubtful places: press N to see each"
-                if tracks.doubts
-                else "Nothing is in doubt"
-            )
+            doubts = "Press N for each doubtful place" if tracks.doubts else "Nothing is in doubt"
             self.shell.say(f"Tracked {len(tracks.names)} markers in {edits.describe(frames)}. {doubts}.")
 
         self.shell.jobs.run(

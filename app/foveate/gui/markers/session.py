@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from foveate.arrays import Array
 from foveate.markers.tracks import Doubt, Tracks
 from foveate.study.history import Edit
-from foveate.study.markers.blocks import Overwrite, block_of, only_overwrite
+from foveate.study.markers.blocks import Overwrite, block_of, copy_of, only_overwrite
 from foveate.study.markers.part import MarkersPart
 from foveate.study.study import Study
 
@@ -88,6 +89,10 @@ class Session(QObject):
         if self.part.detector:
             return self.part.detector.for_view(view).appearance
         return self.estimated[view] if self.estimated else None
+
+    def snapshot(self) -> MarkersPart:
+        """The part as it is now, for a job to read while the user goes on editing."""
+        return replace(self.part, tracks=copy_of(self.tracks))
 
     def do(self, edit: Edit) -> None:
         self.shell.do(edit)

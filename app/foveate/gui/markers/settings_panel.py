@@ -11,7 +11,7 @@ from foveate.gui import widgets
 from foveate.gui.actions import Action
 from foveate.gui.markers.numbers import number_box, show_number
 from foveate.gui.markers.session import Session
-from foveate.markers.detection.settings import NARROWEST, WIDEST
+from foveate.markers.detection.settings import NARROWEST, TITLES, WIDEST
 from foveate.study.history import Assign
 from foveate.study.markers.setup import change_settings
 
@@ -104,7 +104,7 @@ class SettingsPanel(QWidget):
         self.session.do(change_settings(self.session.part, **changes))
 
     def _set_diameter(self, diameter: float) -> None:
-        """A step down from the narrowest goes back to estimating, and a step up from there to the narrowest."""
+        """Below the narrowest width lies only "estimate", so a step goes from the one to the other."""
         is_estimated = diameter < NARROWEST and (self.session.part.settings.diameter or not diameter)
         self._change(diameter=None if is_estimated else max(diameter, NARROWEST))
 
@@ -139,7 +139,9 @@ class SettingsPanel(QWidget):
             "two cameras" + ", with distortion" * is_distorted if part.cameras else "none yet"
         )
         self.detector.setText(
-            f"for markers {self.session.diameter:.1f} px wide" if part.detector else "Track will train one"
+            f"{TITLES[part.detector.method]}, {part.detector.appearance.visible_width:.1f} px"
+            if part.detector
+            else "Track will train one"
         )
         self.notes.setText("\n".join([*part.video_notes, *part.notes]))
         for title, button in self.buttons.items():

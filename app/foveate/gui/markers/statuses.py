@@ -1,5 +1,7 @@
 """The timeline's ruler, and its rows of each marker's status in every frame."""
 
+import math
+
 import numpy as np
 from PyQt6.QtCore import QEvent, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
@@ -22,7 +24,7 @@ LOOKS = {
 }
 _RANK = np.argsort(list(LOOKS)).astype(np.uint8)
 _COLOURS = np.array([QColor(colour).getRgb()[:3] for _, colour in LOOKS.values()], np.uint8)
-TALLEST_ROW, SMALLEST_NAME = 22, 8
+TALLEST_ROW, SMALLEST_NAME = 22, 9
 LABEL = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
 
 
@@ -110,24 +112,26 @@ class StatusRows(Strip):
         self._draw_doubts(painter, visible)
 
     def _draw_names(self, painter: QPainter, visible: list[int]) -> None:
+        """Where rows are too thin to name each, some are named, and the selected ones over them."""
         height, font = self.row_height, painter.font()
         font.setPixelSize(int(np.clip(height - 1, SMALLEST_NAME, 12)))
         painter.setFont(font)
         for row, marker in enumerate(visible):
-            box = QRectF(0, row * height, LEFT - 8, height)
-            if is_selected := marker in self.session.selected:
-                painter.fillRect(box.adjusted(0, 0, 8, 0), QColor(theme.SELECTED))
             if height >= 4:
-                painter.fillRect(QRectF(LEFT, round(box.top()), self.area.width(), 1), QColor(theme.FIELD))
-            painter.fillRect(QRectF(LEFT - 5, box.top() + 1, 3, max(height - 1, 1)), marker_colour(marker))
-            if is_selected or height >= SMALLEST_NAME - 1:
-                name = self.session.tracks.names[marker]
-                painter.setPen(marker_colour(marker))
-                painter.drawText(
-                    box,
-                    LABEL,
-                    painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, LEFT - 12),
-                )
+                painter.fillRect(QRectF(LEFT, round(row * height), self.area.width(), 1), QColor(theme.FIELD))
+            painter.fillRect(QRectF(LEFT - 5, row * height + 1, 3, max(height - 1, 1)), marker_colour(marker))
+        every = math.ceil(SMALLEST_NAME / height)
+        selected = [marker for marker in self.session.selected if marker in visible]
+        for marker in visible[every // 2 :: every] + selected:
+            tall = max(height, SMALLEST_NAME + 2)
+            box = QRectF(0, (visible.index(marker) + 0.5) * height - tall / 2, LEFT - 8, tall)
+            if marker in selected:
+                painter.fillRect(box, QColor(theme.SELECTED))
+            painter.setPen(QColor(theme.TEXT) if marker in selected else marker_colour(marker))
+            name = self.session.tracks.names[marker]
+            painter.drawText(
+                box, LABEL, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, LEFT - 12)
+            )
 
     def _draw_doubts(self, painter: QPainter, visible: list[int]) -> None:
         tracks, height, colour = self.session.tracks, self.row_height, QColor(theme.WARNING)

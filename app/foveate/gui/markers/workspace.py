@@ -44,9 +44,9 @@ class MarkersWorkspace(Workspace):
         session = self.session = Session(shell, self)
         self.player, self.axis = Player(session), FrameAxis(session)
         self.corrections, self.files = Corrections(session), FileTasks(session)
-        self.training = DetectorTraining(session)
-        self.runs = Runs(session, self.training)
         self.views = [MarkerView(session, view) for view in range(2)]
+        self.training = DetectorTraining(session, self.views)
+        self.runs = Runs(session, self.training)
         self._region_tools = [RegionTool(view) for view in self.views]
         self.transport, self.timeline = Transport(self.player, self.corrections), Timeline(self.axis)
         self.scene = MarkerScene(session)
@@ -63,6 +63,9 @@ class MarkersWorkspace(Workspace):
         self._closer = Loader(self)
         self._lay_out()
         self._show_hints()
+        self.docks["Training"].visibilityChanged.connect(self.training.set_shown)
+        for view in self.views:
+            view.canvas.hovered.connect(lambda _: self.runs.prepare_snapping())
         self.player.delivered.connect(self._show_pictures)
         session.opened.connect(self.use_point_tools)
         session.opened.connect(self._show_hints)
@@ -97,6 +100,7 @@ class MarkersWorkspace(Workspace):
         before = self.session.part
         self.session.follow(None)
         if before is not self.session.part:  # Closing waits for any read under way.
+            self.shell.say("")
             self._closer.request(before.close, lambda _: None)
 
     def show_edit(self, edit: Edit) -> None:
@@ -176,7 +180,7 @@ class MarkersWorkspace(Workspace):
         self.add_dock("Markers", self.markers, size=330, scroll=False)
         self.add_dock("Tracking", self.settings, behind="Markers")
         self.add_dock("Training", self.training, behind="Markers")
-        self.add_dock("Threshold", self.threshold, behind="Markers")
+        self.add_dock("Threshold", self.threshold, behind="Markers", scroll=False)
         self.add_dock("3D", self.scene, scroll=False)
         self.add_dock("Timeline", self.timeline, "bottom", size=265, scroll=False)
         self.add_dock("Deformation", self.deformation, "bottom", behind="Timeline", scroll=False)
@@ -193,7 +197,7 @@ class MarkersWorkspace(Workspace):
     def _threshold_panel(self) -> QWidget:
         from foveate.gui.markers.threshold import DetectorThreshold
 
-        panel = DetectorThreshold(self.session, self.views, self.training)
+        panel = DetectorThreshold(self.views, self.training)
         self.docks["Threshold"].visibilityChanged.connect(panel.set_shown)
         panel.set_shown(True)
         return panel

@@ -136,10 +136,9 @@ def join_tracks(part: MarkersPart, frames: range, kept: int, other: int) -> Edit
 
 
 def dismiss_doubt(part: MarkersPart, doubt: Doubt) -> Edit:
-    """The user has looked at a doubtful place and found it right."""
-    return Assign(
-        "Dismiss doubt", part.tracks, doubts=[other for other in part.tracks.doubts if other != doubt]
-    )
+    """The user has looked at a doubtful place and found it right. A new run does not raise it again."""
+    rest = Assign("", part.tracks, doubts=[other for other in part.tracks.doubts if other != doubt])
+    return Together("Dismiss doubt", [rest, Assign("", part, dismissed=(*part.dismissed, doubt))])
 
 
 def mark_reviewed(part: MarkersPart, frames: range, reviewed: bool = True) -> Edit:

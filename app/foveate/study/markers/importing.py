@@ -37,15 +37,16 @@ def read_any_points(paths: Sequence[Path], recording: str = "") -> Points:
     return read_points(paths[0], recording) if len(paths) == 1 else read_points2d(paths, recording)
 
 
-def part_of_points(points: Points, path: Path) -> MarkersPart:
+def open_points(paths: Sequence[Path]) -> MarkersPart:
     """3D points with no videos, for their motion and deformation alone."""
+    points = read_any_points(paths)
     if not points.is_3d:
-        raise InputError(f"{path}: holds 2D points; open their videos first")
+        raise InputError(f"{paths[0]}: holds 2D points; open their videos first")
     positions = points.from_frame_zero()
     tracks = Tracks.empty(len(positions), points.names)
     tracks.points3d[:] = positions
     tracks.source[np.isfinite(positions).all(axis=-1)] = Source.SEEN
-    return MarkersPart([], tracks, unit=points.unit or "", rate=points.rate)
+    return MarkersPart([], tracks, sources=list(paths), unit=points.unit or "", rate=points.rate)
 
 
 def tracks_of_points(part: MarkersPart, points: Points, path: Path, looks: Sequence[Appearance]) -> Tracks:
@@ -61,7 +62,7 @@ def tracks_of_points(part: MarkersPart, points: Points, path: Path, looks: Seque
         tracks.points2d[rows] = np.stack([camera.project(positions) for camera in part.cameras], axis=2)
     elif (views := positions.shape[2]) != len(part.videos):
         raise InputError(
-            f"{path}: has points of {views} camera(s) for {len(part.videos)} video(s); choose all cameras' files together"
+            f"{path}: has points for {views} of {len(part.videos)} cameras; choose all their files together"
         )
     else:
         tracks.points2d[rows, :, :views] = positions

@@ -41,6 +41,7 @@ def pack(part: MarkersPart) -> Packed:
         "rejected": nest("rejected", (({}, {"sightings": rows}) for rows in part.rejected)),
         "settings": asdict(part.settings),
         "hidden": sorted(part.hidden),
+        "dismissed": list(map(astuple, part.dismissed)),
         "notes": part.notes,
         "unit": part.unit,
         "rate": part.rate,
@@ -64,6 +65,7 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
         "rejected": tuple(each("rejected", lambda _, own: own["sightings"])),
         "settings": TrackSettings(**{name: _tuples(value) for name, value in header["settings"].items()}),
         "hidden": frozenset(header["hidden"]),
+        "dismissed": tuple(Doubt(*doubt) for doubt in header.get("dismissed", [])),
         "reviewed": arrays["reviewed"],
         **{name: header[name] for name in ("notes", "unit", "rate", "deformation")},
     }

@@ -12,7 +12,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.camera import Camera
 from foveate.markers.tracking.settings import TrackSettings
-from foveate.markers.tracks import Tracks
+from foveate.markers.tracks import Doubt, Tracks
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
 from foveate.study.markers import packing
@@ -40,6 +40,7 @@ class MarkersPart:
     video_notes: list[str] = field(default_factory=list)  # of dropped frames and unequal lengths
     hidden: frozenset[str] = frozenset()
     rejected: tuple[Array, ...] = ()  # the sightings of each track that the user deleted
+    dismissed: tuple[Doubt, ...] = ()  # those that the user looked at and found right
     unit: str = ""  # of the calibration; empty until somebody states it
     rate: float | None = None  # frames a second
     truth: Tracks | None = None  # imported points for ROC curves, by each video's own frames

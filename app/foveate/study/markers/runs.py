@@ -71,8 +71,13 @@ def _merge(part: MarkersPart, result: TrackResult, frames: range, given: Tracks)
         Doubt(name, frames[0], frames[-1], "the last run did not find it, so it is as it was")
         for name in lost
     ]
-    merged.doubts = [doubt for doubt in doubts if not part.reviewed[doubt.first : doubt.last + 1].all()]
+    merged.doubts = [doubt for doubt in doubts if not _is_settled(doubt, part)]
     return merged
+
+
+def _is_settled(doubt: Doubt, part: MarkersPart) -> bool:
+    """The reason holds the measured figures, so only the very same doubt counts as dismissed."""
+    return doubt in part.dismissed or bool(part.reviewed[doubt.first : doubt.last + 1].all())
 
 
 def _kept_cells(part: MarkersPart, frames: range) -> Array:

@@ -47,9 +47,9 @@ def change_settings(part: MarkersPart, **changes: Any) -> Edit:
     return Assign("Change settings", part, settings=settings, **also)
 
 
-def set_detector(part: MarkersPart, detector: Detector | None) -> Edit:
+def set_detector(part: MarkersPart, detector: Detector | None, threshold: float | None = None) -> Edit:
     """A threshold belongs to the detector for which it was chosen."""
-    settings = replace(part.settings, threshold=None)
+    settings = replace(part.settings, threshold=threshold)
     return Assign("Set detector" if detector else "Drop detector", part, detector=detector, settings=settings)
 
 

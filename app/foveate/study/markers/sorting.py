@@ -1,7 +1,8 @@
 """Tells apart the files of a recording: videos, calibration, points and a detector."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from foveate.formats.points import deeplabcut, trc, xmalab
@@ -35,7 +36,7 @@ def sort_files(paths: Iterable[Path]) -> Files:
             files.points.append(path)
         else:
             (files.calibration if ending in (".csv", ".txt") else files.videos).append(path)
-    return files
+    return replace(files, videos=_by_number(files.videos), calibration=_by_number(files.calibration))
 
 
 def videos_in(folder: Path) -> list[Path]:
@@ -70,6 +71,11 @@ def _holds_points(path: Path) -> bool:
         return True
     rows = read_table(path)[:TITLE_ROWS].rows()
     return any(kind.is_header(cells) for cells in rows for kind in (xmalab, deeplabcut, trc))
+
+
+def _by_number(paths: list[Path]) -> list[Path]:
+    """Files are dropped in any order, so cam2 and cam1 are put right. Other names stay as given."""
+    return sorted(paths) if len({re.sub(r"\d", "", str(path)) for path in paths}) == 1 else paths
 
 
 def _listed(folder: Path) -> list[Path]:
