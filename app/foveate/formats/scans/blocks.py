@@ -1,24 +1,29 @@
-"""Blocks of voxels in a file, bare or deflated. libdeflate is about three times as fast as zlib."""
+"""Blocks of voxels in a file, bare or deflated.
+
+libdeflate unpacks and ISA-L packs. Each is several times as fast as zlib, and ISA-L fifty times on labels.
+"""
 
 from __future__ import annotations
 
 import gzip
+import io
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 
+_GZIP = b"\x1f\x8b"
 _BEST_RATIO = 1032  # that deflate can reach
 
 
 def is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+        return file.read(2) == _GZIP
 
 
 def open_bytes(path: Path) -> gzip.GzipFile | IO[bytes]:
@@ -36,35 +41,37 @@ def read_bare(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype) 
     return np.fromfile(path, dtype, math.prod(shape), offset=offset).reshape(shape)
 
 
-def read_gzipped(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype) -> Array:
-    """`offset` counts unpacked bytes."""
-    from imagecodecs import DeflateError, gzip_decode
+def read_deflated(
+    path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype, start: int = 0, may_go_on: bool = False
+) -> Array:
+    """From a gzip or zlib stream at byte `start` of the file, of which `offset` bytes come before the block."""
+    from imagecodecs import DeflateError, deflate_decode, gzip_decode
 
     size = math.prod(shape) * dtype.itemsize
     check_holds(path, offset + size, is_deflated=True)
-    with path.open("rb") as file:
-        file.seek(-4, 2)
-        is_whole_file = int.from_bytes(file.read(), "little") == offset + size
-    if is_whole_file:
+    packed = memoryview(path.read_bytes())[start:]
+    is_zlib = packed[:2] != _GZIP
+    if is_zlib or int.from_bytes(packed[-4:], "little") == offset + size:
         block = np.empty(offset + size, np.uint8)
-        with suppress(DeflateError):  # The stream below names the cause.
-            if len(gzip_decode(path.read_bytes(), out=block.data)) == len(block):
+        with suppress(DeflateError):
+            if len((deflate_decode if is_zlib else gzip_decode)(packed, out=block.data)) == len(block):
                 return block[offset:].view(dtype).reshape(shape)
-    with gzip.open(path) as stream, suppress(EOFError):
+    # One volume of several, or gzip in several members, has to be streamed.
+    with gzip.open(io.BytesIO(packed)) as stream, suppress(EOFError, gzip.BadGzipFile):
         stream.seek(offset)
         data = stream.read(size)
-        stream.seek(0, 2)  # The checksum is at the end.
-        if len(data) == size:
+        end = stream.seek(0, io.SEEK_END)  # The checksum is there.
+        if len(data) == size and (may_go_on or end == offset + size):
             return np.frombuffer(data, dtype).reshape(shape)
-    raise InputError(f"{path}: is cut short: it holds fewer voxels than its header states")
+    raise InputError(f"{path}: is cut short or damaged: its voxels do not unpack")
 
 
-def gzipped(data: Any) -> bytes:
-    from imagecodecs import gzip_encode
+def deflated(*parts: Any, wrapping: Literal["gzip", "zlib"] = "gzip") -> bytes:
+    from isal import isal_zlib
 
-    return bytes(gzip_encode(data, level=1))
+    stream = isal_zlib.compressobj(1, wbits=isal_zlib.MAX_WBITS + 16 * (wrapping == "gzip"))
+    return b"".join([*map(stream.compress, parts), stream.flush()])
 
 
-def little_endian(voxels: Array) -> Array:
-    """The voxels' bytes, as a flat array."""
-    return np.ascontiguousarray(voxels, voxels.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
+def little_endian(voxels: Array) -> memoryview:
+    return np.ascontiguousarray(voxels, voxels.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import zlib
 from functools import cache, partial
 from pathlib import Path
 
@@ -70,7 +69,7 @@ def write(path: Path, voxels: Array, grid: Grid, comment: str = "") -> None:
 
     steps = grid.affine[:3, 2::-1].T
     spacing = np.linalg.norm(steps, axis=1)
-    data = zlib.compress(blocks.little_endian(voxels).data, 1)
+    data = blocks.deflated(blocks.little_endian(voxels), wrapping="zlib")
     header = {
         "ObjectType": "Image",
         "NDims": 3,
@@ -110,11 +109,7 @@ def _read_voxels(path: Path, header: dict[str, str], start: int, shape: tuple[in
     if not _is_set(header, "CompressedData"):
         start = max(path.stat().st_size - size, start) if skipped < 0 else skipped or start
         return blocks.read_bare(path, start, shape, dtype)
-    stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # zlib's wrapping or gzip's
-    data = stream.decompress(path.read_bytes()[max(start, skipped) :], size + 1)
-    if len(data) != size or not stream.eof:
-        raise InputError(f"{path}: is cut short, or holds other voxels than its header states")
-    return np.frombuffer(data, dtype).reshape(shape)
+    return blocks.read_deflated(path, 0, shape, dtype, max(start, skipped))
 
 
 def _grid(path: Path, header: dict[str, str], shape: tuple[int, int, int], axes: int) -> Grid | None:

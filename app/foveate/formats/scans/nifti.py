@@ -49,7 +49,7 @@ def volumes(path: Path) -> list[Volume]:
     blocks.check_holds(data_path, start + count * size * dtype.itemsize, is_gzip)
 
     def read(index: int, progress: Progress) -> Array:
-        read_block = blocks.read_gzipped if is_gzip else blocks.read_bare
+        read_block: Any = partial(blocks.read_deflated, may_go_on=True) if is_gzip else blocks.read_bare
         stored = read_block(data_path, start + index * size * dtype.itemsize, shape, dtype)
         return rescaled(stored, slope or 1, intercept or 0)
 
@@ -84,10 +84,9 @@ def write(path: Path, voxels: Array, grid: Grid, like: Scan, comment: str = "") 
         header.extensions.append(Nifti1Extension(_COMMENT, comment.encode()))
     stream = io.BytesIO()
     header.write_to(stream)
-    stream.write(blocks.little_endian(voxels).data)
-    path.write_bytes(
-        blocks.gzipped(stream.getbuffer()) if path.suffix.lower() == ".gz" else stream.getbuffer()
-    )
+    parts = stream.getvalue(), blocks.little_endian(voxels)
+    with path.open("wb") as file:
+        file.writelines([blocks.deflated(*parts)] if path.suffix.lower() == ".gz" else parts)
 
 
 def _partner(path: Path, ending: str, other: str) -> Path:

@@ -10,6 +10,7 @@ from typing import Any
 
 import nrrd
 import numpy as np
+from nrrd.reader import _determine_datatype
 
 from foveate.arrays import Array
 from foveate.errors import InputError
@@ -39,13 +40,10 @@ def volumes(path: Path) -> list[Volume]:
     detached = header.get("data file", header.get("datafile"))
     files = (path, path.parent / detached) if detached else (path,)
     check_file(files[-1])
-    blocks.check_holds(files[-1], math.prod(sizes) * (header["encoding"] in ("raw", "gzip", "gz")), True)
 
     @cache
     def read_all() -> Array:
-        with path.open("rb") as file:
-            file.seek(start)
-            stored = nrrd.read_data(header, file, str(path), index_order="C")
+        stored = _read_voxels(path, files[-1], header, start)
         return stored.transpose(np.argsort(spatial, kind="stable")).reshape(count, *shape)
 
     def read(index: int, progress: Progress) -> Array:
@@ -79,7 +77,7 @@ def write(path: Path, voxels: Array, grid: Grid, fields: Mapping[str, str] | Non
         f"space origin: {vectors[3]}",
         *(f"{key}:={escaped(value)}" for key, value in (fields or {}).items()),
     ]
-    path.write_bytes("\n".join([*lines, "", ""]).encode() + blocks.gzipped(blocks.little_endian(voxels)))
+    path.write_bytes("\n".join([*lines, "", ""]).encode() + blocks.deflated(blocks.little_endian(voxels)))
 
 
 def escaped(text: str) -> str:
@@ -88,6 +86,17 @@ def escaped(text: str) -> str:
 
 def unescaped(text: str) -> str:
     return "\\".join(part.replace("\\n", "\n") for part in text.split("\\\\"))
+
+
+def _read_voxels(path: Path, data_path: Path, header: dict[str, Any], start: int) -> Array:
+    """pynrrd unpacks slowly and with no bound, so it is left the rare encodings alone."""
+    skips = any(header.get(key) for key in ("line skip", "lineskip", "byte skip", "byteskip"))
+    if header["encoding"] in ("gzip", "gz") and not skips:
+        shape, dtype = tuple(map(int, header["sizes"][::-1])), _determine_datatype(header)
+        return blocks.read_deflated(data_path, 0, shape, dtype, start if data_path == path else 0)
+    with path.open("rb") as file:
+        file.seek(start)
+        return nrrd.read_data(header, file, str(path), index_order="C")
 
 
 def _directions(header: Mapping[str, Any]) -> list[Array | None]:

@@ -225,7 +225,7 @@ def _volume(path: Path, frames: list[Frame], title: list[str]) -> Volume:
 
 def _read(frames: list[Frame], progress: Progress) -> Array:
     header = frames[0].header
-    if "ModalityLUTSequence" in header.dataset:
+    if "ModalityLUTSequence" in header:
         raise InputError(f"{header.path}: maps its values through a modality lookup table, which is not read")
     slopes = np.array([frame.get("RescaleSlope") or 1 for frame in frames], float)
     intercepts = np.array([frame.get("RescaleIntercept") or 0 for frame in frames], float)
