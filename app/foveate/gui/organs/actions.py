@@ -118,11 +118,10 @@ def _runs(workspace: OrgansWorkspace) -> list[Action]:
         ),
         on_scan(
             "Teach",
-            workspace.trainer.teach,
+            workspace.teach,
             shortcut="F6",
             icon="school-outline",
             tip="Learn the organs from their labelled slices, then outline them everywhere",
-            enabled=lambda: runner.is_idle and workspace.trainer.can_teach,
             primary=True,
         ),
         on_scan("Segment as district…", runner.choose_district),

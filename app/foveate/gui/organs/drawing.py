@@ -1,5 +1,7 @@
 """What is drawn over a slice, on screen and in the report."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from PyQt6 import sip
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -7,7 +9,7 @@ from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme
-from foveate.gui.image_view import draw_text
+from foveate.gui.image_view import PLACES, draw_text
 from foveate.organs.mask import bounding_box
 from foveate.study.organs.entry import Colour, Entry
 
@@ -45,6 +47,9 @@ class Outline:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(pen(self.colour, width))
         painter.drawLines(self._lines)
+        if not tint and width < 2:  # A bare thin line is chequered, to show on bone and on air alike.
+            painter.setPen(pen("black", width, Qt.PenStyle.DotLine))
+            painter.drawLines(self._lines)
         if tint:
             painter.setOpacity(tint)
             painter.drawImage(self._area, self._tint)
@@ -57,6 +62,14 @@ def _edges(inside: Array) -> Array:
     boundary = padded[1:] != padded[:-1]
     y, x = np.divmod(np.flatnonzero(boundary[:, 1:] != boundary[:, :-1]), inside.shape[1] + 1)
     return np.c_[x, y].reshape(-1, 4)
+
+
+def draw_side_letters(painter: QPainter, frame: QRectF, letters: Mapping[str, str]) -> None:
+    """On a dark ground, since they must be legible over bone."""
+    for place, text in letters.items():
+        box = painter.boundingRect(frame.adjusted(6, 3, -6, -3), PLACES[place], text)
+        painter.fillRect(box.adjusted(-3, 0, 3, 0), QColor(0, 0, 0, 170))
+        draw_text(painter, box, text, QColor(theme.TEXT))
 
 
 def draw_scale_bar(painter: QPainter, frame: QRectF, pixels_per_mm: float) -> None:

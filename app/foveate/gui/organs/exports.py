@@ -72,12 +72,10 @@ def scan(session: Session) -> None:
 
 
 def report(session: Session, levels: tuple[float, float]) -> None:
-    """The slices pass through the crosshair."""
-    from foveate.gui.organs.report import Report
+    from foveate.gui.organs.report import write_report
 
     if path := _ask(session, "Save the report", "_report", {".pdf": "PDF"}):
-        voxel = session.cursor.copy()
-        _write(session, path, lambda part, path: Report(part, levels, voxel).write(path))
+        _write(session, path, partial(write_report, levels=levels))
 
 
 def _ask(session: Session, title: str, suffix: str, formats: Mapping[str, str]) -> Path | None:

@@ -1,7 +1,6 @@
 """The fovea's box on the slices, which the user may drag to a better place."""
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
@@ -37,9 +36,7 @@ class FoveaCrosshair(Crosshair):
         box, centre = part.trace.box(entry.learnt_as), part.trace.centre(entry.learnt_as)
         if box is None or centre is None:
             return None
-        corners = np.array(list(product(*((side.start - 0.5, side.stop - 0.5) for side in box))))
-        corners[:, view.plane.axis] = view.index
-        seen = view.plane.to_view(part.scan.grid.to_patient(corners), view.index)
+        seen = view.plane.bounds(box, view.index)
         side = box[view.plane.axis]
         return QRectF(*seen.min(0), *np.ptp(seen, axis=0)), centre, side.start <= view.index < side.stop
 
@@ -89,4 +86,9 @@ class FoveaCrosshair(Crosshair):
             transform.map(QPointF(*self.view.plane.to_view(centre, self.view.index) + self._shift)), 3, 3
         )
         if is_here:
-            draw_text(painter, frame.topLeft() + QPointF(3, 1), "fovea", QColor(theme.WARNING))
+            draw_text(
+                painter,
+                frame.topLeft() + QPointF(0, -painter.fontMetrics().height() - 1),
+                "fovea",
+                QColor(theme.WARNING),
+            )

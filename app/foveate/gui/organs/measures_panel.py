@@ -20,7 +20,7 @@ TIPS = {
     "Extent": "Right to left × front to back × foot to head",
     "Intensity": "Mean ± standard deviation inside the organ",
     "Outline": "Who made it",
-    "Dice": "Overlap with the reference, which is drawn in white: 1 is perfect",
+    "Dice": "Overlap with the reference, which is drawn dotted: 1 is perfect",
     "Mean distance": "Between the organ's surface and the reference's",
     "95% within": "Of the distances between the two surfaces",
     "Largest distance": "Between the two surfaces (Hausdorff)",

@@ -120,7 +120,7 @@ class Opener:
             noting = Assign("", part, label_files=(*part.label_files, *paths))
             self._session.do(Together(importing.title, [importing, noting]))
             self._session.set_option("shows_references", True)
-            self._shell.say(f"Imported, and drawn in white: {', '.join(organ.name for organ in organs)}")
+            self._shell.say(f"Imported, and drawn dotted: {', '.join(organ.name for organ in organs)}")
 
         self._shell.jobs.run("Reading labels", work, done)
 

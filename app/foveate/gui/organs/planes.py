@@ -6,12 +6,13 @@ or the gantry was tilted.
 """
 
 from functools import cached_property, lru_cache
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.organs.lattice import directions
+from foveate.organs.mask import Box
 from foveate.organs.scan import Grid
 
 X, Y, Z = np.eye(3)
@@ -61,7 +62,7 @@ class Plane:
         is_oblique = abs(np.cross(*self.basis) @ np.cross(*VIEWS[self.name])) < (1 - OBLIQUE**2) ** 0.5
         return f"Oblique {self.name.lower()}" if is_oblique else self.name
 
-    @property
+    @cached_property
     def letters(self) -> dict[str, str]:
         right, down = self.basis
         sides = {"left": -right, "right": right, "top": -down, "bottom": down}
@@ -96,6 +97,13 @@ class Plane:
     def to_view(self, points: Array, index: float) -> Array:
         """Patient points (..., 3), projected onto a section."""
         return ((points - self._anchor(index)) @ self.basis.T - self._start) / self.pixel
+
+    def bounds(self, box: Box, index: int) -> Array:
+        """The least and the greatest (x, y) that a box of voxels has in a section."""
+        corners = np.array(list(product(*((side.start - 0.5, side.stop - 0.5) for side in box))))
+        corners[:, self.axis] = index
+        seen = self.to_view(self.grid.to_patient(corners), index)
+        return np.array([seen.min(0), seen.max(0)])
 
     def to_section(self, xy: Array) -> Array:
         """Positions (..., 2) as fractional indices of a section's own array."""

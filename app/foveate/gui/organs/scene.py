@@ -14,10 +14,12 @@ from foveate.gui.organs.planes import Plane
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.scene.shapes import Lines, Shape, Surface
 from foveate.gui.view3d import View3D
+from foveate.organs.lattice import box_ends
 from foveate.study.organs.entry import Entry, Review
 
 SLICE_SAMPLES = 96
-SLICE_OPACITY = 0.55
+SLICE_MARGIN = 0.2  # of the organs' size
+SLICE_OPACITY = 0.7
 REFRESH_MS = 60
 AXIS_COLOUR = 255, 255, 255
 
@@ -65,8 +67,14 @@ class OrganScene(View3D):
                 self._made[key] = before.get(key) or self._organ(entry, result)
                 self._organs[f"organ {entry.name}"] = entry
         if self._organs and session.shows_slice:
-            key = session.plane, session.section, self._levels
-            self._made[key] = before.get(key) or self._slice(session.plane, session.section[1])
+            boxes = [
+                box_ends(result.box)
+                for result in map(session.analysis.latest, self._organs.values())
+                if result
+            ]
+            ends = np.min(boxes, (0, 1)), np.max(boxes, (0, 1))
+            key = session.plane, session.section, self._levels, np.array(ends).tobytes()
+            self._made[key] = before.get(key) or self._slice(session.plane, session.section[1], *ends)
         self.set_shapes({name: shape for shapes in self._made.values() for name, shape in shapes.items()})
         self._keep_in_sight()
 
@@ -76,10 +84,13 @@ class OrganScene(View3D):
             shapes[f"axis {entry.name}"] = Lines(result.measures.axis.points, AXIS_COLOUR, 2.5)
         return shapes
 
-    def _slice(self, plane: Plane, index: int) -> dict[str, Shape]:
-        image = plane.cut(self._session.scan.voxels, index)
+    def _slice(self, plane: Plane, index: int, low: Array, high: Array) -> dict[str, Shape]:
+        """The part of the slice round the organs, which lie between the voxels `low` and `high`."""
+        grid, image = plane.grid, plane.cut(self._session.scan.voxels, index)
+        margin = SLICE_MARGIN * ((high - low) * grid.spacing).max() / grid.spacing
+        low, high = np.maximum(low - margin, 0), np.minimum(high + margin, np.subtract(grid.shape, 1))
         rows, columns = (
-            np.linspace(0, size - 1, min(size, SLICE_SAMPLES)).astype(int) for size in image.shape
+            np.unique(np.linspace(low[axis], high[axis], SLICE_SAMPLES).astype(int)) for axis in plane.within
         )
         pixels = np.stack(np.meshgrid(rows, columns, indexing="ij"), -1)
         points = plane.grid.to_patient(np.insert(pixels, plane.axis, index, -1))

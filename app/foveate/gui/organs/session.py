@@ -27,7 +27,8 @@ Draft = Callable[[Section], Mask]
 
 class Session(QObject):
     opened = pyqtSignal()  # another scan, or none
-    changed = pyqtSignal()  # an edit, another organ chosen, or other drafts
+    changed = pyqtSignal()  # an edit, or another organ chosen
+    drafted = pyqtSignal()
     moved = pyqtSignal()  # the crosshair, or the view last used
     options_changed = pyqtSignal()
 
@@ -117,7 +118,7 @@ class Session(QObject):
 
     def show_drafts(self, drafts: dict[str, Draft]) -> None:
         self.drafts = drafts
-        self.changed.emit()
+        self.drafted.emit()
 
     def move_to(self, voxel: Array) -> None:
         self.cursor = np.clip(np.rint(voxel), 0, np.subtract(self.scan.grid.shape, 1)).astype(int)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from foveate.arrays import Array
 from foveate.gui import theme
 from foveate.gui.canvas import Pointer
 from foveate.gui.image_view import ImageView
-from foveate.gui.organs.drawing import Outline, colour_of, draw_scale_bar, pen
+from foveate.gui.organs.drawing import Outline, colour_of, draw_scale_bar, draw_side_letters, pen
 from foveate.gui.organs.planes import Plane
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.organs.tools import TOOLS, SliceTool, xy_of
@@ -78,6 +79,7 @@ class SliceView(ImageView):
         self.tool: SliceTool = self.tools[session.tool]
         self.slider = SliceSlider()
         self._outlines: list[tuple[Outline, float, float]] = []
+        self._crosshair: list[int] = []
         self._made: dict[object, Outline | None] = {}
         cast(QBoxLayout, self.layout()).insertWidget(2, self.slider)
         self.canvas.wheel_scrolls = True
@@ -90,6 +92,7 @@ class SliceView(ImageView):
         session.moved.connect(self._follow_cursor)
         session.changed.connect(self._show_organs)
         session.analysis.updated.connect(self._show_organs)
+        session.drafted.connect(self.show_outlines)
         session.options_changed.connect(self._show_options)
 
     @property
@@ -153,6 +156,8 @@ class SliceView(ImageView):
                 self._outlines.append((outline, 2 if is_chosen else 1, tint))
 
         if session.part and session.shows_outlines:
+            for reference in session.part.references if session.shows_references else ():
+                add(reference.mask, reference.mask, REFERENCE_COLOUR, False, 0)
             for entry in sorted(session.organs, key=lambda entry: entry is session.selected):
                 colour = REJECTED_COLOUR if entry.review == Review.REJECTED else colour_of(entry)
                 is_kept = self.stroke or entry.is_final or self.section in entry.labelled | entry.interpolated
@@ -163,8 +168,6 @@ class SliceView(ImageView):
             for number, (name, draft) in enumerate(session.drafts.items()):
                 if all(entry.name != name for entry in session.organs):
                     add(draft(self.section), draft, theme.colour(number), False, TINT)
-            for reference in session.part.references if session.shows_references else ():
-                add(reference.mask, reference.mask, REFERENCE_COLOUR, False, 0)
         self.canvas.update()
 
     def _traced(self, mask: Mask, colour: Colour, stroke: tuple[Array, bool] | None = None) -> Outline | None:
@@ -186,8 +189,6 @@ class SliceView(ImageView):
             with QSignalBlocker(self.slider):
                 self.slider.setRange(0, self.plane.count - 1)
             self.slider.setInvertedAppearance(self.plane.forwards < 0)
-            for place, letters in self.plane.letters.items():
-                self.set_caption(place, letters if self.session.knows_sides else "")
             self._show_slice()
             self._show_options()
 
@@ -195,6 +196,12 @@ class SliceView(ImageView):
         if self.index != self.session.cursor[self.plane.axis]:
             self.tool.confirm()  # What was being drawn belongs to the slice that is left.
             self._show_slice()
+        # A zoomed view follows a crosshair that would leave it, unless the drag is its own.
+        is_out = not QRectF(self.canvas.rect()).contains(self.to_screen(self.session.point))
+        moved = self.session.cursor[self.plane.within].tolist()
+        if is_out and moved != self._crosshair and not self.canvas.underMouse():
+            self.canvas.look_at(QPointF(*self.plane.to_view(self.session.point, self.index)))
+        self._crosshair = moved
         self.canvas.update()
 
     def _show_slice(self) -> None:
@@ -241,7 +248,10 @@ class SliceView(ImageView):
         is_pointing = self.session.tool == "Crosshair"
         self.canvas.setCursor(Qt.CursorShape.ArrowCursor if is_pointing else Qt.CursorShape.CrossCursor)
         identity = self.session.scan.identity
-        lines = filter(None, (identity.patient, identity.date, identity.series))
+        lines = filter(
+            None,
+            (identity.patient, re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", identity.date), identity.series),
+        )
         self.set_caption("top left", "\n".join(lines) if self.session.shows_identity else "", private=True)
         self.show_outlines()
 
@@ -264,6 +274,7 @@ class SliceView(ImageView):
     def _draw_frame(self, painter: QPainter, transform: QTransform) -> None:
         frame = QRectF(self.canvas.rect())
         draw_scale_bar(painter, frame, self.pixels_per_mm)
+        draw_side_letters(painter, frame, self.plane.letters if self.session.knows_sides else {})
         if self.session.view == self.name and not self._is_exporting:
             painter.setPen(pen(theme.SELECTED, 2))
             painter.drawRect(frame.adjusted(1, 1, -1, -1))

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
+
+from PyQt6.QtWidgets import QBoxLayout
 
 from foveate.gui import widgets
 from foveate.gui.loader import Loader
@@ -19,11 +22,13 @@ LIMITS = 0.02, 0.98  # The run keeps no smaller probability.
 class Thresholds(ThresholdPanel):
     def __init__(self, session: Session, import_references: Callable[[], object]) -> None:
         self._import = widgets.button("Import reference labels…", import_references, "import")
-        super().__init__(HINT, "false positive rate", "true positive rate", self._import, least_x=0.001)
+        super().__init__(HINT, "false positive rate", "true positive rate", self._import, least_x=1e-4)
+        self.plot.setFixedHeight(280)
+        cast(QBoxLayout, self.layout()).addStretch()
         self._session, self._loader = session, Loader(self)
         self._is_active = False
         self._key: object = None
-        self._chances: Chances | None = None
+        self.chances: Chances | None = None
         self.moved.connect(self._preview)
         self.chosen.connect(self._adopt)
         session.changed.connect(self._refresh)
@@ -39,7 +44,7 @@ class Thresholds(ThresholdPanel):
         if not self._is_active:
             return
         if not (part and entry and part.trace and entry.learnt_as in part.trace.looks):
-            self._key = self._chances = None
+            self._key = self.chances = None
             self._loader.drop()
             self.show_hint(
                 HINT
@@ -51,7 +56,7 @@ class Thresholds(ThresholdPanel):
         key = trace, entry, reference or (entry.labelled and (entry.labelled, entry.revision))
         if key != self._key:
             if not (isinstance(self._key, tuple) and self._key[:2] == key[:2]):
-                self._chances = None
+                self.chances = None
             self._key, truth = key, reference or (teaching.labelled_organ(entry) if entry.labelled else None)
 
             def work() -> tuple[Chances, Roc | None]:
@@ -65,7 +70,7 @@ class Thresholds(ThresholdPanel):
         self.set_threshold(0.5 if entry.threshold is None else entry.threshold)
 
     def _show(self, entry: Entry, reference: Organ | None, result: tuple[Chances, Roc | None]) -> None:
-        self._chances, curve = result
+        self.chances, curve = result
         if curve is None:
             self.show_hint(
                 f"For an ROC curve, import reference labels of {entry.name}, or label some slices.", True
@@ -83,8 +88,8 @@ class Thresholds(ThresholdPanel):
         self.show_curves([shown], f"The network's voxels in its fovea, against {truth}.{caveat}")
 
     def _preview(self, threshold: float) -> None:
-        if self._chances and (entry := self._session.selected):
-            self._session.show_drafts({entry.name: partial(self._chances.above, _limited(threshold))})
+        if self.chances and (entry := self._session.selected):
+            self._session.show_drafts({entry.name: partial(self.chances.above, _limited(threshold))})
 
     def _adopt(self, threshold: float) -> None:
         session, entry = self._session, self._session.selected
@@ -92,9 +97,9 @@ class Thresholds(ThresholdPanel):
         if entry and entry.is_final:
             session.shell.say(f"{entry.name} is accepted or imported, so its outline stays as it is.")
             self._refresh()
-        elif entry and self._chances:
+        elif entry and self.chances:
             session.do(
-                runs.adopt_threshold(entry, _limited(threshold), self._chances.above(_limited(threshold)))
+                runs.adopt_threshold(entry, _limited(threshold), self.chances.above(_limited(threshold)))
             )
 
 

@@ -1,7 +1,6 @@
 """The middle of the workspace: the tool's options above three slice views and the 3D view."""
 
 from functools import partial
-from itertools import product
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QSignalBlocker, Qt
@@ -74,15 +73,13 @@ class Views(QWidget):
         """Or out again, if the views are zoomed in."""
         session, entry = self._session, self._session.selected
         result = session.analysis.latest(entry) if entry else None
+        session.select(entry, go=True)
         is_zoomed = any(view.canvas.zoom > 1 for view in self.slices.values())
         for view in self.slices.values():
             if is_zoomed or not (result and result.measures.volume_ml):
                 view.canvas.fit()
                 continue
-            corners = session.scan.grid.to_patient(
-                np.array(list(product(*((s.start, s.stop - 1) for s in result.box))))
-            )
-            seen = view.plane.to_view(corners, view.index)
+            seen = view.plane.bounds(result.box, view.index)
             wanted = 1.3 * np.ptp(seen, axis=0) + 16  # pixels, with some of what surrounds it
             scale = view.canvas.transform
             closer = min(

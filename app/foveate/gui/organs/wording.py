@@ -12,7 +12,7 @@ STATES = {"partial": "Cut by the edge of the scan.", "absent": "Not found in thi
 
 
 def millilitres(volume: float) -> str:
-    return f"{volume:.0f}" if volume >= 100 else f"{volume:.3g}"
+    return f"{volume:.0f}" if volume >= 100 else f"{volume:#.3g}".rstrip(".")
 
 
 def extent(measures: Measures) -> str:
@@ -62,6 +62,8 @@ def next_step(part: OrgansPart | None, entry: Entry | None) -> str:
         return "Press Segment to outline the organs that Foveate knows.\n\nAdd any other, and teach it."
     if all(other.review != Review.OPEN for other in part.organs):
         return "Every organ is reviewed. Type a case label and make the report."
+    if entry.state == "absent" and not entry.is_edited:
+        return "If it is in the scan after all, put its fovea there under Attention, or draw it."
     if entry.state or entry.is_imported:
         again = " Teach learns from your corrections." if entry.labelled else ""
         return f"Scroll through the outline, correct it if need be, then accept or reject it.{again}"

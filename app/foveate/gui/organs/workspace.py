@@ -96,6 +96,15 @@ class OrgansWorkspace(Workspace):
     def run_job(self) -> None:
         self.runner.segment()
 
+    def teach(self) -> None:
+        """With nothing to learn from yet, it leads the user to the first step."""
+        if self.trainer.can_teach:
+            self.trainer.teach()
+            return
+        entry = self.session.selected
+        if (entry and not entry.state) or self.organs.add():
+            self.shell.say("Outline the organ on a few slices, from end to end. Then press Teach.")
+
     def report(self) -> None:
         exports.report(self.session, self.views.levels)
 

@@ -70,7 +70,7 @@ class Entry:
     def origin(self) -> str:
         """Who made the outline, for a report."""
         maker = "imported" if self.is_imported else "automatic" if self.state else ""
-        return f"{maker}, corrected by hand" if maker and self.is_edited else maker or "drawn by hand"
+        return f"{maker}, edited" if maker and self.is_edited else maker or "by hand"
 
     def organ(self) -> Organ:
         """A copy that later edits leave alone, for another thread."""

@@ -1,0 +1,93 @@
+"""Surfaces, measures, comparison and interpolation, beside VTK and scipy."""
+
+import numpy as np
+from scipy import ndimage
+
+from foveate.organs.compare import compare, dice
+from foveate.organs.interpolate import filled_slices, interpolate
+from foveate.organs.mask import Mask
+from foveate.organs.measures import measure, volume_mm3
+from foveate.organs.scan import Grid, Scan
+from foveate.organs.surface import surface
+from tests.benchmarks.harness import Figure, data, seconds
+
+SHAPES = (100, 128, 128), (400, 512, 512)
+
+
+def ellipsoid(shape, share=0.35):
+    z, y, x = (
+        ((index - size / 2) / (share * size)).astype(np.float32) ** 2
+        for index, size in zip(np.ogrid[tuple(map(slice, shape))], shape, strict=True)
+    )
+    return Mask.from_array(y + x < 1 - z)
+
+
+def vtk_surface(mask):
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonDataModel import vtkImageData
+    from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkWindowedSincPolyDataFilter
+
+    voxels, image = np.pad(mask.voxels, 1).view(np.uint8), vtkImageData()
+    image.SetDimensions(*voxels.shape[::-1])
+    image.GetPointData().SetScalars(numpy_to_vtk(voxels.ravel()))
+    edges, smoother = vtkFlyingEdges3D(), vtkWindowedSincPolyDataFilter()
+    edges.SetInputData(image)
+    edges.SetValue(0, 0.5)
+    edges.ComputeNormalsOff()
+    smoother.SetInputConnection(edges.GetOutputPort())
+    smoother.Update()
+
+
+def scipy_distances(found, truth):
+    borders = [mask.read(found.box) for mask in (found, truth)]
+    borders = [inside & ~ndimage.binary_erosion(inside) for inside in borders]
+    return [ndimage.distance_transform_edt(~other)[own] for own, other in (borders, borders[::-1])]
+
+
+def sized(shape):
+    name, grid, mask = " × ".join(map(str, shape[::-1])), Grid.from_affine(shape, np.eye(4)), ellipsoid(shape)
+    peer = seconds(lambda: vtk_surface(mask))
+    yield Figure(f"Surface, {name}", seconds(lambda: surface(mask, grid)), "s", peer, "VTK")
+    scan, smaller = Scan(np.zeros(shape, np.int16), grid), ellipsoid(shape, 0.345)
+    yield Figure(f"Measures, {name}", seconds(lambda: measure(mask, scan)))
+    peer = seconds(lambda: scipy_distances(mask, smaller), 1)
+    yield Figure(
+        f"Dice and distances, {name}", seconds(lambda: compare(mask, smaller, grid), 1), "s", peer, "scipy"
+    )
+
+
+def bench_sizes(work):
+    for shape in SHAPES:
+        yield from sized(shape)
+
+
+def bench_real_surfaces(work):
+    from foveate.formats.labels.cases import read_cases
+
+    for district in "head_mr", "neck_ct", "heart_mr":
+        cases = read_cases(data() / "organs" / district / "test")
+        organs = [
+            (organ.mask, case.scan.grid) for case in cases for organ in case.organs if organ.mask.count()
+        ]
+        each = seconds(lambda organs=organs: [surface(*organ) for organ in organs]) / len(cases)
+        yield Figure(f"Surfaces of one scan, {district}", each)
+        errors = [abs(surface(*organ).volume() / volume_mm3(*organ) - 1) for organ in organs]
+        yield Figure(f"Largest error of a surface's volume, {district}", 100 * max(errors), "%")
+
+
+def bench_interpolation(work):
+    """From every tenth slice of the thorax CT, scored on the slices between them."""
+    from foveate.formats.labels.read import holds_labels, read_labels
+    from foveate.formats.scans.read import read_scan
+
+    folder = data() / "organs/thorax_ct_dicom"
+    scan = read_scan(folder)
+    for organ in read_labels(next(filter(holds_labels, folder.rglob("*.dcm"))), scan):
+        keys = np.array(filled_slices(organ.mask)[::10])
+        if len(keys) > 3:
+            others = np.setdiff1d(np.arange(keys[0], keys[-1]), keys)
+            truth, filled = organ.mask.full(), interpolate(organ.mask, scan.grid, keys.tolist()).full()
+            copied = dice(truth[keys[abs(others[:, None] - keys).argmin(1)]], truth[others])
+            yield Figure(
+                f"Dice, {organ.name}", dice(filled[others], truth[others]), "", copied, "the nearest slice"
+            )
