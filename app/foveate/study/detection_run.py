@@ -13,7 +13,7 @@ from foveate.formats.video.pair import dropped_frames_note
 from foveate.markers.detection.detector import Detector
 from foveate.markers.detection.search import search_video
 from foveate.markers.detection.settings import DetectorSettings
-from foveate.markers.detection.training import frame_range, region_of, train_detector
+from foveate.markers.detection.training import check_reuse, frame_range, region_of, train_detector
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
 
@@ -36,7 +36,10 @@ def detect_file(
     """Write the markers of the video at `path` to a table. With a `saved` detector, nothing is trained."""
     detector = read_detector(saved) if saved else None
     with closing(open_video(path, progress=progress.part(0, 0.05))) as video:
-        detector = detector or train_detector([video], settings, progress.part(0.05, 0.3))
+        if detector:
+            check_reuse(detector, [video], settings, progress.part(0.05, 0.3))
+        else:
+            detector = train_detector([video], settings, progress.part(0.05, 0.3))
         inputs = [path, saved] if saved else [path]
         rows = write_detections(out, video, detector, settings, keep_all, inputs, progress.part(0.3, 1))
         frames, kind = len(frame_range(video, settings.frames)), "candidates" if keep_all else "detections"

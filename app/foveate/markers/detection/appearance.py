@@ -34,7 +34,11 @@ class Appearance:
         """The width that a user would measure, at about a quarter of the depth."""
         return VISIBLE * self.diameter
 
-    def __str__(self) -> str:
+    @property
+    def kind(self) -> str:
         width, height = VISIBLE * self.size
         size = f"{width:.1f} px wide" if abs(self.aspect - 1) < 0.15 else f"{width:.1f} × {height:.1f} px"
-        return f"about {self.count} {'bright' if self.bright else 'dark'} markers, {size}"
+        return f"{'bright' if self.bright else 'dark'} markers {size}"
+
+    def __str__(self) -> str:
+        return f"about {self.count} {self.kind}"

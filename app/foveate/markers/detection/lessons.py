@@ -19,6 +19,7 @@ from foveate.nets.training import Batch
 
 SPOTS, PLAIN, STAMPS = 12_000, 4000, 3000  # patches of each kind to draw from
 MARKERS, IMPOSTORS, HARD, EASY = 80, 32, 64, 32  # patches of each kind in a batch
+HELD_OUT, VALIDATION_BATCHES = 10, 4  # every tenth patch is never learnt from
 DEPTHS = 0.4, 0.75, 1.25, 1.7  # of the usual marker: most lie between the middle two
 FLOORS = 0.2, 0.4
 CANDIDATES_A_MEGAPIXEL = 1500
@@ -79,16 +80,25 @@ class Lessons:
     def _teach(self, taught: Array, hardness: Array) -> None:
         self.negatives = np.concatenate([self.spots[taught], self.plain[:EASY]])
         odds = np.r_[np.minimum(hardness[taught], 1) ** 1.5, np.full(len(self.plain[:EASY]), 0.01)]
-        self._odds = np.cumsum(odds / odds.sum())
+        is_held_out = np.arange(len(odds)) % HELD_OUT == 0
+        self._odds = [np.cumsum(part / part.sum()) for part in (odds * ~is_held_out, odds * is_held_out)]
 
-    def draw(self, rng: np.random.Generator, times: int = 1) -> tuple[Array, Array]:
+    def draw(self, rng: np.random.Generator, held_out: bool) -> tuple[Array, Array]:
         """Patches, and for each whether it shows a marker and whether it shows two merged."""
+        times = VALIDATION_BATCHES if held_out else 1
         markers, impostors, hard, easy = (times * count for count in (MARKERS, IMPOSTORS, HARD, EASY))
-        spots = self.negatives[np.searchsorted(self._odds[:-1], rng.random(hard))]
+
+        def pick(pool: Array, count: int) -> Array:
+            rows = HELD_OUT * rng.integers(len(pool) // HELD_OUT, size=count)
+            return rows if held_out else rows + rng.integers(1, HELD_OUT, count)
+
+        spots = self.negatives[np.searchsorted(self._odds[held_out][:-1], rng.random(hard))]
         spots *= rng.uniform(0.9, 1.4, (hard, 1, 1)).astype(np.float32)
-        grounds = _pick(self.plain, markers + impostors + easy, rng)
-        chosen = rng.integers(len(self.markers), size=markers)
-        shadows = np.concatenate([self.markers[chosen], _pick(self.impostors, impostors, rng)])
+        grounds, chosen = (
+            self.plain[pick(self.plain, markers + impostors + easy)],
+            pick(self.markers, markers),
+        )
+        shadows = np.concatenate([self.markers[chosen], self.impostors[pick(self.impostors, impostors)]])
         depths = np.interp(rng.random(len(shadows)), (0, 0.3, 0.9, 1), DEPTHS).astype(np.float32)
         grounds[: len(shadows)] += shadows * depths[:, None, None]
         patches = np.rot90(np.concatenate([grounds, spots]), rng.integers(4), (1, 2))
@@ -96,14 +106,10 @@ class Lessons:
         targets[:markers, 0], targets[:markers, 1] = 1, self.merged[chosen]
         return patches[:, ::-1] if rng.integers(2) else patches, targets
 
-    def batches(self, rng: np.random.Generator, times: int = 1) -> list[Batch]:
-        patches, targets = self.draw(rng, times)
+    def batches(self, rng: np.random.Generator, held_out: bool = False) -> list[Batch]:
+        patches, targets = self.draw(rng, held_out)
         weights = np.c_[np.full(len(targets), 2), targets[:, 0]].astype(np.float32)
         return [Batch(network_inputs(patches), partial(cross_entropy, targets, weights))]
-
-
-def _pick(patches: Array, count: int, rng: np.random.Generator) -> Array:
-    return patches[rng.integers(len(patches), size=count)]
 
 
 def _harvest(

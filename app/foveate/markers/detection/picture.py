@@ -40,21 +40,20 @@ class Picture:
     def candidates_near(self, floor: float, points: Array, reach: float) -> Array:
         """As `candidates`, within `reach` pixels of any of `points`."""
         boxes = self._in_bins(np.hstack([points - reach, points + reach]))
+        if len(points) * (2 * reach) ** 2 > self.pixels.size:
+            found = self.candidates(floor)
+            return found[within(found, points, reach)]
         found = self._peaks(boxes, floor)
         found = found[within(found, points, reach)]
-        return found[np.unique(found[:, :2].round(2) @ (1, 1j), return_index=True)[1]]  # Boxes overlap.
+        return found[~np.tril(distances(found, found) < 0.5, -1).any(axis=1)]  # The boxes may overlap.
 
     def patches(self, points: Array) -> Array:
         """(n, SIDE, SIDE) attenuation round each point."""
-        size = self.appearance.size[:, None]
-        return self.sample(points, PLACES * size, np.maximum(_SPACING * size, 1))
-
-    def sample(self, points: Array, places: Array, widths: Array) -> Array:
         from foveate.markers.detection.kernels import sample_patches
 
-        return sample_patches(
-            self.pixels, self.levels, np.array(points[:, :2], float, order="C"), places, widths
-        )
+        size = self.appearance.size[:, None]
+        points = np.array(np.nan_to_num(points[:, :2]).clip(-1e6, 1e6), float, order="C")  # No bounds checks.
+        return sample_patches(self.pixels, self.levels, points, PLACES * size, np.maximum(_SPACING * size, 1))
 
     def _in_bins(self, boxes: Array) -> Array:
         bins = _filter(*self.appearance.size)[0]

@@ -122,7 +122,7 @@ def _measure(frames: Sequence[Array], spots: list[Array], bright: bool) -> Appea
     measured = replace(measured, dark_level=round(max(DARK_SHARE * float(light), 0.01), 2))
     patches = np.concatenate([Picture(frame, measured).patches(places) for frame, places in pairs])
     depth = max(float(np.median(patches[:, SIDE // 2, SIDE // 2] - _ring(patches))), 1e-4)
-    return replace(measured, depth=depth, count=max(map(len, spots)))
+    return replace(measured, depth=depth, count=int(np.median([len(s) for s in spots if len(s)])))
 
 
 def _ring(patches: Array) -> Array:

@@ -10,7 +10,7 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.detection.appearance import Appearance, NoMarkers
 from foveate.markers.detection.detector import CandidateDetector, Detector
-from foveate.markers.detection.lessons import MARKERS, Footage, Lessons
+from foveate.markers.detection.lessons import MARKERS, VALIDATION_BATCHES, Footage, Lessons
 from foveate.markers.detection.paper import learn_as_in_paper
 from foveate.markers.detection.picture import SIDE
 from foveate.markers.detection.settings import Box, DetectorSettings
@@ -27,7 +27,8 @@ from foveate.threads import in_parallel
 FRAMES_LEARNT, FRAMES_SEARCHED = 8, 32  # the second is for markers that show in only a part of the video
 HIDDEN, STEPS, RATE = (64, 32), 1200, 0.008
 STAGES = ("Synthetic markers", 0.4), ("The video's own look-alikes", 0.3), ("The hardest look-alikes", 0.3)
-THRESHOLD = 0.5
+THRESHOLD, COUNTED = 0.5, 0.9  # scores
+SIZE_SLACK, DEPTH_SLACK = 1.3, 1.8  # factors by which a reused detector may be off
 SMALLEST_REGION = 8
 
 
@@ -41,8 +42,9 @@ def train_detector(
     with threadpool_limits(1, "blas"):
         footage = gather_footage(videos, settings, progress.part(0, 0.25))
         detector = learn(footage, settings, progress.part(0.25, 1), watch)
-        # A training that was stopped early, or the paper's method, is no judge of whether markers exist.
-        if settings.method != "network" or progress.finish_early.is_set():
+        # Only the default network, trained in full, can count the markers or tell that there are none.
+        is_default = (settings.method, settings.steps, settings.hidden) == ("network", None, None)
+        if not is_default or progress.finish_early.is_set():
             return detector
         counts = in_parallel(lambda view: _count(detector.for_view(view), footage[view]), range(len(videos)))
     if 0 in counts:
@@ -56,6 +58,21 @@ def learn(
 ) -> Detector:
     method = _learn_from_candidates if settings.method == "network" else learn_as_in_paper
     return method(footage, settings, progress, watch)
+
+
+def check_reuse(
+    detector: Detector, videos: Sequence[Video], settings: DetectorSettings, progress: Progress = SILENT
+) -> None:
+    """Refuse videos with no markers, or with others than those that a saved detector has learnt."""
+    for view, footage in enumerate(gather_footage(videos, settings, progress)):
+        learnt, seen = detector.for_view(view).appearance, footage.appearance
+        ratios = np.r_[seen.size / learnt.size, seen.depth / learnt.depth]
+        is_off = np.maximum(ratios, 1 / ratios) > (SIZE_SLACK, SIZE_SLACK, DEPTH_SLACK)
+        if seen.count and (seen.bright != learnt.bright or is_off.any()):
+            raise InputError(
+                f"{videos[view].name}: has {seen.kind} with contrast {seen.depth:.2f}, but the saved detector "
+                f"learnt {learnt.kind} with contrast {learnt.depth:.2f}; train a new one"
+            )
 
 
 def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress: Progress) -> list[Footage]:
@@ -79,7 +96,10 @@ def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress
     usual = next((appearance for _, appearance in seen if appearance), None)
     if usual is None:
         raise _no_markers(videos[0], settings)
-    return [Footage(frames, boxes[view], looks or usual) for view, (frames, looks) in enumerate(seen)]
+    return [
+        Footage(frames, boxes[view], looks or replace(usual, count=0))
+        for view, (frames, looks) in enumerate(seen)
+    ]
 
 
 def spread_frames(video: Video, frames: tuple[int, int] | None, count: int) -> list[int]:
@@ -125,8 +145,8 @@ def _learn_from_candidates(
     detector = CandidateDetector("network", network, appearances, THRESHOLD, floor=lessons.floor)
 
     def held_out() -> tuple[Batch, Array]:
-        (batch,) = lessons.batches(np.random.default_rng([settings.seed, 1]), times=4)
-        return batch, (np.arange(len(batch.inputs)) < 4 * MARKERS).astype(np.float32)
+        (batch,) = lessons.batches(np.random.default_rng([settings.seed, 1]), held_out=True)
+        return batch, (np.arange(len(batch.inputs)) < VALIDATION_BATCHES * MARKERS).astype(np.float32)
 
     done = 0.0
     for stage, share in STAGES:
@@ -144,6 +164,6 @@ def _learn_from_candidates(
 
 
 def _count(detector: Detector, footage: Footage) -> int:
-    """Markers in a well-filled frame: in any one, some overlap or are out of sight."""
-    counts = [len(detector.detect(frame, 0.8, box=footage.box)) for frame in footage.frames]
-    return int(np.ceil(np.quantile([count for count in counts if count] or [0], 0.7)))
+    """Markers in a frame that has any. The survey's clear ones are the least."""
+    counts = [len(detector.detect(frame, COUNTED, box=footage.box)) for frame in footage.frames]
+    return max(int(np.ceil(np.median([count for count in counts if count] or [0]))), footage.appearance.count)
