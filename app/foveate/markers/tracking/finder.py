@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import Centres, fit_centres
+from foveate.markers.centring import Centres, diameter_of, fit_centres
 from foveate.markers.tracking.clip import View
 from foveate.markers.tracking.spots import LOOKS, RESOLVED, SCORE, SPREAD, elongation_of, mass_of, surest
 
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
 ATTENTION = 4.0  # diameters round each known spot
-LENIENCE = 0.02  # of the threshold
+LENIENCE = 0.05  # of the threshold
 CLUTTER = 3  # spots in a frame
 FAINTEST = 2.5  # standard errors
+ROUND = 1.35  # length over width
 SAMPLED_FRAMES, MOST_SPOTS = 3, 400
 MAY_BE_TWO, LONG = 1.15, 1.1  # times the usual attenuation, and length over width
-WHOLE_MARKER = 0.68  # of the usual attenuation; the halves of one blurred marker have less
+# In units of the usual marker's attenuation, which scattered rays lower in dark places:
+WHOLE_MARKER, FAINTEST_HALF, BOTH_HALVES = 0.68, 0.45, 1.25
 
 
 def distances(first: Array, second: Array) -> Array:
@@ -92,8 +94,21 @@ class Finder:
             repeated = np.tril(distances(fit.points, fit.points) < RESOLVED * self.diameter, -1).any(axis=1)
             if not repeated.any():
                 clear = ~strayed & (fit.significance > FAINTEST)
+                clear &= (found[:, 2] >= self.detector.threshold) | self._looks_usual(fit.looks)
                 return self._split(frame, _rows(fit, log_odds(found[:, 2]))[clear], fit.residual[clear])
             found = found[~repeated]
+
+    def _looks_usual(self, looks: Array) -> Array:
+        """A low score is forgiven in a blob of the usual size, depth and roundness."""
+        if self.looks is None:
+            return np.ones(len(looks), bool)
+        sizes = np.abs(np.log(diameter_of(looks) / diameter_of(self.looks))) < 0.2
+        return sizes & (looks[:, 0] > self.looks[0] / 2) & (self._elongation(looks)[0] < ROUND)
+
+    def _elongation(self, looks: Array) -> tuple[Array, Array]:
+        aspect = self.detector.appearance.aspect
+        length, axes = elongation_of(looks * np.array([1, 1, aspect**0.5, aspect, 1]))
+        return length, axes * (1, aspect)
 
     def _looks_if_touching(self, points: Array) -> Array | None:
         if self.looks is None:
@@ -105,23 +120,24 @@ class Finder:
         """Replace each dark, long spot by two usual markers, if they explain its pixels as well."""
         if self.looks is None:
             return rows
-        usual, aspect = mass_of(self.looks), self.looks[1] / self.looks[3]
-        round_again = rows[:, LOOKS] * np.array([1, 1, aspect**0.5, aspect, 1])
-        length, axes = elongation_of(round_again)
+        usual, (length, axes) = mass_of(self.looks), self._elongation(rows[:, LOOKS])
         long = length > LONG + 14 * rows[:, SPREAD] / self.diameter  # Noise alone lengthens a faint spot.
         for spot in np.flatnonzero(long & (mass_of(rows[:, LOOKS]) > MAY_BE_TWO * usual)):
             halves = [spot, len(rows)]
             trial = np.vstack([rows, rows[spot]])
-            trial[halves, :2] += np.outer([1, -1], axes[spot] * (1, aspect) / self.looks[1])
+            trial[halves, :2] += np.outer([1, -1], axes[spot] / self.looks[1])
             trial[halves, LOOKS] = self.looks
             wanted = np.bincount(halves) > 0
             fit = self.centre(frame, trial[:, :2], trial[:, LOOKS], wanted)
+            masses = mass_of(fit.looks[halves]) / usual
             apart = np.sort(distances(fit.points[halves], fit.points), axis=1)[:, 1]
             if (
-                (mass_of(fit.looks[halves]) > WHOLE_MARKER * usual).all()
+                masses.min() > FAINTEST_HALF
+                and masses.sum() > BOTH_HALVES
                 and (apart > RESOLVED * self.diameter).all()
                 and (distances(fit.points[halves], rows[[spot], :2]) < self.diameter).all()
-                and fit.residual[halves].mean() < 1.1 * residuals[spot]
+                and fit.residual[halves].mean()
+                < (1.1 if masses.min() > WHOLE_MARKER else 0.95) * residuals[spot]
             ):
                 trial[halves] = _rows(fit, trial[:, SCORE])[halves]
                 rows = trial

@@ -25,6 +25,17 @@ def _describe(picks: Array, spots: Spots, view: int) -> Array:
     return np.array([np.median(spots.rows[own, SCORE]), np.median(looks[:, 0]), *shape, len(own)])
 
 
+def _is_twin(draft: Draft, marker: int, diameter: float) -> bool:
+    """Whether it exists only beside a longer track, as the second half of a blurred marker does."""
+    paired = (draft.picks != NONE).all(axis=2)
+    frames = np.flatnonzero(paired[:, marker])
+    sample = frames[:: len(frames) // 100 + 1]
+    beside = (
+        np.linalg.norm(draft.pixels[sample] - draft.pixels[sample, marker, None], axis=3) < diameter
+    ).all(axis=2)
+    return bool(((beside.mean(axis=0) > 0.7) & (len(frames) < PATCHY * paired.sum(axis=0))).any())
+
+
 def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int | None) -> Draft:
     """At most `most` tracks, in order from the top of the first view to its bottom.
 
@@ -45,7 +56,7 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
     present = (draft.picks != NONE).any(axis=2)
     spans = len(present) - present.argmax(axis=0) - present[::-1].argmax(axis=0)
     brief, patchy = seen < BRIEF * np.median(seen[usual]), seen < PATCHY * spans
-    weak = relative(odds) < UNCONVINCING
+    weak, long = relative(odds) < UNCONVINCING, relative(length) > ROUND
     misshapen = (relative(length) > LONGEST) | (np.abs(np.log(relative(width))) > np.log(WIDEST))
     misshapen |= relative(depth) < FAINTEST
     # Overlaps make a true marker weak or misshapen in one view, so no single sign condemns it.
@@ -53,7 +64,10 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
         (misshapen.all(axis=0) & weak.any(axis=0))
         | (weak.all(axis=0) & (misshapen.any(axis=0) | (brief & (patchy | (spans < len(present) / 2)))))
         | (misshapen & weak).any(axis=0) & brief & patchy
-        | ((odds.sum(axis=0) < 0) & (strict | (relative(length) > ROUND).all(axis=0)))
+        | ((odds < 0) & long).any(axis=0) & (long.all(axis=0) | patchy)
+        | (long.all(axis=0) & weak.any(axis=0) & brief & patchy)
+        | (strict & (odds.sum(axis=0) < 0))
+        | np.array([_is_twin(draft, marker, spots.diameter) for marker in range(draft.markers)])
     )
     kept = [marker for marker in np.argsort(-support, kind="stable").tolist() if not rejected[marker]][:most]
     return draft.select(sorted(kept, key=lambda marker: np.nanmean(draft.pixels[:, marker, 0, 1])))
