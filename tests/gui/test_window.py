@@ -3,9 +3,9 @@ import sys
 from collections import Counter
 
 import pytest
-from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PyQt6.QtGui import QDropEvent
-from PyQt6.QtWidgets import QAbstractButton, QTreeWidget
+from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSize, Qt, QUrl
+from PyQt6.QtGui import QDropEvent, QShortcut, QWheelEvent
+from PyQt6.QtWidgets import QAbstractButton, QApplication, QSpinBox, QTreeWidget
 
 from foveate.study.history import Assign
 from foveate.study.organs.part import OrgansPart
@@ -30,7 +30,9 @@ def test_every_page_fits_a_small_screen_and_has_no_key_twice(window, settle):
         window.show_page(page)
         settle(window)
         assert (window.width(), window.height()) == (1366, 768)
-        assert window.minimumSizeHint().height() <= 680, "room for the desktop's own bars"
+        assert window.minimumSizeHint().boundedTo(QSize(960, 480)) == window.minimumSizeHint(), (
+            "1080p at 200%"
+        )
         assert not window.toolbar.findChild(QAbstractButton, "qt_toolbar_ext_button").isVisible()
         keys = Counter(key.toString() for action in window.shown_actions for key in action.shortcuts())
         assert [key for key, count in keys.items() if count > 1] == []
@@ -108,3 +110,27 @@ def test_a_batch_opens_with_its_most_doubtful_case(window, tmp_path, settle):
     window.action("Next case").trigger()
     settle(window)
     assert window.study.name == "a" and not window.action("Next case").isEnabled()
+
+
+def test_a_floating_dock_goes_and_comes_with_its_page(window):
+    window.show_page("markers")
+    dock = window.current.docks["3D"]
+    dock.setFloating(True)
+    for page in "start", "markers":
+        window.show_page(page)
+        assert dock.isVisible() == (page == "markers")
+
+
+def test_a_field_keeps_its_arrow_keys_and_ignores_a_stray_wheel(window, qtbot, settle):
+    window.show_page("markers")
+    field, stolen = QSpinBox(), []
+    window.current.add_dock("Field", field, "left")
+    window.current.guard_fields()
+    QShortcut(Qt.Key.Key_PageUp, window).activated.connect(lambda: stolen.append(True))
+    settle(window)
+    field.clearFocus()
+    idle = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(field, QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, 120), *idle))
+    field.setFocus()
+    qtbot.keyClick(field, Qt.Key.Key_PageUp)
+    assert (field.value(), stolen) == (10, [])

@@ -14,7 +14,9 @@ from PyQt6.QtWidgets import QApplication
 
 from foveate.errors import InputError
 from foveate.gui import preload, recovery, theme
+from foveate.gui.loader import Loader
 from foveate.gui.window import MainWindow
+from foveate.gui.workspace import WORKSPACES
 
 FIRST_PAINT_MS = 50
 
@@ -69,13 +71,26 @@ def collect_garbage_on_gui_thread(window: MainWindow) -> None:
     timer.start(200)
 
 
+def prepare_workspaces(window: MainWindow) -> None:
+    """Load and build them while the user reads the start page, each in a turn of the event loop of its own."""
+    loader, names = Loader(window), list(WORKSPACES)
+
+    def build_next(_: None) -> None:
+        window.workspace(names.pop())
+        if names:
+            loader.request(preload.wait, build_next)
+
+    preload.start()
+    loader.request(preload.wait, build_next)
+
+
 def open_window() -> MainWindow:
     application()
     window = MainWindow()
     show_exceptions(window)
     collect_garbage_on_gui_thread(window)
     window.show()
-    QTimer.singleShot(FIRST_PAINT_MS, preload.start)
+    QTimer.singleShot(FIRST_PAINT_MS, lambda: prepare_workspaces(window))
     return window
 
 

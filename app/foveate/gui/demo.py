@@ -98,7 +98,7 @@ class Demo(QObject):
             self.verdicts.append(demo.judge_head(study.organs))
         study.history.mark_saved(study.history.to_undo)  # A demo is made again at will: closing need not ask.
         window.refresh_actions()
-        window.say("  ".join(self.verdicts), stays=True)
+        window.say(self.verdicts[-1], stays=True)
 
     def _simulate(self, progress: Progress) -> Study:
         from foveate.study import demo

@@ -55,8 +55,9 @@ def record(out: Path, seed: int = 0, progress: Progress = SILENT) -> list[str]:
         if len(demo.verdicts) < len(JOBS):
             raise InputError(window.banner.text() or "the demo found nothing")
         study = _write_results(window.study, out)
-        for page, name in PICTURES.items():
+        for (page, name), verdict in zip(PICTURES.items(), demo.verdicts, strict=True):
             window.show_page(page)
+            window.say(verdict, stays=True)
             wait(lambda: window.is_idle)
             pictures.write_picture(out / name, window.grab().toImage())
     finally:

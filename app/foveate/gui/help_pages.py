@@ -27,8 +27,9 @@ def show_shortcuts(window: MainWindow) -> None:
     sections = {"Mouse": [*(window.current.gestures if window.current else ()), *GESTURES]}
     for action in window.shown_actions:
         if action.keys:
-            entry = action.keys, action.declared.title.rstrip("…")
-            sections.setdefault(action.declared.menu.partition("/")[0], []).append(entry)
+            menu, *submenu = action.declared.menu.split("/")
+            title = ": ".join([*submenu, action.declared.title.rstrip("…")])
+            sections.setdefault(menu, []).append((action.keys, title))
     tree = QTreeWidget()
     tree.setColumnCount(2)
     tree.setHeaderHidden(True)

@@ -1,5 +1,6 @@
 """Loads the slow modules once the window is up, so that no click has to."""
 
+import gc
 from importlib import import_module
 from threading import Event, Thread
 
@@ -24,5 +25,6 @@ def _load() -> None:
     try:
         for name in (*(path.partition(":")[0] for path in WORKSPACES.values()), *LIBRARIES):
             import_module(name)
+            gc.freeze()  # Modules are never garbage, and looking through them would stall the window.
     finally:
         _idle.set()

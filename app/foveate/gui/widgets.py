@@ -63,6 +63,7 @@ def table(*headings: str, rows: int = 0) -> QTreeWidget:
     made.setHeaderLabels(headings)
     made.setHeaderHidden(not any(headings))
     made.setRootIsDecorated(False)
+    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
     header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
     header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     if rows:

@@ -110,6 +110,8 @@ class MainWindow(QMainWindow):
         page = self.start_page if name == "start" else self.workspace(name)
         for action in self.shown_actions:
             self.removeAction(action)
+        if self.current:
+            self.current.set_in_view(False)
         self.page = name
         self._pages.setCurrentWidget(page)
         self.addActions(self.shown_actions)
@@ -121,6 +123,7 @@ class MainWindow(QMainWindow):
         )
         if isinstance(page, Workspace):
             page.restore_layout()
+            page.set_in_view(True)
             menus["View/Panels"].addSeparator()
             menus["View/Panels"].addActions(
                 filter(None, (dock.toggleViewAction() for dock in page.docks.values()))

@@ -54,6 +54,7 @@ class Workspace(QMainWindow):
         self.shell = shell
         self.docks: dict[str, QDockWidget] = {}
         self._sizes: dict[QDockWidget, int] = {}
+        self._put_away: list[QWidget] = []
         self._default_layout = QByteArray()
         self._fields = FieldGuard(self)
         self._tidying = QTimer(self)
@@ -141,7 +142,18 @@ class Workspace(QMainWindow):
         self._default_layout = self.saveState()
         self.restoreState(settings.store().value(self._layout_key, self._default_layout, QByteArray))
 
+    def set_in_view(self, is_in_view: bool) -> None:
+        """Floating docks are windows of their own, which would otherwise stay over another page."""
+        if is_in_view:
+            self._put_away, floating = [], self._put_away
+        else:
+            windows = {dock.window() for dock in self.docks.values()} - {self.shell}
+            floating = self._put_away = [window for window in windows if window and window.isVisible()]
+        for floater in floating:
+            floater.setVisible(is_in_view)
+
     def remember_layout(self) -> None:
+        self.set_in_view(True)
         if not self._default_layout.isEmpty():
             settings.store().setValue(self._layout_key, self.saveState())
 

@@ -21,10 +21,9 @@ from foveate.study.segmenting.single import segment_file
 from foveate.study.segmenting.tables import VOLUMES_FILE, write_rows
 
 DISTRICT = "head phantom"
-ORGANS = "CDE"
-NOISE = 4.0  # grey levels; ellipsoid E differs from its surroundings by 10
+ORGANS = "CD"
 TRAINING_HEADS = 5
-TRAINING_SECONDS = 12
+TRAINING_SECONDS = 10
 FOUND_WITHIN_MM = 1.0
 
 
@@ -45,7 +44,7 @@ def heart_part(folder: Path, seed: int = 0, progress: Progress = SILENT) -> Mark
 
 def head_part(folder: Path, seed: int = 0) -> OrgansPart:
     """A head that is not among `training_heads`, with its true organs as the reference."""
-    case, path = head_phantom(seed, NOISE, organs=ORGANS), folder / "head.nii.gz"
+    case, path = head_phantom(seed, organs=ORGANS), folder / "head.nii.gz"
     write_scan(path, case.scan)
     part = OrgansPart.open(path)
     part.references = case.organs
@@ -54,9 +53,7 @@ def head_part(folder: Path, seed: int = 0) -> OrgansPart:
 
 def training_heads(seed: int = 0, progress: Progress = SILENT) -> dict[str, list[Case]]:
     seeds = range(seed + 1, seed + 1 + TRAINING_HEADS)
-    return {
-        DISTRICT: [head_phantom(other, NOISE, organs=ORGANS) for other in progress.each(seeds, "the heads")]
-    }
+    return {DISTRICT: [head_phantom(other, organs=ORGANS) for other in progress.each(seeds, "the heads")]}
 
 
 def training_settings(seed: int = 0) -> TrainingSettings:

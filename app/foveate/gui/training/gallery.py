@@ -10,7 +10,7 @@ from foveate.gui import pictures, theme
 from foveate.gui.canvas import automatic_levels, to_grey
 
 POSITIVE, NEGATIVE = theme.colour(1), theme.colour(0)
-GAP = 3
+GAP = 5
 MOST_TILES = 32
 
 

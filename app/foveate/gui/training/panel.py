@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 # From a model to a picture and the model's response to it, from 0 to 1. It runs off the GUI thread.
 Respond = Callable[[Any], tuple[Array, Array] | None]
 RUNS_KEPT = 8
+RESPONDING_SHARE = 0.2  # of the time, so that watching hardly slows the training
 
 
 class TrainingPanel(QWidget):
@@ -49,6 +50,7 @@ class TrainingPanel(QWidget):
         self._jobs, self._loader, self._hint = jobs, Loader(self), hint
         self._job: Job | None = None
         self._plot: LossPlot | None = None
+        self._respond_after = 0.0
         self._mistakes: list[object] = []
         self.options, self.status = OptionsForm(options), widgets.label(hint, "muted", wrap=True)
         self.train = widgets.button("Train", self._request, "school-outline", primary=True)
@@ -113,7 +115,9 @@ class TrainingPanel(QWidget):
         model, current, respond = run.model, run.latest.current, self.respond()
 
         def work() -> Array | None:
+            start = time.monotonic()
             answer = respond and respond(current() if model is None else model)
+            self._respond_after = start + (time.monotonic() - start) / RESPONDING_SHARE
             return pictures.to_array(gallery.tinted(answer[0], 0.8 * answer[1])) if answer else None
 
         self._loader.request(work, self._show_response)
@@ -211,7 +215,8 @@ class TrainingPanel(QWidget):
         for section in self._live, self._runs_section:
             section.show()
         self.refresh_buttons()
-        self.refresh_response()
+        if run.model is not None or not (self._loader.busy or time.monotonic() < self._respond_after):
+            self.refresh_response()
 
     def _list_runs(self) -> None:
         self.run_list.clear()
