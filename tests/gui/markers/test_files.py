@@ -152,7 +152,8 @@ def test_3d_points_open_with_no_videos(window, pig, settle, press):
 @pytest.mark.parametrize("key", POINT_FORMATS)
 def test_every_format_exports_what_is_shown(space, heart, key, answers, settle, tmp_path):
     kind, part = POINT_FORMATS[key], space.session.part
-    part.unit, part.rate = "mm", 50.0
+    part.rate = 50.0
+    answers.extend(["mm"] if key in ("trc", "c3d") else [])
     answers.append(tmp_path / f"tracks{kind.ending}")
     space.shell.action(f"{kind.title}…").trigger()
     settle(space.shell)

@@ -10,6 +10,7 @@ from foveate.gui.markers.movie import movie_frames
 from foveate.gui.markers.session import Session
 from foveate.gui.markers.view import MarkerView
 from foveate.progress import Progress
+from foveate.study.history import Assign
 from foveate.study.markers import detecting
 
 MOVIE_RATE = 30
@@ -20,6 +21,8 @@ class Exports:
         self.session, self.shell = session, session.shell
 
     def points(self, kind: PointFormat, key: str) -> None:
+        if kind.ending != ".csv" and not self._has_unit_and_rate(kind):
+            return
         path = self._ask_path(kind.title, f"{key}{kind.ending}", f"{kind.title} (*{kind.ending})")
         if not path:
             return
@@ -60,6 +63,15 @@ class Exports:
             self._write(
                 [path], lambda inputs, progress: write_movie(path, frames(progress), MOVIE_RATE, inputs)
             )
+
+    def _has_unit_and_rate(self, kind: PointFormat) -> bool:
+        """TRC and C3D files state both, and neither is ever guessed."""
+        part, question = self.session.part, f"{kind.title} files state the unit. What is the calibration's?"
+        if not part.rate:
+            self.shell.complain(f"{kind.title} files state the frame rate: set it in the Tracking tab first.")
+        elif not part.unit and (unit := dialogs.choose(self.shell, question, ["mm", "cm", "m"])):
+            self.session.do(Assign("Set unit", part, unit=unit))
+        return bool(part.rate and part.unit)
 
     def _ask_path(self, what: str, name: str, filters: str) -> Path | None:
         return dialogs.save_file(self.shell, f"Export {what}", f"{self.shell.study.name}_{name}", filters)

@@ -1,6 +1,7 @@
 """The markers in 3D, each with a trail of where it has just been."""
 
 import numpy as np
+from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QColor, QShowEvent
 
 from foveate.arrays import Array
@@ -10,6 +11,7 @@ from foveate.gui.scene.shapes import Lines, Shape, Spheres
 from foveate.gui.view3d import View3D
 
 TRAIL_FRAMES = 25
+BETWEEN_FRAMES_MS = 30
 SAMPLED_FRAMES = 100
 OWN_SHAPES = "markers", "trails", "selected"
 
@@ -22,8 +24,12 @@ class MarkerScene(View3D):
         self.session = session
         self._fitted_to: object = None
         self._radius = 1.0
-        for signal in session.changed, session.frame_changed, session.selection_changed:
-            signal.connect(self._refresh)
+        self._soon = QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._refresh)
+        session.changed.connect(self._refresh)
+        session.selection_changed.connect(self._refresh)
+        session.frame_changed.connect(self._refresh_soon)
         self.picked.connect(self._select)
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -36,6 +42,11 @@ class MarkerScene(View3D):
     def _sample(self) -> Array:
         points = self.session.tracks.points3d
         return points[:: len(points) // SAMPLED_FRAMES + 1, self.session.visible]
+
+    def _refresh_soon(self) -> None:
+        """Drawing every frame in software would take the time that playing the videos needs."""
+        if not self._soon.isActive():
+            self._soon.start(BETWEEN_FRAMES_MS)
 
     def _refresh(self) -> None:
         if not self.isVisible():

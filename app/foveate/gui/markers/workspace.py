@@ -106,13 +106,8 @@ class MarkersWorkspace(Workspace):
     def show_edit(self, edit: Edit) -> None:
         had_tracks = self.session.status.size > 0
         self.session.follow(edit)
-        # In the whole picture markers are specks, so the first tracks are shown closer.
-        if (
-            not had_tracks
-            and len(self.session.visible) > 1
-            and all(view.canvas.zoom == 1 for view in self.views)
-        ):
-            self.zoom_to_markers()
+        if not had_tracks:
+            self._look_closer()
 
     def restore_layout(self) -> None:
         if self._default_layout.isEmpty():
@@ -208,8 +203,16 @@ class MarkersWorkspace(Workspace):
         return DeformationPanel(self.session, self.scene)
 
     def _show_pictures(self, pictures: list[Picture]) -> None:
+        is_first = self.views[0].canvas.pixels is None
         for view, picture in zip(self.views, pictures, strict=True):
             view.show_picture(picture)
+        if is_first:
+            self._look_closer()
+
+    def _look_closer(self) -> None:
+        """In the whole picture markers are specks, so the first tracks are zoomed to."""
+        if len(self.session.visible) > 1 and all(view.canvas.zoom == 1 for view in self.views):
+            self.zoom_to_markers()
 
 
 class Deferred(QWidget):
