@@ -36,6 +36,7 @@ class Course(NamedTuple):
     draw: Draw
     steps: int
     shards: int = 1
+    evened: bool = False  # each batch counts alike, so that a hard one cannot drown the others
 
 
 def train(
@@ -75,18 +76,23 @@ def train_together(courses: Sequence[Course], seed: int, progress: Progress, aft
 
 
 def _step(course: Course, generators: list[np.random.Generator], step: int) -> float:
-    shards = in_parallel(partial(_gradients, course.optimiser.network, course.draw), generators)
+    shards = in_parallel(partial(_gradients, course), generators)
     losses, gradients = zip(*(result for shard in shards for result in shard), strict=True)
     in_parallel(partial(_update, course, gradients, step), range(course.shards))
     return sum(losses) / len(losses)
 
 
-def _gradients(network: Layer, draw: Draw, rng: np.random.Generator) -> list[tuple[float, list[Array]]]:
+def _gradients(course: Course, rng: np.random.Generator) -> list[tuple[float, list[Array]]]:
     results = []
-    for batch in draw(rng):
-        outputs, backward = network.run(batch.inputs, is_first=True)
+    for batch in course.draw(rng):
+        outputs, backward = course.optimiser.network.run(batch.inputs, is_first=True)
         loss, gradient = batch.loss(outputs)
-        results.append((loss, backward(gradient)[1]))
+        gradients = backward(gradient)[1]
+        if course.evened:
+            length = sum(float(np.vdot(one, one)) for one in gradients) ** 0.5
+            for one in gradients:
+                one /= length + 1e-6
+        results.append((loss, gradients))
     return results
 
 

@@ -7,8 +7,6 @@ from typing import Any
 
 from foveate.arrays import Array
 
-SECONDS_BETWEEN_SNAPSHOTS = 0.5
-
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -29,7 +27,7 @@ Watch = Callable[[Snapshot], None]
 
 
 def now_and_then(
-    watch: Watch | None, steps: int, snapshot: Callable[[int, float], Snapshot]
+    watch: Watch | None, steps: int, snapshot: Callable[[int, float], Snapshot], seconds: float = 0.5
 ) -> Callable[[int, float], None]:
     """An `after_step` that shows `watch` a snapshot of (step, mean loss since the last one)."""
     losses: list[float] = []
@@ -41,6 +39,6 @@ def now_and_then(
         if watch and (time.monotonic() >= due or step == steps):
             watch(snapshot(step, sum(losses) / len(losses)))
             losses.clear()
-            due = time.monotonic() + SECONDS_BETWEEN_SNAPSHOTS
+            due = time.monotonic() + seconds
 
     return after_step

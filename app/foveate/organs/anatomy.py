@@ -31,6 +31,11 @@ class Shape:
     twin: int  # the organ that is its mirror image; its own index if none
     sparse: bool  # some of its labels cover only a few slices
 
+    @property
+    def room(self) -> Array:
+        """The size of its fovea in voxels."""
+        return self.reach.sum(0) / self.spacing + 2 * FOVEA_MARGIN
+
     def fovea(self, lattice: Lattice, centre: Array, margin: float = FOVEA_MARGIN) -> Box:
         """The box of `lattice` to look at for an organ whose centroid is at index `centre`."""
         low, high = self.reach / lattice.spacing

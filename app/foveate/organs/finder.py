@@ -18,7 +18,14 @@ from foveate.progress import Progress
 
 MISPLACED_SHARE = 0.2  # of the training foveae are far off, as for an organ that the scan cuts short
 MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
+LARGEST_3D_FOVEA = 200_000
 PICTURE_SIDE = 64
+
+
+def suits_slices(anatomy: Anatomy) -> bool:
+    """Whether to work slice by slice. A 3D patch of a large organ shows too little to learn from quickly."""
+    typical = np.median([shape.room.prod() for shape in anatomy.shapes])
+    return anatomy.slicing.flat or bool(typical > LARGEST_3D_FOVEA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +33,13 @@ class Finder:
     network: Layer
 
     def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Array:
-        shape, flat, values, spacing = (
-            anatomy.shapes[organ],
-            anatomy.slicing.flat,
-            fovea.values,
-            fovea.lattice.spacing,
-        )
+        shape, values, spacing = anatomy.shapes[organ], fovea.values, fovea.lattice.spacing
         ramps = shape.ramps(np.diag(spacing), -fovea.to_index(fovea.fixation.centre) * spacing)
-        logits = unet.respond(self.network, values, ramps, flat, progress)[..., organ]
+        logits = unet.respond(self.network, values, ramps, progress)[..., organ]
         if values.size > MIRRORED_UP_TO:
             return logits
         ramps[2, 3] = -ramps[2] @ (0, 0, values.shape[2] - 1, 1)
-        mirrored = unet.respond(self.network, values[..., ::-1], ramps, flat, progress)[..., ::-1, shape.twin]
+        mirrored = unet.respond(self.network, values[..., ::-1], ramps, progress)[..., ::-1, shape.twin]
         return (logits + mirrored) / 2
 
 
@@ -73,15 +75,14 @@ class Teacher:
     """Draws the finder's batches: each from one organ's foveae, placed with an error."""
 
     def __init__(self, lessons: Sequence[FoveaLesson], anatomy: Anatomy) -> None:
-        self.anatomy = anatomy
+        self.anatomy, self.is_flat = anatomy, suits_slices(anatomy)
         groups = ([one for one in lessons if one.organ == organ] for organ in range(len(anatomy.shapes)))
         self.by_organ = [group for group in groups if group]
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         group = self.by_organ[rng.integers(len(self.by_organ))]
         shape = self.anatomy.shapes[group[0].organ]
-        room = shape.reach.sum(0) / shape.spacing + 2 * FOVEA_MARGIN
-        size = patches.patch_size(room, self.anatomy.slicing.flat)
+        size = patches.patch_size(shape.room, self.is_flat)
         count = max(1, round(patches.PATCH_VOXELS / size.prod()))
         drawn = [self._patch(group[rng.integers(len(group))], size, rng) for _ in range(count)]
         inputs, targets, weights, outputs = map(np.array, zip(*drawn, strict=True))

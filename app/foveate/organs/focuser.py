@@ -33,7 +33,7 @@ class Focuser:
 
     def locate(self, glance: Block, anatomy: Anatomy, progress: Progress) -> list[Fixation | None]:
         spacing = glance.lattice.spacing
-        logits = unet.respond(self.network, glance.values, NO_RAMPS, anatomy.slicing.flat, progress)
+        logits = unet.respond(self.network, glance.values, NO_RAMPS, progress)
         sightings = [
             _sightings(logits[..., index], shape.parts, spacing) for index, shape in enumerate(anatomy.shapes)
         ]

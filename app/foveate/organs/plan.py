@@ -16,7 +16,7 @@ from foveate.organs.views import Views
 
 FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 50, 11
 FEWEST_STEPS = 20
-RATE, DECAY, SHARDS = 0.004, 0.05, 2
+RATE, DECAY, SHARDS = 0.006, 0.05, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,8 @@ class Plan:
 def default_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Plan:
     rng = np.random.default_rng(settings.seed)
     fine, coarse = (
-        Muon(unet.build(inputs, len(anatomy.shapes), anatomy.slicing.flat, settings.width, rng), RATE, DECAY)
-        for inputs in (6, 3)
+        Muon(unet.build(inputs, len(anatomy.shapes), flat, settings.width, rng), RATE, DECAY)
+        for inputs, flat in ((6, finder.suits_slices(anatomy)), (3, anatomy.slicing.flat))
     )
     seconds = settings.budget * (16 / settings.width) ** 2
     fine_steps, coarse_steps = (
@@ -45,14 +45,13 @@ def default_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> 
         foveae = [lesson for case in cases for lesson in finder.lessons(case, anatomy)]
         glances = [lesson for case in cases for lesson in focuser.lessons(case, anatomy)]
         return [
-            Course(fine, finder.Teacher(foveae, anatomy), fine_steps, SHARDS),
-            Course(coarse, focuser.Teacher(glances, anatomy), coarse_steps, SHARDS),
+            Course(fine, finder.Teacher(foveae, anatomy), fine_steps, SHARDS, evened=True),
+            Course(coarse, focuser.Teacher(glances, anatomy), coarse_steps, SHARDS, evened=True),
         ]
 
     def filters() -> Array:
-        """Each filter's weights on the slice before, its own and the one after, side by side."""
-        weights = fine.parameters[0][0, :, :, :3]
-        return weights.transpose(3, 0, 2, 1).reshape(-1, 3, 9).copy()
+        """The weights on each voxel's own slice."""
+        return fine.parameters[0][0, :, :, 1].transpose(2, 0, 1).copy()
 
     return Plan(
         views, focuser.Focuser(coarse.network), finder.Finder(fine.network), courses, finder.pictures, filters

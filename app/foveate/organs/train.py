@@ -25,7 +25,7 @@ from foveate.organs.views import find_views
 from foveate.progress import SILENT, Progress
 
 HELD_OUT_UNTIL = 0.75  # of the steps. Then the held-out labels are scored, and join the rest.
-GALLERY = 8
+GALLERY = 12
 
 
 def train(

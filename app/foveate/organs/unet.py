@@ -25,7 +25,6 @@ def build(inputs: int, outputs: int, flat: bool, width: int, rng: np.random.Gene
 
     deepest: list[Layer] = [level(3 * width, 3 * width, [])] if flat else []
     head = Conv.random((1, 1, 1, width, outputs), rng, "linear")
-    head.weights *= 0.1
     head.bias -= 2  # Most voxels are background.
     return Network(
         [
@@ -38,8 +37,14 @@ def build(inputs: int, outputs: int, flat: bool, width: int, rng: np.random.Gene
     )
 
 
-def respond(network: Layer, values: Array, ramps: Array, flat: bool, progress: Progress = SILENT) -> Array:
+def is_flat(network: Layer) -> bool:
+    """Whether the network works within slices."""
+    return all(len(weights) == 1 for weights in network.parameters()[::2])
+
+
+def respond(network: Layer, values: Array, ramps: Array, progress: Progress = SILENT) -> Array:
     """The logits (slices, rows, columns, outputs) for a normalised volume, computed in tiles."""
+    flat = is_flat(network)
     extended = np.concatenate([values[:1], values, values[-1:]])
     logits = np.empty((*values.shape, len(network.parameters()[-1])), np.float32)
     halos = np.array([0 if flat else HALO, HALO, HALO])

@@ -48,7 +48,7 @@ def head_phantom(
     voxels = np.zeros((len(heights), SIDE, SIDE), np.float32)
     masks = {}
     for name, part in ELLIPSOIDS.items():
-        column, row, height = (*part.centre, 0) + rng.uniform(-CENTRES_VARY_BY, CENTRES_VARY_BY, 3)
+        column, row, height = rng.uniform(-1, 1, 3) * CENTRES_VARY_BY + np.r_[part.centre, 0]
         major, minor, across = np.maximum(part.radii + rng.uniform(-1, 1, 3) * part.vary_by, 0.5)
         along = (x - column) * np.cos(part.angle) + (y - row) * np.sin(part.angle)
         aside = (y - row) * np.cos(part.angle) - (x - column) * np.sin(part.angle)
