@@ -116,17 +116,18 @@ def strain_tables(
                 for marker, point in zip(body.markers, body.shape, strict=True)
             ),
         ),
-        "poses.csv": lambda path: write_poses(path, bodies),
+        "poses.csv": lambda path: write_poses(path, bodies, result.settings.cutoff),
         "points3d_used.csv": lambda path: write_points3d(path, recording.names, result.points),
     }
     return writers
 
 
-def write_poses(path: Path, bodies: Sequence[Body], inputs: Iterable[Path] = ()) -> None:
+def write_poses(path: Path, bodies: Sequence[Body], cutoff: float | None = None) -> None:
     """XMALab's rigid-body layout: a row a frame, with each body's 4 × 4 matrix row by row."""
-    header = [f"{body.name}_{column}" for body in bodies for column in POSE_COLUMNS]
-    rows: Array | list[Array] = np.hstack([body.poses.reshape(-1, 16) for body in bodies]) if bodies else []
-    write_table(path, header, rows, inputs)
+    filtered = f"_{cutoff:g}Hz" if cutoff else ""
+    header = [f"{body.name}_{column}{filtered}" for body in bodies for column in POSE_COLUMNS]
+    rows = np.hstack([body.poses.reshape(-1, 16) for body in bodies] or [np.empty((0, 0))])
+    write_table(path, header, rows)
 
 
 def _measures(strain: Strain) -> Array:

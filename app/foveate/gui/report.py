@@ -139,7 +139,9 @@ class _Pages:
 
     def text(self, text: str, style: QFont, ink: str = INK) -> None:
         height = LINE_SPACING * style.pixelSize()
-        for line in wrap(text, style, TEXT_AREA.width()):
+        lines = wrap(text, style, TEXT_AREA.width())
+        self._make_room(height * min(len(lines), 5))  # A short paragraph stays in one piece.
+        for line in lines:
             self._make_room(height)
             write(self._painter, self._take(height), line, style, ink=ink)
         self._y += GAP / 2

@@ -127,7 +127,10 @@ class BodyList(QWidget):
         self._result: Deformation | None = None
         self._searched: Deformation | None = None
         self.bodies: list[Body] = []
-        self.table = widgets.table("Body", "SD of distances", "Markers")
+        self.table = widgets.table("Body", "SD", "Markers")
+        if header := self.table.header():
+            header.setSectionResizeMode(0, header.ResizeMode.ResizeToContents)
+            header.setSectionResizeMode(2, header.ResizeMode.Stretch)
         self.tolerance = number_box(
             lambda value: options.change("Set rigid tolerance", rigid_tolerance=value or None),
             *(1e6, 4, "", "estimate", "The largest standard deviation of a distance within a body"),
@@ -158,8 +161,7 @@ class BodyList(QWidget):
         self.bodies, recording = bodies, result.recording
         for body in bodies:
             names = ", ".join(recording.names[marker] for marker in body.markers)
-            item = QTreeWidgetItem(
-                self.table, [body.name, f"{body.precision:.2g} {recording.unit_label}", names]
-            )
+            item = QTreeWidgetItem(self.table, [body.name, f"{body.precision:.2g}", names])
+            item.setToolTip(1, widgets.tooltip(f"Of its distances, in {recording.unit_label}"))
             item.setToolTip(2, widgets.tooltip(names))
-        self.state.setText("Export writes the poses" if bodies else "No three markers move as one")
+        self.state.setText(recording.unit_label if bodies else "No body found")

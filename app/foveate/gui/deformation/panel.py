@@ -91,7 +91,7 @@ class DeformationPanel(QWidget):
         return recording_of(self.session.part, self.session.study.name)
 
     def _forget(self) -> None:
-        self._has_chosen = False
+        self._has_chosen = self.wall.is_upright = False
         self._show_result(NO_TRACKS)
 
     def _outdate(self) -> None:

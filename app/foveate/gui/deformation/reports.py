@@ -98,7 +98,7 @@ def _plots(result: Deformation) -> dict[str, Plot]:
             colour = None if few else COLOURS[1] if is_weak else COLOURS[0]
             label = region_title(result, name) if few or is_weak else ""
             curves.append(Curve(label, step * np.arange(len(values)), values, colour))
-    title = "Each region" + " in the mean beat" * bool(result.beats)
+    title = "Each region" + f" in the mean {words.beat_word(result)}" * bool(result.beats)
     return plots | {"regions": Plot(title, f"Time ({unit})", MEASURES[measure], curves)}
 
 
@@ -113,27 +113,31 @@ def _strain_report(result: Deformation, plots: dict[str, Plot], bodies: list[Bod
     ]
     blocks: list[Block] = [Paragraph(". ".join(facts) + "."), Paragraph(words.headline(result))]
     blocks += map(Paragraph, result.notes)
+    if bodies:
+        rows = [[body.name, f"{body.precision:.2g}", _names(result, body.markers)] for body in bodies]
+        blocks += [Heading("Rigid bodies"), Table(["Body", f"SD of distances ({unit})", "Markers"], rows)]
+        if len(bodies) > 1:
+            blocks.append(
+                Paragraph("A strain that spans two bodies describes their joint, not any tissue.", small=True)
+            )
     shown = [plot for plot in plots.values() if any(np.isfinite(curve.y).any() for curve in plot.curves)]
     blocks += [Pictures(shown[start : start + 2], height=340) for start in range(0, len(shown), 2)]
     if result.ventricle:
         blocks += _maps(WallMap(result, result.ventricle))
-    blocks += [Heading(f"Regions {words.peak_title(result)}"), Paragraph(CONVENTIONS, small=True)]
-    if result.whole.region.kind is Kind.CHAMBER:
-        blocks.append(Paragraph(words.CHAMBER_NOTE, small=True))
+    blocks.append(Heading(f"Regions {words.peak_title(result)}"))
     for measures in (
         ("circumferential", "longitudinal", "area_ratio", "thickening_from_area"),
         ("e1", "e2", "e3", "volume_ratio", "radial", "thickening"),
         ("line_strain",),
     ):
         blocks += _region_table(result, measures)
+    is_chamber = result.whole.region.kind is Kind.CHAMBER
+    blocks.append(Paragraph(f"{words.CHAMBER_NOTE} " * is_chamber + CONVENTIONS, small=True))
     members = [
         [name, strain.region.kind, _names(result, strain.region.markers)]
         for name, strain in result.strains.items()
     ]
     blocks += [Heading("The regions' markers"), Table(["Region", "Kind", "Markers"], members)]
-    if bodies:
-        rows = [[body.name, f"{body.precision:.2g}", _names(result, body.markers)] for body in bodies]
-        blocks += [Heading("Rigid bodies"), Table(["Body", f"SD of distances ({unit})", "Markers"], rows)]
     return blocks
 
 
@@ -221,7 +225,7 @@ def _growth_report(growth: Growth) -> list[Block]:
     blocks += [Heading("Regions"), Table(words.GROWTH_HEADER, words.growth_rows(growth))]
     earlier = growth.before.deformation
     if earlier.ventricle:
-        wall = WallMap(replace(earlier, strains=growth.strains), earlier.ventricle)
+        wall = WallMap(replace(earlier, shape=growth.before.shape, strains=growth.strains), earlier.ventricle)
         if wall.regions:
             percent = np.array([100 * growth.lengthening(name).value for name in wall.regions])
             blocks.append(Pictures([_bulls_eye(wall, percent)], ["Growth in length (%), seen from the apex"]))

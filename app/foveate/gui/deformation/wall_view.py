@@ -12,7 +12,7 @@ from foveate.gui import theme
 from foveate.gui.deformation import words
 from foveate.gui.deformation.series import Series
 from foveate.gui.pictures import to_picture
-from foveate.gui.scene.shapes import Lines, Shape, Spheres, Surface
+from foveate.gui.scene.shapes import Lines, Shape, Spheres, Surface, Viewpoint
 from foveate.gui.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.wall import WallMap
@@ -29,6 +29,7 @@ class WallView(QWidget):
         self._wall: WallMap | None = None
         self._changes = np.zeros((0, 0))  # (regions, frames) from the value at rest
         self._rest, self._limit = 0, 1.0
+        self.is_upright = False  # whether the view has been turned to this heart
         self.setFixedSize(150, 20)
         self.setToolTip("The colours of the wall in the 3D view. Grey is not determined.")
         self.hide()
@@ -50,6 +51,8 @@ class WallView(QWidget):
             )
             self._limit = words.colour_limit(self._changes[:, result.peaks])
             is_coloured = bool(np.isfinite(self._changes).any())
+            if not self.is_upright:
+                self._turn_upright(wall)
         self.setVisible(is_coloured)
         self.update()
 
@@ -58,6 +61,12 @@ class WallView(QWidget):
             others = {name: shape for name, shape in self._view.shapes.items() if name not in SHAPES}
             is_there = self._wall and frame < self._changes.shape[1] and self._view.isVisible()
             self._view.set_shapes(others | (self._shapes(frame) if is_there else {}))
+
+    def _turn_upright(self, wall: WallMap) -> None:
+        """Seen from the side, with the base up."""
+        self.is_upright, (right, away) = True, wall.across()
+        self._view.home = Viewpoint(np.array([right, wall.ventricle.axis, -away])).turned(0, 0.35)
+        self._view.fit()
 
     def _shapes(self, frame: int) -> dict[str, Shape]:
         wall, (places, triangles) = self._wall, self._mesh

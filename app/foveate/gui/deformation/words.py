@@ -37,10 +37,14 @@ def peak_title(result: Deformation) -> str:
     return "at end-systole" if result.ventricle else "at the smallest size"
 
 
+def beat_word(result: Deformation) -> str:
+    return "beat" if result.ventricle else "cycle"
+
+
 def headline(result: Deformation) -> str:
     """The beats, the torsion and the weak regions."""
     count, rate = len(result.beats), result.recording.rate
-    beat = "beat" if result.ventricle else "cycle"
+    beat = beat_word(result)
     parts = [f"{count} {beat}{'s' * (count > 1)}" if count else f"No whole {beat}"]
     if count and rate:
         parts[0] += f", {60 * rate / np.mean([beat.end - beat.start for beat in result.beats]):.0f} a minute"

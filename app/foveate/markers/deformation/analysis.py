@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -151,10 +154,9 @@ def analyse(
             return replace(plain, region=region)
         return fit_strain(region, points, shape, left)
 
-    strains = dict(zip(groups, in_parallel(fit, groups), strict=True))
-    torsion = Measured(*np.full((2, len(points)), np.nan))
-    if ventricle:
-        torsion = fit_torsion(points, shape, plain, ventricle, left)
+    fits: list[Callable[[], Any]] = [partial(fit_torsion, points, shape, plain, ventricle, left)]
+    torsion, *fitted = in_parallel(call, fits + [partial(fit, name) for name in groups])
+    strains = dict(zip(groups, fitted, strict=True))
     return Deformation(
         recording, settings, points, reference, shape, noise, ventricle, strains, torsion, beats, notes
     )

@@ -14,6 +14,7 @@ MOST_REGIONS = 18
 FLAT = 0.05  # A group is flat where its spread is under this share of its widest.
 THIN = 0.07  # the same for depth in a curved wall, whose unevenness is easily taken for depth
 MOST_TILT = 0.25  # the slope of a surface against the wall
+MOST_INFLATION = 4  # of the variance along the wall, by the term for depth
 BROAD = 0.35  # an automatic region's breadth over its length, at least
 BENT_FROM = 11  # markers, with which the wall's curvature can be fitted as well
 DENSE_FROM = 40  # markers, with which a region can have that many and still be local
@@ -81,13 +82,18 @@ def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricl
     if dimensions > 1:
         # Markers at unlike depths would pass thickening off as stretch along the wall, so depth is a term too.
         sheet = region(Kind.SURFACE, wall, wall[None])
-        tilt = fit_linear(sheet.design, sheet.design[None, :, 3:], loose=1).coefficients[0, 1:3]
-        if (
-            np.linalg.norm(tilt) < MOST_TILT
-            and principal_axes((points - centre) @ wall[:2].T @ wall[:2])[0][1] > FLAT * size
-        ):
+        if _spans_wall(sheet.design):
             return replace(sheet, centre=middle, basis=wall[:2], loose=1)
     return region(kind, axes[:dimensions], wall[None] if dimensions < 3 else None)
+
+
+def _spans_wall(design: Array) -> bool:
+    """Whether markers at (1, around, along, out) tell stretch along the wall from change in depth."""
+    plain, with_depth = (fit_linear(design[:, : 3 + loose], design[None, :, 3:], loose) for loose in (0, 1))
+    before, after = (np.linalg.eigvalsh(fit.inverse[0, 1:3, 1:3])[1] for fit in (plain, with_depth))
+    is_broad = before * len(design) < FLAT**-2
+    tilt = np.linalg.norm(with_depth.coefficients[0, 1:3])
+    return bool(is_broad and tilt < MOST_TILT and after < MOST_INFLATION * before)
 
 
 def _bent_design(points: Array, middle: Array, ventricle: Ventricle, size: float) -> Array | None:

@@ -10,14 +10,16 @@ from foveate.markers.deformation.ventricle import Ventricle
 FEWEST = 6
 
 
-def fit_torsion(points: Array, shape: Array, whole: Strain, ventricle: Ventricle, noise: float) -> Measured:
+def fit_torsion(
+    points: Array, shape: Array, whole: Strain, ventricle: Ventricle | None, noise: float
+) -> Measured:
     """In degrees, from the most basal marker's level to the most apical one's.
 
     It is positive where the apex turns anticlockwise against the base, as seen from the apex. `whole`
     is undone first, so that neither rigid motion nor an even stretch gives any.
     """
     markers, unknown = whole.region.markers, np.full(len(points), np.nan)
-    if len(markers) < FEWEST or len(whole.region.basis) < 3:
+    if ventricle is None or len(markers) < FEWEST or len(whole.region.basis) < 3:
         return Measured(unknown, unknown)
     rest, now = shape[markers] - ventricle.centre, points.take(markers, 1)
     undo = np.linalg.inv(whole.gradient).swapaxes(1, 2) @ whole.region.basis

@@ -30,7 +30,7 @@ class WallMap:
         ventricle, (low, high) = self.ventricle, self._heights()
         heights = low + (high - low) * self._rise(levels)
         widths = np.sqrt((ventricle.radius**2 - (1 - ventricle.elongation) * heights**2).clip(0))
-        spokes = np.stack([np.cos(angles), np.sin(angles)], -1) @ self._across()
+        spokes = np.stack([np.cos(angles), np.sin(angles)], -1) @ self.across()
         return ventricle.centre + heights[..., None] * ventricle.axis + widths[..., None] * spokes
 
     def locate(self, points: Array) -> tuple[Array, Array]:
@@ -39,7 +39,7 @@ class WallMap:
         rises = (self.ventricle.heights(self.ventricle.onto(points, self.ventricle.radius)) - low) / (
             high - low
         )
-        x, y = self._across() @ (points - self.ventricle.centre).T
+        x, y = self.across() @ (points - self.ventricle.centre).T
         return np.interp(rises, self._rise(levels), levels), np.arctan2(y, x)
 
     def mesh(self) -> tuple[Array, Array]:
@@ -82,7 +82,7 @@ class WallMap:
         low = -pole if heights.min() < -0.55 * pole else heights.min()
         return float(low), float(max(min(heights.max(), 0.9 * pole), low + 0.1 * ventricle.radius))
 
-    def _across(self) -> Array:
+    def across(self) -> Array:
         """Two rows at right angles to the axis."""
         first = np.cross(self.ventricle.axis, np.eye(3)[abs(self.ventricle.axis).argmin()])
         return np.array([first, np.cross(self.ventricle.axis, first)]) / np.linalg.norm(first)
