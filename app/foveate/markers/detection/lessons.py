@@ -18,7 +18,7 @@ from foveate.nets.losses import cross_entropy
 from foveate.nets.training import Batch
 
 SPOTS, PLAIN, STAMPS = 12_000, 4000, 3000  # patches of each kind to draw from
-MARKERS, IMPOSTORS, HARD, EASY = 80, 32, 64, 32  # patches of each kind in a batch
+MARKERS, IMPOSTORS, HARD, EASY = 96, 48, 56, 24  # patches of each kind in a batch
 HELD_OUT, VALIDATION_BATCHES = 10, 4  # every tenth patch is never learnt from
 DEPTHS = 0.4, 0.75, 1.25, 1.7  # of the usual marker: most lie between the middle two
 FLOORS = 0.2, 0.4

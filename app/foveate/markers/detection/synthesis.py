@@ -5,7 +5,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.centring import SIGMAS_PER_DIAMETER
 
-BLURRED, ACCOMPANIED = 0.35, 0.35  # the shares of markers that move fast, and that have a close neighbour
+BLURRED, ACCOMPANIED = 0.35, 0.5  # the shares of markers that move fast, and that have a close neighbour
 LONGEST_BLUR = 1.1  # diameters that a marker travels in one exposure
 
 
@@ -56,7 +56,7 @@ class Stamps:
 
     def impostors(self, count: int) -> Array:
         """The ends, bends and crossings of wires and screws, spots of the wrong size, and near misses."""
-        each = count // 6
+        each = count // 8
 
         def near() -> Array:
             return self.rng.normal(0, 0.1, (each, 2))
@@ -69,20 +69,39 @@ class Stamps:
             end(),
             end() * _each(self._spread(1, 2.5, each)),
             np.maximum(end(), end()),
+            self._stubs(2 * each),
             0.7 * (self._rods(near(), 9, 9) + self._rods(near(), 9, 9) * _each(self.rng.random(each))),
             self.blobs(near(), large, self._angles(each)) * _each(self._spread(0.7, 2.5, each)),
             self._bystanders(each, 0.6) + self._bystanders(each, 0.7) * _each(self.rng.random(each) < 0.5),
         ])  # fmt: skip
+
+    def _stubs(self, count: int) -> Array:
+        """Short, even rods such as an electrode's tip, often on a lead. Two markers would have a waist."""
+        lengths, centres = self.rng.uniform(0.65, 1.5, count), self.rng.normal(0, 0.05, (count, 2))
+        behind, angles = lengths * self.rng.random(count) ** 3, self._angles(count)
+        stubs = self._rods(centres, behind, lengths - behind, (0.55, 0.92), angles)
+        ends = np.where(self.rng.random(count) < 0.5, -behind, lengths - behind)
+        leads = self._rods(centres + ends[:, None] * _each_way(angles), 0, 9, (0.3, 0.5))
+        return stubs * _each(self._spread(1, 1.8, count)) + leads * _each(
+            self.rng.uniform(-0.3, 0.7, count).clip(0)
+        )
 
     def _bystanders(self, count: int, nearest: float) -> Array:
         return self.single_markers(
             _each_way(self._angles(count)) * self.rng.uniform(nearest, 1.8, (count, 1))
         )
 
-    def _rods(self, centres: Array, behind: Array | float, ahead: Array | float) -> Array:
-        along, across = self._axes(centres, self._angles(len(centres)))
+    def _rods(
+        self,
+        centres: Array,
+        behind: Array | float,
+        ahead: Array | float,
+        widths: tuple[float, float] = (0.5, 1.7),
+        angles: Array | None = None,
+    ) -> Array:
+        along, across = self._axes(centres, self._angles(len(centres)) if angles is None else angles)
         beyond = along - along.clip(-_each(behind), _each(ahead))
-        return self._profile((beyond**2 + across**2) / _each(self._spread(0.5, 1.7, len(centres))) ** 2)
+        return self._profile((beyond**2 + across**2) / _each(self._spread(*widths, len(centres))) ** 2)
 
     def _profile(self, squared_distance: Array) -> Array:
         """The shape that `centring` fits."""
