@@ -1,6 +1,7 @@
 """Scans and labels in and out, `foveate segment` for each further scan, and cohorts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
@@ -42,9 +43,9 @@ def bench_reading(work):
         yield beside_itk(f"read 32 of its slices as {syntax.keyword}", folder, itk_series)
     for ending in (".nii.gz", ".nrrd", ".mha"):
         path, image = work / f"thorax{ending}", sitk.GetImageFromArray(thorax.voxels)
-        theirs = seconds(lambda: sitk.WriteImage(image, path, True, 1), 1)  # noqa: B023
+        theirs = seconds(partial(sitk.WriteImage, image, path, True, 1), 1)
         yield Figure(
-            f"write it as {ending}", seconds(lambda: write_scan(path, thorax), 1), "s", theirs, "SimpleITK"
+            f"write it as {ending}", seconds(partial(write_scan, path, thorax), 1), "s", theirs, "SimpleITK"
         )
         yield beside_itk(f"read it as {ending}", path)
 

@@ -29,7 +29,7 @@ def settings(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory, settings):
-    """A manifest, already run on local processes into `local`. One scan is missing, and one cuts its organs."""
+    """A manifest that has run on processes into `local`. One scan is missing, and one cuts its organs."""
     folder = write_eggs(tmp_path_factory.mktemp("cohort"), range(10, 10 + CASES))
     scan, _ = egg_case(9)
     write_scan(

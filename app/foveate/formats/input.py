@@ -17,6 +17,12 @@ def check_file(path: Path) -> None:
             raise InputError(f"{path}: is empty")
 
 
+def check_folder(path: Path) -> None:
+    """For results. It need not exist yet."""
+    if not next(place for place in (path.absolute(), *path.absolute().parents) if place.exists()).is_dir():
+        raise InputError(f"{path}: is a file or lies within one, and the results need a folder")
+
+
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
     """Decoders raise all kinds of errors on a damaged file. Make each one line that names it."""

@@ -245,3 +245,19 @@ def test_a_structure_set_teaches_the_organs_that_are_listed(tmp_path):
     write_scan(tmp_path / "b.nrrd", scan)
     assert [path.name for path in scans_in(tmp_path)] == ["a_image", "b.nrrd"]
     assert scans_in(tmp_path / "a_image") == []
+
+
+def test_labels_json_renames_what_a_label_image_calls_otherwise(tmp_path):
+    scan = posed_scan()
+    write_scan(tmp_path / "a_image.nii", scan)
+    write_labels(tmp_path / "a_label.seg.nrrd", tube_organs(scan.grid, overlap=False), scan)
+    (tmp_path / "labels.json").write_text('{"3": "tube", "300": "block"}')
+    assert [organ.name for organ in read_cases(tmp_path)[0].organs] == ["tube", "block"]
+    assert read_labels(tmp_path / "a_label.seg.nrrd", scan)[1].name == "../block"
+
+
+def test_rounded_slice_positions_leave_the_labels_on_the_scans_own_grid(tmp_path):
+    scan = posed_scan()
+    scan = replace(scan, grid=replace(scan.grid, origins=(np.arange(7)[:, None] * [0, 0, 0.625]).round(1)))
+    path, organs = written(tmp_path, scan, ".nii.gz")
+    np.testing.assert_array_equal(nib.load(path).get_fdata().T == 3, organs[0].mask.full())

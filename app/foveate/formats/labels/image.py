@@ -30,13 +30,12 @@ class Overlapping(InputError):
 
 
 def read_image(path: Path, scan: Scan, names: Mapping[int, str] | None, progress: Progress) -> list[Organ]:
-    """`names` serve where the file has none of its own."""
+    """`names` outrank the file's own. Those of a labels.json beside it serve where it has none."""
     layers = _layers_of(path, scan)
     labels, grid = naming.stored_labels(layers[0].fields), _grid_of(path, layers[0], scan)
     if labels is None and len(layers) > 1:
         raise InputError(f"{path}: holds {len(layers)} volumes and does not say which organ each is")
-    if labels is None:
-        labels = [Label(value, name) for value, name in (names or {}).items()]
+    labels = naming.labels_of(path, labels, names)
     if any(not 0 <= label.layer < len(layers) for label in labels):
         raise InputError(f"{path}: is damaged: a segment is in a layer that it does not have")
     limits.check(path, "labels", len(labels), limits.ORGANS)

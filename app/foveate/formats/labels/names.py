@@ -55,6 +55,24 @@ def read_names(path: Path) -> dict[int, str]:
     return names
 
 
+def labels_of(path: Path, stored: list[Label] | None, names: Mapping[int, str] | None) -> list[Label]:
+    """A name given for a value replaces the stored one, unless the file uses that name for another."""
+    if stored and not names and any(label.name != str(label.value) for label in stored):
+        return stored
+    if names is None:
+        names = read_names(beside) if (beside := path.with_name(NAMES_FILE)).exists() else {}
+    if stored is None:
+        return [Label(value, name) for value, name in names.items()]
+    shared = {label.name.casefold() for label in stored} & {name.casefold() for name in names.values()}
+    free = {value: name for value, name in names.items() if name.casefold() not in shared}
+    return [
+        label
+        if label.layer or label.name.casefold() in shared
+        else label._replace(name=free.get(label.value, label.name))
+        for label in stored
+    ]
+
+
 def comment_of(organs: Sequence[Organ]) -> dict[str, str]:
     labels = [[int(organ.value), organ.name, colour_of(organ.colour)] for organ in organs]
     return {"comment": json.dumps({_COMMENT_KEY: labels})}

@@ -36,7 +36,7 @@ def read_labels(
 ) -> list[Organ]:
     """Each organ has a name and a value of its own. One that is named but not drawn has an empty mask.
 
-    A label image with no names in it takes `names`, or those of a labels.json beside it. What is
+    A label image takes `names` or, if it has none of its own, those of a labels.json beside it. What is
     named `unlabelled` is no organ: it is left out of every organ's `known`.
     """
     path = Path(path)
@@ -47,8 +47,6 @@ def read_labels(
         elif not format_of(path):
             raise InputError(f"{path}: is not a label image, RTSTRUCT or DICOM SEG, or is cut short")
         else:
-            if names is None and (beside := path.with_name(naming.NAMES_FILE)).exists():
-                names = naming.read_names(beside)
             organs = read_image(path, scan, names, progress)
     unknown = union((one.mask for one in organs if naming.is_unlabelled(one.name)), scan.grid.shape)
     known = Mask.from_array(~unknown.full()) if unknown.voxels.size else None

@@ -44,12 +44,12 @@ def read_bare(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype) 
 def read_deflated(
     path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype, start: int = 0, may_go_on: bool = False
 ) -> Array:
-    """From a gzip or zlib stream at byte `start` of the file, of which `offset` bytes come before the block."""
+    """The block lies `offset` bytes into a gzip or zlib stream, which begins at `start` in the file."""
     from imagecodecs import DeflateError, deflate_decode, gzip_decode
 
     size = math.prod(shape) * dtype.itemsize
     check_holds(path, offset + size, is_deflated=True)
-    packed = memoryview(path.read_bytes())[start:]
+    packed: Any = memoryview(path.read_bytes())[start:]
     is_zlib = packed[:2] != _GZIP
     if is_zlib or int.from_bytes(packed[-4:], "little") == offset + size:
         block = np.empty(offset + size, np.uint8)

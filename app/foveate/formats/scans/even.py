@@ -9,6 +9,13 @@ from foveate.formats.scans.volume import affine_of
 from foveate.organs.scan import Grid
 
 _MOST_SLICES_PER_SLICE = 8
+_ROUNDING_MM = 0.101
+
+
+def is_nearly_even(grid: Grid) -> bool:
+    """Some scanners round positions to a tenth of a millimetre, which is no reason to resample."""
+    off = np.abs(Grid.from_affine(grid.shape, grid.affine).origins - grid.origins).max()
+    return grid.is_even or bool(off <= min(_ROUNDING_MM, grid.spacing.min() / 4))
 
 
 def even_grid(grid: Grid) -> Grid:

@@ -18,7 +18,14 @@ from foveate.errors import InputError
 from foveate.formats.input import check_file
 from foveate.formats.scans import blocks
 from foveate.formats.scans.values import rescaled
-from foveate.formats.scans.volume import MILLIMETRES, Volume, checked_grid, checked_shape, same_grid
+from foveate.formats.scans.volume import (
+    MILLIMETRES,
+    Volume,
+    checked_grid,
+    checked_shape,
+    is_upright,
+    same_grid,
+)
 from foveate.organs.scan import Grid, Scan
 from foveate.progress import Progress
 
@@ -75,9 +82,8 @@ def write(path: Path, voxels: Array, grid: Grid, like: Scan, comment: str = "") 
             header[name] = source[name]
     else:
         affine = (_RAS_TO_LPS @ grid.affine)[:, _REVERSED]
-        axes = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
         # A qform cannot hold a gantry tilt, and would put the slices elsewhere.
-        header.set_qform(affine, code=int(np.allclose(axes.T @ axes, np.eye(3), atol=1e-3)))
+        header.set_qform(affine, code=int(is_upright(grid)))
         header.set_sform(affine, code=1)
         header.set_xyzt_units("mm")
     if comment:

@@ -80,7 +80,7 @@ def folder_volume(folder: Path, files: Sequence[Path]) -> Volume:
 
 
 def _check_whole(path: Path, file: Any, planes: int) -> None:
-    """tifffile returns the pages that it finds, so a stack that was cut short would pass for a thinner one."""
+    """tifffile returns the pages that it finds, so a cut stack would pass for a thinner one."""
     last, handle = file.pages[-1], file.filehandle
     handle.seek(file.pages.next_page_offset)
     is_last = handle.read(file.tiff.offsetsize) == bytes(file.tiff.offsetsize)
@@ -90,7 +90,7 @@ def _check_whole(path: Path, file: Any, planes: int) -> None:
 
 
 def _spacing(file: Any) -> list[float] | None:
-    """Resolution tags alone are a default for printing, such as 72 dpi, and give no distance between slices."""
+    """Resolution tags alone are a default for printing, such as 72 dpi, and say nothing of depth."""
     if file.is_ome:
         stated = dict(re.findall(r'PhysicalSize(\w+)="([^"]*)"', file.ome_metadata))
         units = [MILLIMETRES.get(stated.get(f"{axis}Unit", "um")) for axis in "ZYX"]

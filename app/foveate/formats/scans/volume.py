@@ -96,6 +96,12 @@ def axial_grid(path: Path, shape: tuple[int, int, int], spacing: Sequence[float]
     return checked_grid(path, shape, affine_of(np.diag(spacing)[:, ::-1]))
 
 
+def is_upright(grid: Grid) -> bool:
+    """Whether the three axes are at right angles."""
+    axes = grid.affine[:3, :3] / np.linalg.norm(grid.affine[:3, :3], axis=0)
+    return np.allclose(axes.T @ axes, np.eye(3), atol=1e-3)
+
+
 def same_grid(first: Grid, second: Grid) -> bool:
     """Whether every voxel is at the same place, to a fiftieth of a voxel."""
     if first.shape != second.shape:

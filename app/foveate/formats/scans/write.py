@@ -9,8 +9,9 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.output import replacing
-from foveate.formats.scans.even import even_grid, evened
+from foveate.formats.scans.even import even_grid, evened, is_nearly_even
 from foveate.formats.scans.read import ending_of
+from foveate.formats.scans.volume import is_upright
 from foveate.organs.scan import Scan
 
 SCAN_FORMATS = {".nii.gz": "NIfTI", ".nii": "NIfTI, uncompressed", ".nrrd": "NRRD", ".mha": "MetaImage"}
@@ -35,7 +36,7 @@ def write_image(
     grid, notes = scan.grid, []
     if not scan.is_oriented and names is None:
         notes.append(f"{path}: its source does not say which way the patient lies, so it is written as axial")
-    if not grid.is_even:
+    if not is_nearly_even(grid):
         grid = even_grid(scan.grid)
         limits.check(path, "voxels", grid.shape[0] * grid.shape[1] * grid.shape[2], limits.VOXELS)
         voxels = evened(voxels, scan.grid, grid, is_labels=names is not None)
@@ -43,6 +44,8 @@ def write_image(
             f"{path}: this format cannot hold uneven slices, so they were resampled in place to "
             f"{grid.shape[0]} slices {grid.spacing[0]:.3g} mm apart; DICOM keeps them as they are"
         )
+    if ending_of(path).startswith(".nii") and not is_upright(grid):
+        notes.append(f"{path}: keeps the scan's tilt, which ITK refuses in NIfTI; NRRD suits it")
     comment = (names or {}).get("comment", "")
     with replacing(path, [*scan.files, *inputs]) as partial:
         if ending_of(path).endswith(".nrrd"):

@@ -56,7 +56,8 @@ def run_case(case: BatchCase, out: Path, settings: BatchSettings) -> CaseResult:
             summary = _segment(case, case.scan, stage, own) if case.scan else _track(case, stage, own)
             summary["notes"] = summary["notes"].replace(str(stage), folder.name)
             summary["study"] = f"{folder.name}/{next(stage.glob(f'*{ENDING}')).name}"
-            return CaseResult(case.name, summary, notes=results.publish(stage, folder, made_from, summary))
+            notes = results.publish(stage, folder, made_from, summary, case.inputs)
+        return CaseResult(case.name, summary, notes=notes)
     except InputError as error:
         return CaseResult(case.name, failure=str(error))
 
@@ -64,8 +65,7 @@ def run_case(case: BatchCase, out: Path, settings: BatchSettings) -> CaseResult:
 def _fingerprint(case: BatchCase, settings: Any, folder: Path) -> str:
     from foveate.study.reference import FileReference
 
-    given = [path for path in (case.scan, case.reference, *case.videos, *case.calibration) if path]
-    files = [file for path in given if path != case.scan for file in _files_of(path)]
+    files = [file for path in case.inputs if path != case.scan for file in _files_of(path)]
     if case.scan:
         from foveate.formats.scans.read import list_volumes
 
@@ -73,7 +73,7 @@ def _fingerprint(case: BatchCase, settings: Any, folder: Path) -> str:
         files += settings.model_files()
         settings = replace(settings, model=None)
     # A study finds its inputs by these paths, so it is made anew when they change.
-    places = [FileReference(path, "").relative_to(folder) for path in given]
+    places = [FileReference(path, "").relative_to(folder) for path in case.inputs]
     return results.fingerprint(
         (__version__, case.name, settings, places, [file.name for file in files]), files
     )

@@ -1,13 +1,18 @@
-"""Where the cases run. Each executor yields (item, result or exception) as they finish, and None as it waits."""
+"""Where the cases run.
+
+An executor yields (item, result or exception) as each finishes, and None while it waits.
+"""
 
 from __future__ import annotations
 
 import os
 import queue
+import signal
+import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from typing import Any
 
 from foveate.errors import InputError
@@ -28,7 +33,7 @@ def on_processes(work: Callable[[Any], Any], items: Sequence[Any], workers: int 
 
     def new_pool() -> ProcessPoolExecutor:
         # A forked copy of a process with threads may hang.
-        return ProcessPoolExecutor(1, get_context("spawn"), _use_threads, (max(1, cores // workers),))
+        return ProcessPoolExecutor(1, get_context("spawn"), _set_up, (max(1, cores // workers),))
 
     idle = [new_pool() for _ in range(workers)]
     try:
@@ -100,5 +105,13 @@ def _submitted(pool: ProcessPoolExecutor, work: Callable[[Any], Any], item: Any)
         return failed
 
 
-def _use_threads(count: int) -> None:
-    os.environ.setdefault("FOVEATE_THREADS", str(count))
+def _set_up(threads: int) -> None:
+    """A process takes its share of the cores, and ends without a word on Ctrl+C or when the run is killed."""
+    os.environ.setdefault("FOVEATE_THREADS", str(threads))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with, args=[parent_process()], daemon=True).start()
+
+
+def _end_with(parent: Any) -> None:
+    parent.join()
+    os._exit(1)

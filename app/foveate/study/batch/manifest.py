@@ -27,6 +27,10 @@ class BatchCase:
     settings: dict[str, Any] = field(default_factory=dict)  # the row's own, which outrank the run's
     fault: str = ""  # what is wrong with the row; the other rows still run
 
+    @property
+    def inputs(self) -> list[Path]:
+        return [path for path in (self.scan, self.reference, *self.videos, *self.calibration) if path]
+
 
 def read_manifest(path: Path) -> list[BatchCase]:
     """Paths count from the manifest's folder. Columns that mean nothing here are left alone."""
@@ -74,7 +78,10 @@ def _stated(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _numbers(cells: dict[str, str], column: str, count: int) -> tuple[float, ...]:
     parts = cells.get(column, "").replace(",", ".").split()
-    numbers = tuple(float(part) if re.fullmatch(r"\d*\.?\d+", part) else math.nan for part in parts)
+    try:
+        numbers = tuple(map(float, parts))
+    except ValueError:
+        numbers = (math.nan,)
     if numbers and (len(numbers) != count or not all(0 < number < 1e6 for number in numbers)):
         raise ValueError(f"{column} should be {'a number' if count == 1 else f'{count} numbers'} above 0")
     return numbers

@@ -52,7 +52,9 @@ def staging(folder: Path) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def publish(stage: Path, folder: Path, made_from: str, summary: dict[str, Any]) -> list[str]:
+def publish(
+    stage: Path, folder: Path, made_from: str, summary: dict[str, Any], inputs: Iterable[Path]
+) -> list[str]:
     """Move the staged files into `folder`. Returns a note for each edited file that was set aside."""
     files = {path.name: digest(path) for path in sorted(stage.iterdir())}
     record = {"fingerprint": made_from, "summary": summary, "files": files}
@@ -61,6 +63,9 @@ def publish(stage: Path, folder: Path, made_from: str, summary: dict[str, Any]) 
         stage.rename(folder)
         return []
     before, notes = _record(folder)["files"], []
+    for path in inputs:
+        if path.parent == folder.resolve() and path.name in (*files, *before, RECORD_FILE):
+            raise InputError(f"{path}: is an input and would be overwritten; choose another folder")
     (folder / RECORD_FILE).unlink(missing_ok=True)
     for path in [path for path in folder.iterdir() if path.name in files or path.name in before]:
         if not path.stat().st_size or digest(path) in (before.get(path.name), files.get(path.name)):
@@ -68,7 +73,7 @@ def publish(stage: Path, folder: Path, made_from: str, summary: dict[str, Any]) 
         else:
             names = (path.with_name(f"earlier{number}_{path.name}") for number in itertools.count(1))
             kept = path.rename(next(name for name in names if not name.exists()))
-            notes.append(f"{path}: had been edited, and is kept as {kept.name}")
+            notes.append(f"{path}: was not as a run had left it, and is kept as {kept.name}")
     for name in (*files, RECORD_FILE):  # The record comes last, as it says that all is there.
         (stage / name).replace(folder / name)
     return notes

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from foveate.errors import InputError
-from foveate.formats.input import check_file
+from foveate.formats.input import check_file, check_folder
 from foveate.progress import SILENT, Progress
 from foveate.study.batch import executors
 from foveate.study.batch.case import BatchSettings, CaseResult, run_case
@@ -33,6 +33,7 @@ def run_batch(
     With `scheduler`, the workers must see the same files at the same paths.
     """
     settings, cases = settings or BatchSettings(), read_manifest(manifest)
+    check_folder(out)
     if (out / SUMMARY_FILE).resolve() == manifest.resolve():
         raise InputError(f"{manifest}: would be overwritten by the summary; choose another name")
     if settings.organs.model:
@@ -52,7 +53,7 @@ def run_batch(
                 if not isinstance(result, CaseResult):
                     cause = " ".join(f"{type(result).__name__}: {result}".split())[:300]
                     result = CaseResult(
-                        case.name, failure=f"{case.scan or case.videos[0]}: stopped ({cause})"
+                        case.name, failure=case.fault or f"{case.inputs[0]}: stopped ({cause})"
                     )
                 results[case.name] = result
                 done(result)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from foveate.errors import InputError
 from foveate.formats.file_names import file_name, file_names
+from foveate.formats.input import check_folder
 from foveate.formats.labels.cases import files_named, scans_in
 from foveate.formats.scans.read import format_of, list_volumes, scan_name
 from foveate.formats.table import read_records
@@ -44,6 +45,7 @@ def segment_files(
 
     What earlier runs put in `out` for other scans stays, also in volumes.csv.
     """
+    check_folder(out)
     options = options or SegmentOptions()
     model, scans, earlier = options.load_model(), _scans(paths), _earlier_rows(out)
     sources = [FileReference(scan.resolve(), "").relative_to(out) for scan in scans]

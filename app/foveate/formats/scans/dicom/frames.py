@@ -92,7 +92,9 @@ def _frame(header: Header, index: int, get: Callable[[str], Any]) -> Frame | Non
     errors = math.hypot(*along) - 1, math.hypot(*down) - 1, math.dist(along, down) - math.sqrt(2)
     if max(map(abs, errors)) > 0.02 or min(placing[2]) <= 0:
         raise InputError(f"{header.path}: its orientation or pixel spacing is impossible")
-    return Frame(header, index, get, (int(header["Rows"]), int(header["Columns"])), *placing)
+    shape = int(header["Rows"]), int(header["Columns"])
+    limits.check(header.path, "pixels a slice", math.prod(shape), limits.FRAME_PIXELS)
+    return Frame(header, index, get, shape, *placing)
 
 
 def _tiles(mosaic: Frame) -> list[Frame]:
