@@ -157,7 +157,7 @@ def bench_accuracy(work):
 def bench_from_video(work):
     from foveate.markers.tracking.track import track
 
-    for heart in map(Heart, range(900, 903)):
+    for heart in map(Heart, range(900, 906)):
         tracks = track(heart.videos, heart.cameras).tracks
         found, true = (
             analyse(Recording("tracks", tracks.names, tracks.points3d)),

@@ -16,7 +16,8 @@ def recording_of(part: MarkersPart, source: str) -> tuple[Recording, Deformation
     """A copy of its tracks, which another thread may use, and its settings less any deleted markers."""
     names, settings = list(part.tracks.names), DeformationSettings.unpack(part.deformation)
     used = {*settings.apex, *settings.base}.union(*settings.regions.values(), *settings.matches.values())
-    recording = Recording(source, names, part.tracks.points3d.copy(), part.rate, part.unit)
+    doubtful = tuple(sorted({doubt.marker for doubt in part.tracks.doubts}))
+    recording = Recording(source, names, part.tracks.points3d.copy(), part.rate, part.unit, doubtful)
     return recording, settings.renamed(dict.fromkeys(used - set(names), ""))
 
 

@@ -7,8 +7,10 @@ from foveate.formats.points.xmalab import write_points3d
 from foveate.gui.deformation.growth_dialog import GrowthDialog
 from foveate.gui.deformation.panel import DeformationPanel
 from foveate.gui.view3d import SceneCanvas
+from foveate.markers.tracks import Doubt
 from foveate.simulate.heart import Heart
 from foveate.study.deformation import read_recording
+from foveate.study.history import Assign
 from foveate.study.saving import save_study
 
 HEART = Heart(seed=3, scarred=True)
@@ -95,6 +97,12 @@ def test_a_region_of_selected_markers_is_added_exported_and_removed(panel, click
     assert panel.session.selected == [0, 4, 5]
     click(panel.regions.remove)
     assert "<b>mine" not in panel.result.strains
+
+
+def test_tracks_in_doubt_are_named_beside_the_results(panel, window, settle):
+    window.do(Assign("Doubt", panel.session.tracks, doubts=[Doubt("m03", 0, 9, "it is faint")]))
+    settle(window)
+    assert "in doubt: m03" in panel.summary.text()
 
 
 def test_distances_follow_the_selection(panel, window, settle):

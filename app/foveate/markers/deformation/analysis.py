@@ -123,6 +123,8 @@ def analyse(
     points = low_pass(recording, settings.cutoff, progress.part(0, 0.3))
     shape, remarks = reference_shape(points, reference, recording.names)
     notes += remarks
+    if recording.doubtful:
+        notes.append(f"These results rest on tracks that are in doubt: {', '.join(recording.doubtful)}.")
     known = np.flatnonzero(np.isfinite(shape[:, 0]))
     noise = left = tracking_noise(recording.points, shape)
     if settings.cutoff and recording.rate:

@@ -22,6 +22,7 @@ class Recording:
     points: Array
     rate: float | None = None  # frames a second
     unit: str = ""  # empty until somebody states it
+    doubtful: tuple[str, ...] = ()  # markers whose tracks are still to be reviewed
 
     @property
     def unit_label(self) -> str:
