@@ -22,11 +22,11 @@ LEAST_SUSPECT_PX = 0.5
 def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Iterator[Worry]:
     """`contested` holds runs of spots that another partner fits as well."""
     doubtful = np.zeros(len(spots) + 1, bool)  # The last answers for the pick NONE.
-    for run in contested:
-        doubtful[run] = True
+    for picks in contested:
+        doubtful[picks] = True
     reason = "another marker lies on the same epipolar line, so the two views may be paired wrongly"
     for marker in range(draft.markers):
-        for run in runs(doubtful[draft.picks[:, marker]].any(axis=1)):
+        for run in runs(doubtful[draft.picks[:, marker, 0]] | doubtful[draft.picks[:, marker, 1]]):
             yield Worry(marker, run, reason)
 
 

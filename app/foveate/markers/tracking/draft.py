@@ -22,7 +22,7 @@ class Worry(NamedTuple):
 
 @dataclass(eq=False)
 class Draft:
-    """Until the gaps are filled, a FILLED point is the centre of a spot that the marker shares."""
+    """Until the gaps are filled, a FILLED point is a spot that is shared, or only roughly placed."""
 
     pixels: Array  # (frames, markers, 2, 2), recorded
     source: Array  # (frames, markers, 2)

@@ -34,7 +34,7 @@ class Estimate:
 def estimate_gaps(draft: Draft, rig: Rig, diameter: float, progress: Progress) -> Iterator[Estimate]:
     motion, measured = Motion(draft.points(rig)), draft.measured
     for marker in range(draft.markers):
-        unknown = ~measured[:, marker].all(axis=1)
+        unknown = ~(measured[:, marker, 0] & measured[:, marker, 1])
         # A marker that is seldom alone in both views has to be learnt from the spots that it shares.
         rough = (~unknown).sum() < max(6, motion.seen[:, marker].sum() / 10)
         known = np.flatnonzero(motion.seen[:, marker] if rough else ~unknown)

@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import Centres, diameter_of, fit_centres
+from foveate.markers.centring import Centres, attenuation_levels, diameter_of, fit_centres
 from foveate.markers.tracking.clip import View
-from foveate.markers.tracking.spots import LOOKS, RESOLVED, SCORE, SPREAD, elongation_of, mass_of, surest
+from foveate.markers.tracking.spots import (
+    LOOKS,
+    RESIDUAL,
+    RESOLVED,
+    SCORE,
+    SPREAD,
+    VAGUE,
+    elongation_of,
+    mass_of,
+    surest,
+)
 
 if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
@@ -19,6 +29,9 @@ ATTENTION = 4.0  # diameters round each known spot
 LENIENCE = 0.05  # of the threshold
 CLUTTER = 3  # spots in a frame
 FAINTEST = 2.5  # standard errors
+MURKY = 2.5  # times the usual residual
+DRAGGED = 0.2  # diameters
+RIM = 0.85 * np.stack([turn(np.linspace(0, 2 * np.pi, 24, endpoint=False)) for turn in (np.cos, np.sin)], 1)
 ROUND = 1.35  # length over width
 SAMPLED_FRAMES, MOST_SPOTS = 3, 400
 MAY_BE_TWO, LONG = 1.15, 1.1  # times the usual attenuation, and length over width
@@ -36,7 +49,7 @@ def log_odds(scores: Array) -> Array:
 
 
 def _rows(fit: Centres, scores: Array) -> Array:
-    return np.column_stack([fit.points, scores, fit.spread, fit.looks]).astype(np.float32)
+    return np.column_stack([fit.points, scores, fit.spread, fit.looks, fit.residual]).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +59,7 @@ class Finder:
     view: View
     looks: Array | None = None  # of the usual marker; until they are known, no spot is split
     sure_odds: float = -np.inf  # from which a spot is hardly ever clutter
+    murky: float = np.inf  # the residual that shows something besides markers in the window
 
     @classmethod
     def learn(cls, detector: Detector, threshold: float, view: View) -> Finder:
@@ -68,9 +82,15 @@ class Finder:
         likely = (lasting & alike)[order]
         flooded = np.cumsum(~likely) > CLUTTER * len(sampled) + np.cumsum(likely) / 4
         sure_odds = min(usual[SCORE], usual[SCORE] / 2)
+        murky = max(MURKY * usual[RESIDUAL], usual[LOOKS][0] / 12)
         lowest = min(rows[order[flooded], SCORE].max(initial=-np.inf), 0.7 * sure_odds)
         return cls(
-            detector, max(float(1 / (1 + np.exp(-lowest))), lenient.threshold), view, usual[LOOKS], sure_odds
+            detector,
+            max(float(1 / (1 + np.exp(-lowest))), lenient.threshold),
+            view,
+            usual[LOOKS],
+            sure_odds,
+            murky,
         )
 
     @property
@@ -90,13 +110,57 @@ class Finder:
         found = found[self.view.holds(found[:, :2])][:MOST_SPOTS]
         while True:
             fit = self.centre(frame, found[:, :2], self._looks_if_touching(found[:, :2]))
-            strayed = np.linalg.norm(fit.points - found[:, :2], axis=1) > 0.7 * self.diameter
             repeated = np.tril(distances(fit.points, fit.points) < RESOLVED * self.diameter, -1).any(axis=1)
             if not repeated.any():
-                clear = ~strayed & (fit.significance > FAINTEST)
-                clear &= (found[:, 2] >= self.detector.threshold) | self._looks_usual(fit.looks)
-                return self._split(frame, _rows(fit, log_odds(found[:, 2]))[clear], fit.residual[clear])
+                return self._vet(frame, found, fit)
             found = found[~repeated]
+
+    def dragged(self, fit: Centres, starts: Array) -> Array:
+        """The fits that slid onto something that is no marker, such as a wire."""
+        moved = np.linalg.norm(fit.points - starts, axis=1) > DRAGGED * self.diameter
+        return moved & (fit.residual > self.murky)
+
+    def _vet(self, frame: Array, found: Array, fit: Centres) -> Array:
+        """Drop what the fit does not confirm, and split what it shows to be two."""
+        confident, dragged = found[:, 2] >= self.detector.threshold, self.dragged(fit, found[:, :2])
+        stayed = np.linalg.norm(fit.points - found[:, :2], axis=1) < 0.7 * self.diameter
+        kept = (stayed | dragged) & (fit.significance > FAINTEST) & (confident | self._looks_usual(fit.looks))
+        whole = _rows(fit, log_odds(found[:, 2]))[kept]
+        rows = self._split(frame, whole)
+        starts, dragged = found[kept, :2], dragged[kept]
+        for spot in np.flatnonzero(
+            (rows[: len(whole)] == whole).all(axis=1) & (whole[:, RESIDUAL] > self.murky)
+        ):
+            beside = self.centre_beside_wire(frame, starts[spot], np.delete(rows[:, :2], spot, axis=0))
+            if beside is not None:
+                rows[spot] = _rows(beside, np.full(len(beside.points), rows[spot, SCORE]))[0]
+            elif dragged[
+                spot
+            ]:  # The detector's position is then the better, but too rough for a measurement.
+                rows[spot, :2], rows[spot, SPREAD] = starts[spot], 2 * VAGUE * self.diameter
+        return rows
+
+    def centre_beside_wire(self, frame: Array, start: Array, others: Array) -> Centres | None:
+        """Fit a usual marker (the first centre) with a free blob wherever something dark leaves its rim."""
+        if self.looks is None:
+            return None
+        marker = self.detector.appearance
+        rim = start + RIM * marker.size
+        x, y = rim.round().astype(int).clip(0, np.array(frame.shape[::-1]) - 1).T
+        dark = attenuation_levels(frame, marker.bright)[frame[y, x]]
+        dark = (np.roll(dark, 1) + dark + np.roll(dark, -1)) / 3
+        peaks = (dark >= np.roll(dark, 1)) & (dark > np.roll(dark, -1))
+        peaks &= dark > np.quantile(dark, 0.25) + self.looks[0] / 4
+        peaks &= distances(rim, others).min(axis=1, initial=np.inf) > 0.6 * self.diameter
+        if not 0 < peaks.sum() <= 3:
+            return None
+        points = np.vstack([start, rim[peaks], others])
+        looks = np.tile(self.looks, (len(points), 1))
+        looks[1 : 1 + peaks.sum()] = np.nan
+        fit = self.centre(frame, points, looks, np.arange(len(points)) == 0)
+        near = np.linalg.norm(fit.points[0] - start) < 0.45 * self.diameter
+        whole = mass_of(fit.looks[0]) > WHOLE_MARKER * mass_of(self.looks)
+        return fit if near and whole and fit.residual[0] < self.murky else None
 
     def _looks_usual(self, looks: Array) -> Array:
         """A low score is forgiven in a blob of the usual size, depth and roundness."""
@@ -116,14 +180,14 @@ class Finder:
         touching = (distances(points, points) < 0.7 * self.diameter).sum(axis=1) > 1
         return np.where(touching[:, None], self.looks, np.nan)
 
-    def _split(self, frame: Array, rows: Array, residuals: Array) -> Array:
+    def _split(self, frame: Array, rows: Array) -> Array:
         """Replace each dark, long spot by two usual markers, if they explain its pixels as well."""
         if self.looks is None:
             return rows
         usual, (length, axes) = mass_of(self.looks), self._elongation(rows[:, LOOKS])
         long = length > LONG + 14 * rows[:, SPREAD] / self.diameter  # Noise alone lengthens a faint spot.
         for spot in np.flatnonzero(long & (mass_of(rows[:, LOOKS]) > MAY_BE_TWO * usual)):
-            halves = [spot, len(rows)]
+            halves = [int(spot), len(rows)]
             trial = np.vstack([rows, rows[spot]])
             trial[halves, :2] += np.outer([1, -1], axes[spot] / self.looks[1])
             trial[halves, LOOKS] = self.looks
@@ -137,7 +201,8 @@ class Finder:
                 and (apart > RESOLVED * self.diameter).all()
                 and (distances(fit.points[halves], rows[[spot], :2]) < self.diameter).all()
                 and fit.residual[halves].mean()
-                < (1.1 if masses.min() > WHOLE_MARKER else 0.95) * residuals[spot]
+                < (1.1 if masses.min() > WHOLE_MARKER else 0.95) * rows[spot, RESIDUAL]
+                and fit.residual[halves].mean() < self.murky
             ):
                 trial[halves] = _rows(fit, trial[:, SCORE])[halves]
                 rows = trial

@@ -114,7 +114,7 @@ def _admit(pool: Array, count: int, row: Array, view: int, pick: int, merged: in
         elif pool[k, SCORE] > score + MARGIN:
             return -1
     if place == BEAM:
-        place = pool[:, SCORE].argmin()
+        place = int(pool[:, SCORE].argmin())
     if place < count and pool[place, SCORE] >= score:
         return -1
     _copy(row, pool[place])
@@ -219,7 +219,7 @@ def follow(scene: Scene, flow: Flow, start: int, picks: Array, place: Array, bac
             for column in range(5):
                 history[done, k, column] = rows[k, PARENT + column]
             history[done, k, 5] = SCORE_STEPS * rows[k, SCORE]
-        best = rows[:count, SCORE].argmax()
+        best = int(rows[:count, SCORE].argmax())
         if rows[best, SCORE] > best_score:
             best_score, best_step, best_row = rows[best, SCORE], done, best
         if rows[best, UNSEEN] > LONGEST_UNSEEN:

@@ -120,7 +120,8 @@ class Motion:
         middle = np.nanmean(apart, axis=0)
         drift = np.sqrt(np.nanmean(((apart - middle) ** 2).sum(axis=2), axis=0))
         unlike = drift + 0.02 * np.linalg.norm(middle, axis=1)
-        chosen, common = [], np.ones(len(known), bool)
+        chosen: list[int] = []
+        common = np.ones(len(known), bool)
         for candidate in candidates[np.argsort(unlike)[: 2 * COMPANIONS]]:
             if (common & present[:, candidate]).mean() > 0.5 and len(chosen) < COMPANIONS:
                 chosen.append(candidate)

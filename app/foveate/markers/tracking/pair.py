@@ -8,7 +8,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.tracking.rig import Rig, epipolar_lines, off_line
-from foveate.markers.tracking.spots import HEAVY, NONE, SPREAD, Spots
+from foveate.markers.tracking.spots import HEAVY, NONE, SPREAD, VAGUE, Spots
 
 GATE = 4.0  # standard deviations
 BLOCK = 512  # frames paired at a time, which bounds the memory
@@ -26,6 +26,7 @@ def uncertainty(spots: Spots, rig: Rig) -> Array:
     """The standard deviation of each spot's coordinates, scaled to the noise that the pairs show."""
     spread = spots.rows[:, SPREAD]
     sigma = np.clip(spread / spots.usual(spread), 0.8, 6) * np.float32(rig.noise / np.sqrt(2))
+    sigma[spots.vague] = VAGUE * spots.diameter
     return np.where(spots.weight > HEAVY, np.maximum(sigma, spots.diameter / 24), sigma)
 
 

@@ -116,7 +116,9 @@ class _Register:
     def draft(self) -> Draft:
         users = np.bincount(self.picks[self.picks != NONE], minlength=len(self.spots)).astype(np.uint8)
         source = np.where(
-            self.merged | (users[self.picks] > 1), np.uint8(Source.FILLED), np.uint8(Source.SEEN)
+            self.merged | ((users > 1) | self.spots.vague)[self.picks],
+            np.uint8(Source.FILLED),
+            np.uint8(Source.SEEN),
         )
         source[self.picks == NONE] = Source.MISSING
         return Draft(take(self.spots.points, self.picks).astype(float), source, self.picks, self.worries)

@@ -76,6 +76,7 @@ def _refit(finder: Finder, frame: Array, starts: Array, errors: Array, looks: Ar
         & (apart.min(axis=1) > RESOLVED * diameter)
         & (fit.spread < PRECISE * diameter)
         & (fit.significance > SIGNIFICANCE)
+        & ~finder.dragged(fit, starts)
         & (mass > np.where(crowded, 0.6, 0.4))
         & (np.abs(np.log(width)) < 0.4)
     )

@@ -60,7 +60,8 @@ def _blocks(view: View) -> Iterator[list[Array]]:
 
 
 def _search(finder: Finder, report: Callable[[], None]) -> tuple[list[Array], list[int]]:
-    rows, counts, found = [], [], [np.empty((0, COLUMNS), np.float32)]
+    counts: list[int] = []
+    rows, found = [], [np.empty((0, COLUMNS), np.float32)]
     for frames in _blocks(finder.view):
         found = _search_block(finder, frames, found[-1])
         rows.append(np.vstack(found))

@@ -14,10 +14,11 @@ from foveate.markers.tracking.link import link
 
 NONE = -1
 RESOLVED = 0.3  # diameters: the least distance at which two centres can be told apart
+VAGUE = 0.15  # diameters: the standard error of a spot that only says roughly where a marker is
 HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
 
-# A spot's row: x, y, the detector's log odds, the centre's standard error, and its looks (see `Centres`).
-POINT, SCORE, SPREAD, LOOKS, COLUMNS = slice(0, 2), 2, 3, slice(4, 9), 9
+# A spot's row: x, y, the detector's log odds, the centre's standard error, its looks and the fit's residual.
+POINT, SCORE, SPREAD, LOOKS, RESIDUAL, COLUMNS = slice(0, 2), 2, 3, slice(4, 9), 9, 10
 
 
 def take(values: Array, picks: Array) -> Array:
@@ -103,6 +104,10 @@ class Spots:
                 long = lengths >= min(4, lengths.max())
                 usual[view] = np.median(values[view][long][surest(self.rows[view, SCORE][long])])
         return usual
+
+    @cached_property
+    def vague(self) -> Array:
+        return self.rows[:, SPREAD] >= VAGUE * self.diameter
 
     @cached_property
     def weight(self) -> Array:

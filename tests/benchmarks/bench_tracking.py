@@ -1,0 +1,140 @@
+"""Tracking: accuracy on real and simulated recordings, and the command's time and memory."""
+
+import json
+import os
+
+import av
+import numpy as np
+
+from foveate.formats.cameras.read import read_cameras
+from foveate.formats.points.read import read_points
+from foveate.formats.video.open import open_video
+from foveate.markers.tracking.track import track
+from foveate.markers.video import ArrayVideo
+from foveate.simulate.heart import Heart
+from tests.benchmarks.harness import Figure, command, data, tool
+from tests.markers.scenes import score
+
+
+def track_pig(videos, out):
+    return command("track", *videos, "--calibration", data() / "markers/pig/dlt.csv", "--out", out)
+
+
+def pig_videos(clip):
+    return [data() / f"markers/pig/clip{clip}/cam{view}.avi" for view in (1, 2)]
+
+
+def back_and_forth(work, frames):
+    """Both pig clips, played to and fro. Their JPEG pictures are copied, not encoded again."""
+    paths = [work / f"{frames}_cam{view}.avi" for view in (1, 2)]
+    for path, clips in zip(paths, zip(pig_videos(1), pig_videos(2), strict=True), strict=True):
+        with av.open(clips[0]) as first, av.open(clips[1]) as second, av.open(path, "w") as out:
+            pictures = [
+                bytes(packet) for clip in (first, second) for packet in clip.demux(video=0) if packet.size
+            ]
+            stream, last = out.add_stream_from_template(first.streams.video[0]), len(pictures) - 1
+            for index in range(frames):
+                packet = av.Packet(pictures[abs((index + last) % (2 * last) - last)])
+                packet.stream, packet.time_base, packet.is_keyframe = (
+                    stream,
+                    first.streams.video[0].time_base,
+                    True,
+                )
+                packet.pts = packet.dts = index
+                out.mux(packet)
+    return paths
+
+
+def peer_seconds(method, work, images):
+    printed = tool("peer_markers.py", method, pig_videos(2)[0], 5, work / "peer.csv")
+    return float(printed.split()[1]) / 1000 * images
+
+
+def scores(name, found, wrong, extra):
+    yield Figure(f"{name}: found", 100 * found, "%")
+    yield Figure(f"{name}: wrong", wrong, "points")
+    yield Figure(f"{name}: extra", extra, "tracks")
+
+
+def bench_real(work):
+    def scored(*arguments):
+        return json.loads(tool("score_markers.py", *arguments))
+
+    found = work / "points2d.csv", work / "points3d.csv"
+    for clip in (1, 2):
+        truth = data() / f"markers/pig/clip{clip}/points2d.csv"
+        track_pig(pig_videos(clip), work)
+        result = scored("tracks", truth, found[0])
+        yield from scores(f"pig clip {clip}", result["found"], 500 * result["wrong"], result["extra_tracks"])
+    precision = scored("rigid", truth, *found)["precision_mm"]
+    yield Figure(
+        "pig clip 2: deviation of rigid distances", precision, "mm", 0.092, "the published XMALab points"
+    )
+    heart = data() / "markers/heart"
+    cameras = heart / "cam1.txt", heart / "cam2.txt"
+    command("track", heart / "cam1.tif", heart / "cam2.tif", "--calibration", *cameras, "--out", work)
+    result = scored("tracks", heart / "points2d.csv", found[0], heart / "points3d.csv", found[1])
+    yield from scores("heart", result["found"], 1792 * result["wrong"], result["extra_tracks"])
+    yield Figure("heart: median 3D error", result["median_3d"], "mm")
+
+
+def bench_variants(work):
+    pig, rng = data() / "markers/pig", np.random.default_rng(0)
+    truth = read_points(pig / "clip2/points2d.csv").positions
+    pixels = [np.array(list(open_video(path).frames())) for path in pig_videos(2)]
+    variants = {
+        "at three times the speed": (3, lambda frames: frames),
+        "reversed": (-1, lambda frames: frames),
+        "inverted": (1, lambda frames: 255 - frames),
+        "with noise of 10 grey levels": (
+            1,
+            lambda frames: (frames + rng.normal(0, 10, frames.shape)).clip(0, 255),
+        ),
+    }
+    for name, (step, change) in variants.items():
+        videos = [ArrayVideo(change(frames[::step]).astype(np.uint8)) for frames in pixels]
+        tracks = track(videos, read_cameras([pig / "dlt.csv"])).tracks
+        yield from scores(f"pig {name}", *score(truth[::step], tracks)[:3])
+
+
+def bench_simulated(work):
+    hearts = {
+        "4 hearts of 12 to 18 markers": [Heart(seed) for seed in range(21, 25)],
+        "markers 4.5 px wide": [Heart(25, marker_width=4.5)],
+        "markers 16 px wide, 768 × 576": [Heart(26, frames=32, marker_width=16, size=(768, 576))],
+        "100 markers": [Heart(27, markers=100)],
+    }
+    for name, group in hearts.items():
+        results = np.array(
+            [score(heart.points2d, track(heart.videos, heart.cameras).tracks)[:3] for heart in group]
+        )
+        yield from scores(name, results[:, 0].mean(), *results[:, 1:].sum(axis=0))
+
+
+def bench_speed(work):
+    track_pig(pig_videos(1), work)  # Fills the compile cache.
+    short, _ = track_pig(pig_videos(2), work)
+    yield Figure(
+        "foveate track, 25 pairs at 1024²",
+        short,
+        "s",
+        peer_seconds("trackpy", work, 50),
+        "trackpy's detection",
+    )
+    long, _ = track_pig(back_and_forth(work, 1000), work)
+    baseline = peer_seconds("opencv", work, 2000)
+    yield Figure("foveate track, 1,000 pairs at 1024²", long, "s", baseline, "OpenCV's correlation")
+
+
+def bench_memory(work):
+    """FOVEATE_BENCH_FRAMES=2000 compares 2,000 pairs with 20,000, which takes minutes and 3 GB of disk."""
+    frames = int(os.environ.get("FOVEATE_BENCH_FRAMES", 200))
+    few, many = (track_pig(back_and_forth(work, count), work) for count in (frames, 10 * frames))
+    for what, unit, index in ("time", "s", 0), ("peak memory", "MB", 1):
+        yield Figure(
+            f"foveate track, {10 * frames:,} pairs: {what}",
+            many[index],
+            unit,
+            few[index],
+            f"{frames:,} pairs",
+        )
