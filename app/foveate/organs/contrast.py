@@ -12,7 +12,10 @@ EVERYWHERE = (slice(None),) * 3
 
 
 def is_ct(scan: Scan) -> bool:
-    return scan.modality == "CT" if scan.modality else bool(scan.voxels[::2, ::4, ::4].min() < AIR_HU / 2)
+    """Where the file does not say: only CT has air, or lung, far below zero."""
+    if scan.modality:
+        return scan.modality == "CT"
+    return bool(np.mean(scan.voxels[::2, ::4, ::4] < AIR_HU / 2) > 0.002)
 
 
 def normalised(values: Array, hounsfield: bool, by_slice: bool, within: Box = EVERYWHERE) -> Array:

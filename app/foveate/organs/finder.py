@@ -61,10 +61,7 @@ def lessons(case: Labelled, anatomy: Anatomy) -> list[FoveaLesson]:
         corner = box_ends(box)[0]
         fovea = tuple(map(slice, *(ends - corner for ends in box_ends(shape.fovea(lattice, centre)))))
         values = anatomy.see(scan, lattice, box, fovea)
-        target = lattice.take(organ.mask.read, box)
-        known = organ.known and lattice.take(organ.known.read, box)
-        if known is not None:
-            target = np.minimum(target / np.maximum(known, 1e-3), 1)
+        target, known = patches.truth_of(organ, lattice, box)
         lesson = FoveaLesson(values, [target], [known], lattice.spacing, index, centre - corner)
         if len(lesson.known_slices):
             made.append(lesson)

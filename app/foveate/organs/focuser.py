@@ -82,10 +82,7 @@ def lessons(case: Labelled, anatomy: Anatomy) -> list[Lesson]:
     targets, weights = [], []
     for organ in organs:
         nothing = np.zeros(glance.values.shape, np.float32)
-        share = lattice.take(organ.mask.read, box) if organ else nothing
-        known = nothing if organ is None else organ.known and lattice.take(organ.known.read, box)
-        if organ and known is not None:
-            share = share / np.maximum(known, 1e-3)
+        share, known = patches.truth_of(organ, lattice, box) if organ else (nothing, nothing)
         # An organ thinner than a coarse voxel fills none, yet must light some.
         fullest = np.percentile(share[share > 0], 80) if share.any() else 1
         targets.append(np.minimum(share / np.float32(fullest), 1))

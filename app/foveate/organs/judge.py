@@ -17,6 +17,7 @@ STRANGEST = 2.5  # standard deviations of the grey values
 WORST_MATCH = 0.6  # of the surroundings, against the worst training scan
 SMALLEST, LARGEST = 0.5, 1.7  # volumes, against the least and the most in training
 A_TRACE = 0.02  # of the least volume; anything smaller is no organ
+CUT_VOTE = 0.8  # the most that an organ cut by the scan's edge counts for
 LEAST_SURE = 0.7  # the mean probability inside the outline
 
 
@@ -59,8 +60,12 @@ def judge(look: Look | None, glance: Block, district: District, organ: int) -> V
         "the network is unsure of it": sigmoid(look.logits[look.inside]).mean() < LEAST_SURE,
     }
     doubt = "; ".join(reason for reason, holds in reasons.items() if holds)
-    is_scrap = look.volume < SMALLEST**2 * least
-    vote = -1.0 if is_strange or is_misplaced or (is_scrap and not look.is_cut) else 1.0
-    return Verdict(
-        Finding("partial" if look.is_cut else "whole", doubt), vote / 4 if is_scrap and look.is_cut else vote
-    )
+    is_absurd = look.volume > LARGEST**2 * most or (look.volume < SMALLEST**2 * least and not look.is_cut)
+    weight = min(CUT_VOTE, np.sqrt(look.volume / least)) if look.is_cut else 1.0
+    vote = -weight if is_strange or is_misplaced or is_absurd else weight
+    return Verdict(Finding("partial" if look.is_cut else "whole", doubt), vote)
+
+
+def is_recognised(verdicts: list[Verdict]) -> bool:
+    """One organ of many is not enough: the cord also runs through the chest."""
+    return sum(verdict.vote for verdict in verdicts) > min(len(verdicts), 5) / 4

@@ -15,6 +15,7 @@ from foveate.organs.lattice import Block, Lattice
 
 LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the boundary to the core
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
+ENOUGH_SCANS = 7  # With fewer, that floor rises.
 SURROUNDINGS_MM, SURROUNDINGS_SIDE = 30.0, 14
 SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than this.
 
@@ -99,7 +100,7 @@ def _likeness(cases: Sequence[Labelled], glances: list[Block], anatomy: Anatomy,
             )
             cubes.append(_surroundings(glance, lattice.to_patient(centre), reach))
     tissue = _mean(np.array(tissues))
-    spread = np.sqrt(_mean((tissues - tissue) ** 2) + TISSUE_FLOOR**2)
+    spread = np.sqrt(_mean((tissues - tissue) ** 2) + TISSUE_FLOOR**2 * max(1, ENOUGH_SCANS / len(tissues)))
     matches = [
         _correlation(cube, _mean(np.delete(cubes, own, 0)))
         for own, cube in enumerate(cubes)

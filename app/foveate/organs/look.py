@@ -66,7 +66,7 @@ def look_at(scan: Scan, district: District, organ: int, fixation: Fixation, prog
         start, stop = box_ends(box)
         more = np.maximum((stop - start) // 3, 2) * bool(look.volume)
         low, high = start - more * (look.ends[0] == start), stop - 1 + more * (look.ends[1] == stop)
-        if (wider := box_of(low, high, lattice.shape)) == box:
+        if (wider := box_of(low, high, lattice.shape)) == box or look.volume > 3 * shape.volumes[1]:
             break
         box, fixation = wider, replace(fixation, centre=look.centroid)
     return look

@@ -9,9 +9,12 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.nets.losses import cross_entropy, overlap_loss
 from foveate.organs import sampling
+from foveate.organs.lattice import Lattice
+from foveate.organs.mask import Box, Organ
 
 PATCH_VOXELS = 20_000  # in one shard of a step
 UNTURNED_SHARE = 0.2  # These patches are not blurred by resampling, like a scan being segmented.
+GUESSED_SHARE = 0.4  # of the patches of one slice may lie between outlined slices
 TURN, TILT, ZOOM, STRETCH = 0.2, 0.1, 0.09, 0.05  # standard deviations, in radians and log scale
 
 
@@ -28,6 +31,22 @@ class Lesson:
     def known_slices(self) -> Array:
         known = [np.ones(len(self.values)) if w is None else w.max((1, 2)) for w in self.weights]
         return np.flatnonzero(np.max(known, axis=0) > 0)
+
+    @cached_property
+    def best_known_slices(self) -> Array:
+        known = [np.ones(len(self.values)) if w is None else w.min((1, 2)) for w in self.weights]
+        wholly = np.flatnonzero(np.max(known, axis=0) > 0.99)
+        return wholly if len(wholly) else self.known_slices
+
+
+def truth_of(organ: Organ, lattice: Lattice, box: Box) -> tuple[Array, Array | None]:
+    """The organ's share of what is known of each voxel in a box, and how much that is."""
+    known = organ.known
+    if known is None:
+        return lattice.take(organ.mask.read, box), None
+    weights = lattice.take(known.read, box)
+    inside = lattice.take(lambda part: organ.mask.read(part) & known.read(part), box)
+    return np.minimum(inside / np.maximum(weights, 1e-3), 1), weights
 
 
 class Cut(NamedTuple):
@@ -75,7 +94,8 @@ def random_cut(
     first = middle - steps @ (size - 1) / 2
     if is_flat:
         steps[:, 0] = 1, 0, 0
-        first[0] = lesson.known_slices[np.abs(lesson.known_slices - middle[0]).argmin()]
+        slices = lesson.known_slices if rng.random() < GUESSED_SHARE else lesson.best_known_slices
+        first[0] = slices[np.abs(slices - middle[0]).argmin()]
     return Cut(first if is_turned else first.round(), steps, size)
 
 

@@ -12,6 +12,7 @@ from foveate.organs import finder, focuser, unet
 from foveate.organs.anatomy import Anatomy, Labelled
 from foveate.organs.model import AttentionFocuser, RegionFinder
 from foveate.organs.settings import TrainingSettings
+from foveate.organs.sparse import with_gaps_guessed
 from foveate.organs.views import Views
 
 FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 50, 11
@@ -42,6 +43,7 @@ def default_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> 
     )
 
     def courses(cases: Sequence[Labelled]) -> list[Course]:
+        cases = [with_gaps_guessed(case, anatomy) for case in cases]
         foveae = [lesson for case in cases for lesson in finder.lessons(case, anatomy)]
         glances = [lesson for case in cases for lesson in focuser.lessons(case, anatomy)]
         return [

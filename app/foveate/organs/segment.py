@@ -9,7 +9,7 @@ from foveate.arrays import Array
 from foveate.organs.contrast import is_ct
 from foveate.organs.finding import Finding, UnknownDistrict
 from foveate.organs.fovea import Fixation
-from foveate.organs.judge import Verdict, district_chances, judge
+from foveate.organs.judge import Verdict, district_chances, is_recognised, judge
 from foveate.organs.lattice import Block
 from foveate.organs.look import Look, look_at
 from foveate.organs.mask import Mask, Organ
@@ -18,6 +18,8 @@ from foveate.organs.scan import Scan
 from foveate.organs.trace import Trace
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
+
+BLANK = 1e-3  # a range of normalised grey values that shows nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ def segment(
         if glance := glances[index]:
             chosen = model.districts[index]
             looks, verdicts = _attend(scan, chosen, glance, foveae or {}, progress)
-            if district or sum(verdict.vote for verdict in verdicts) > 0.5:
+            if district or is_recognised(verdicts):
                 return _result(Trace(scan, model, chosen, glances, looks), verdicts)
     raise UnknownDistrict(scan.name, model.names)
 
@@ -62,6 +64,8 @@ def _attend(
 ) -> tuple[dict[str, Look], list[Verdict]]:
     progress.update(0.1, "Placing the foveae")
     fixations = district.focuser.locate(glance, district.anatomy, progress)
+    if np.ptp(glance.values) < BLANK:
+        fixations = [None] * len(fixations)
     progress.update(0.3, "Outlining")
 
     def attend(organ: int) -> tuple[Look | None, Verdict]:

@@ -1,6 +1,6 @@
 """The U-shaped network that serves both the focuser and the region finder."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -73,4 +73,4 @@ def _cuts(shape: tuple[int, ...], flat: bool) -> list[list[tuple[int, int]]]:
         np.linspace(0, size, count + 1).astype(int).tolist()
         for size, count in zip(shape, counts, strict=True)
     ]
-    return [list(zip(line, line[1:], strict=False)) for line in edges]
+    return [list(pairwise(line)) for line in edges]

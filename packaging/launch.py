@@ -1,0 +1,94 @@
+"""Sets up what is missing, then runs `foveate ARGS`, or `test`, `lint` or `benchmark`."""
+
+import ctypes.util
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PINS = ROOT / "packaging" / "pins.txt"
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(PROGRAMS / "python")
+
+# Each library that Qt needs on Linux, and its Debian package.
+QT_LIBRARIES = {
+    "GL": "libgl1",
+    "EGL": "libegl1",
+    "glib-2.0": "libglib2.0-0",
+    "dbus-1": "libdbus-1-3",
+    "fontconfig": "libfontconfig1",
+    "xkbcommon-x11": "libxkbcommon-x11-0",
+    "xcb-cursor": "libxcb-cursor0",
+    "xcb-icccm": "libxcb-icccm4",
+    "xcb-keysyms": "libxcb-keysyms1",
+    "xcb-shape": "libxcb-shape0",
+}
+TASKS = {
+    "test": ("[test,cluster]", [[PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
+    "benchmark": ("[test,cluster]", [[PYTHON, "-m", "tests.benchmarks"]]),
+    "lint": (
+        "[lint]",
+        [
+            [PYTHON, "-m", "ruff", "check"],
+            [PYTHON, "-m", "ruff", "format", "--check"],
+            [PYTHON, "-m", "mypy"],
+            [str(PROGRAMS / "lint-imports")],
+        ],
+    ),
+}
+
+
+def install_system_packages() -> None:
+    missing = [package for library, package in QT_LIBRARIES.items() if not ctypes.util.find_library(library)]
+    if not (Path(venv.__file__).parent.parent / "ensurepip").exists():
+        missing.append("python3-venv")
+    if not missing:
+        return
+    if not shutil.which("apt-get"):
+        sys.exit(f"Install your system's equivalent of these Debian packages: {' '.join(missing)}")
+    command = f"apt-get update && apt-get install -y {' '.join(missing)}"
+    if os.geteuid() != 0:
+        sys.exit(f"Some system packages are missing. Install them with:\n  sudo sh -c '{command}'")
+    subprocess.run(command, shell=True, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
+
+
+def set_up(extras: str) -> None:
+    """The stamp holds what was installed, so a changed pin or a moved checkout installs again."""
+    stamp = VENV / f"installed{extras}.txt"
+    wanted = str(ROOT).encode() + PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    if sys.platform == "linux":
+        install_system_packages()
+    print("Installing Foveate's libraries. This happens once.", file=sys.stderr)
+    if not any(VENV.glob("installed*.txt")):
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", str(PINS)]
+    subprocess.run([*install, "--editable", f".{extras}"], cwd=ROOT, check=True)
+    stamp.write_bytes(wanted)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Foveate needs Python 3.11 or later.")
+    if not arguments or arguments[0] not in TASKS:
+        set_up("[cluster]" if any(word.startswith("--scheduler") for word in arguments) else "")
+        return subprocess.call([PYTHON, "-m", "foveate", *arguments])
+    extras, commands = TASKS[arguments[0]]
+    set_up(extras)
+    if os.environ.get("FOVEATE_DATA"):
+        os.environ["FOVEATE_DATA"] = str(Path(os.environ["FOVEATE_DATA"]).resolve())
+    return int(any([subprocess.call([*command, *arguments[1:]], cwd=ROOT) for command in commands]))  # noqa: C419
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except subprocess.CalledProcessError:
+        sys.exit("The set-up failed; the messages above say why. Run the same command to try again.")
+    except KeyboardInterrupt:
+        sys.exit(130)
