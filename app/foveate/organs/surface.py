@@ -10,7 +10,7 @@ from foveate.organs.mask import Mask
 from foveate.organs.measures import volume_mm3
 from foveate.organs.scan import Grid
 
-SMOOTHING_PASSES = 6
+SMOOTHING_PASSES = 8
 VOLUME_TOLERANCE = 0.004
 MOST_CORRECTIONS = 8
 

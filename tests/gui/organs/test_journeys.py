@@ -140,21 +140,25 @@ def test_the_threshold_follows_the_curve_with_no_new_run(user, neck):
     assert neck.mask.count() == pytest.approx(lowered, rel=0.01)
 
 
-def test_a_refused_phantom_is_named_and_then_learnt_from_a_folder(user, tmp_path):
-    (folder := tmp_path / "phantom").mkdir()
-    for seed in range(3):
-        case = head_phantom(seed, heights=np.linspace(-60, 60, 9))
-        write_scan((folder if seed else tmp_path) / f"{seed}_image.nii", case.scan)
-        write_labels((folder if seed else tmp_path) / f"{seed}_label.nii", case.organs, case.scan)
-    user.open(tmp_path / "0_image.nii", tmp_path / "0_label.nii")
+def test_a_refused_scan_can_be_given_a_district(user, blocks):
+    user.open(blocks)
     user.press("F5", None)
     assert "unlike" in user.answers.asked[-1] and not user.session.organs
-    user.press("F5", NAME_DISTRICT, "head_mr")
-    assert "named, not recognised" in user.session.part.provenance
+    user.press("F5", NAME_DISTRICT, "neck_ct")
+    assert "neck_ct (named, not recognised)" in user.session.selected.provenance
 
+
+def test_train_from_a_folder_and_use_the_model(user, tmp_path):
+    (folder := tmp_path / "phantom").mkdir()
+    for seed in range(3):
+        case = head_phantom(seed, heights=np.linspace(-30, 30, 4))
+        write_scan((folder if seed else tmp_path) / f"{seed}_image.nii", case.scan)
+        write_labels((folder if seed else tmp_path) / f"{seed}_label.nii", case.organs, case.scan)
     user.page.trainer.panel.options.fields["budget"].setValue(1)
     user.choose("Train from labelled folders…", folder, "Train", tmp_path / "phantom.fovmodel")
     assert read_model(tmp_path / "phantom.fovmodel").names == ["phantom"]
+    user.open(tmp_path / "0_image.nii", tmp_path / "0_label.nii")
+    user.page.reveal("Measures")
     user.choose("Segment as district…", "phantom")
     user.wait()
     assert [entry.name for entry in user.session.organs] == [case.organs[0].name]

@@ -46,7 +46,7 @@ class Analysis(QObject):
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._start_next)
         session.opened.connect(self._loader.drop)
-        session.changed.connect(lambda: self._timer.start(SETTLE_MS))
+        session.changed.connect(self._start_soon)
 
     @property
     def is_current(self) -> bool:
@@ -62,6 +62,10 @@ class Analysis(QObject):
     def _stale(self) -> Entry | None:
         known = {entry: key for entry, (key, _) in self._results.items()}
         return next((entry for entry in self._session.organs if known.get(entry) != self._key(entry)), None)
+
+    def _start_soon(self) -> None:
+        has_new = any(entry not in self._results for entry in self._session.organs)
+        self._timer.start(0 if has_new else SETTLE_MS)
 
     def _start_next(self) -> None:
         part, entry = self._session.part, self._stale()

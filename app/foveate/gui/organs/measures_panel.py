@@ -82,7 +82,7 @@ class MeasuresPanel(Hinted):
             value.setText(texts.get(name, ""))
             self._form.setRowVisible(value, name in texts)
         self._name.setText(entry.name)
-        self.model.setText(session.part.provenance if entry.state else "")
+        self.model.setText(entry.provenance)
         if result is not self._shown:
             self._shown, colour = result, colour_of(entry)
             self._curve.setData(

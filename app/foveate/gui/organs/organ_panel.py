@@ -18,6 +18,7 @@ from foveate.study.organs.entry import Entry, Review
 
 MARKS = {Review.ACCEPTED: ("check-circle", theme.GOOD), Review.REJECTED: ("close-circle", theme.BAD)}
 LONGEST_COMMENT, LONGEST_CASE_LABEL = 300, 80
+WHILE_TRAINING = "Watch the outlines improve. Stop and keep ends the training early."
 
 
 class TextField(QLineEdit):
@@ -100,6 +101,7 @@ class OrganPanel(QWidget):
             self, above, self._hinted, buttons, self._details, self.advice, self.case_label, below, margin=6
         )
         session.changed.connect(self._refresh)
+        session.shell.jobs.changed.connect(self._refresh)
         session.analysis.updated.connect(self._refresh)
 
     def add(self) -> bool:
@@ -187,8 +189,9 @@ class OrganPanel(QWidget):
             for row, listed in enumerate(session.organs):
                 if item := self.tree.topLevelItem(row):
                     self._fill(item, listed)
-        self._hinted.set_hint("" if session.organs else next_step(session.part, None))
-        self.advice.setText(next_step(session.part, entry) if entry else "")
+        advice = WHILE_TRAINING if session.is_training else next_step(session.part, entry)
+        self._hinted.set_hint("" if session.organs else advice)
+        self.advice.setText(advice if entry else "")
         self.add_button.setEnabled(session.part is not None)
         self._changers.setEnabled(entry is not None)
         self._details.setVisible(entry is not None)

@@ -11,7 +11,7 @@ from itertools import permutations, product
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.lattice import directions
+from foveate.organs.lattice import directions, is_thick
 from foveate.organs.mask import Box
 from foveate.organs.scan import Grid
 
@@ -144,3 +144,11 @@ def planes_of(grid: Grid) -> dict[str, Plane]:
     nearness = abs(directions(grid) @ across.T)
     axes = max(permutations(range(3)), key=lambda order: nearness[order, range(3)].sum())
     return {name: Plane(grid, axis, name) for name, axis in zip(VIEWS, axes, strict=True)}
+
+
+def first_view(grid: Grid) -> str:
+    """The axial view, unless the slices are thick or few, and so worth drawing on only as they were taken."""
+    if not is_thick(grid) and 4 * grid.shape[0] > min(grid.shape[1:]):
+        return "Axial"
+    across = grid.spacing.argmax() if is_thick(grid) else 0
+    return next(name for name, plane in planes_of(grid).items() if plane.axis == across)

@@ -47,7 +47,9 @@ def write_report(part: OrgansPart, path: Path, levels: tuple[float, float]) -> N
         slices.append(_slice(part.scan, plane, index, list(shown), levels))
         captions.append(f"{plane.heading(part.scan.is_oriented)} {index + 1} of {plane.count}")
     tables = [_measures(results, contrast.is_ct(part.scan)), *_agreement(results)]
-    notes = [f"{entry.name}: {note}" for entry in part.organs if (note := _note(entry))] + [part.provenance]
+    notes = [f"{entry.name}: {note}" for entry in part.organs if (note := _note(entry))] + _sources(
+        part.organs
+    )
     lines = sum(len(table.rows) + 1 for table in tables) + sum(
         1 + len(note) // LETTERS_A_LINE for note in notes
     )
@@ -125,6 +127,14 @@ def _measures(results: dict[Entry, Result], is_ct: bool) -> Table:
 
 def _note(entry: Entry) -> str:
     return f"{wording.remarks(entry)} {entry.comment}".strip()
+
+
+def _sources(organs: Sequence[Entry]) -> list[str]:
+    """Which model made which outlines."""
+    made: dict[str, list[str]] = {}
+    for entry in organs:
+        made.setdefault(entry.provenance, []).append(entry.name)
+    return [f"{', '.join(names)}: " * (len(made) > 1) + source for source, names in made.items() if source]
 
 
 def _agreement(results: dict[Entry, Result]) -> list[Table]:

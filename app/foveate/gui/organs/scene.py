@@ -12,10 +12,10 @@ from foveate.gui.organs.analysis import Result
 from foveate.gui.organs.drawing import colour_of
 from foveate.gui.organs.planes import Plane
 from foveate.gui.organs.session import Session, holds
-from foveate.gui.scene.shapes import Lines, Shape, Surface
+from foveate.gui.scene.shapes import Lines, Shape, Surface, Viewpoint
 from foveate.gui.view3d import View3D
 from foveate.organs.lattice import box_ends
-from foveate.study.organs.entry import Entry, Review
+from foveate.study.organs.entry import Entry
 
 SLICE_SAMPLES = 96
 SLICE_MARGIN = 0.2  # of the organs' size
@@ -39,7 +39,8 @@ class OrganScene(View3D):
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._refresh)
-        for signal in session.changed, session.moved, session.options_changed, session.analysis.updated:
+        session.analysis.updated.connect(self._refresh)
+        for signal in session.changed, session.moved, session.options_changed:
             signal.connect(self._refresh_soon)
         session.opened.connect(self._refresh)
         self.picked.connect(self._go_to)
@@ -49,8 +50,14 @@ class OrganScene(View3D):
         self._refresh_soon()
 
     def fit(self) -> None:
+        self.canvas.look_from(self._fitted())
+
+    def _fitted(self) -> Viewpoint:
+        """To the organs and not the slice. A sample of their points will do, and takes no time."""
         organs = [shape for name, shape in self.shapes.items() if name in self._organs]
-        self.canvas.look_from(self.home.fitted(organs))
+        return self.home.fitted(
+            replace(one, points=one.points[:: len(one.points) // 500 + 1]) for one in organs
+        )
 
     def _refresh_soon(self) -> None:
         if not self._timer.isActive():
@@ -62,7 +69,7 @@ class OrganScene(View3D):
         self._made, self._organs = {}, {}
         for entry in session.organs:
             result = session.analysis.latest(entry)
-            if result and result.measures.volume_ml and entry.is_visible and entry.review != Review.REJECTED:
+            if result and result.measures.volume_ml and entry.is_visible:
                 key: object = result, entry.name, colour_of(entry), entry.opacity, session.shows_axis
                 self._made[key] = before.get(key) or self._organ(entry, result)
                 self._organs[f"organ {entry.name}"] = entry
@@ -103,7 +110,7 @@ class OrganScene(View3D):
 
     def _keep_in_sight(self) -> None:
         """Fit again when the organs have outgrown the last fit, as after a run."""
-        needed = self.home.fitted(shape for name, shape in self.shapes.items() if name in self._organs)
+        needed = self._fitted()
         if not self._organs:
             self._fitted_radius = 0.0
         elif needed.radius > 1.1 * self._fitted_radius:

@@ -10,7 +10,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from foveate.arrays import Array
 from foveate.gui.organs.analysis import Analysis
-from foveate.gui.organs.planes import Plane, planes_of
+from foveate.gui.organs.planes import Plane, first_view, planes_of
 from foveate.organs import contrast
 from foveate.organs.mask import Mask
 from foveate.organs.scan import Scan
@@ -72,6 +72,10 @@ class Session(QObject):
         return self.scan.grid.to_patient(self.cursor)
 
     @property
+    def is_training(self) -> bool:
+        return any(job.can_finish_early for job in self.shell.jobs.running)
+
+    @property
     def knows_sides(self) -> bool:
         return self.scan.is_oriented
 
@@ -93,6 +97,7 @@ class Session(QObject):
         self.selected = None
         if part:
             self.cursor = np.array(part.scan.grid.shape) // 2
+            self.view = first_view(part.scan.grid)
             self.is_ct = contrast.is_ct(part.scan)
             self.darkest = float(part.scan.voxels[::4, ::8, ::8].min())
             self._follow_list()

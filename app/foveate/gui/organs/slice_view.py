@@ -22,7 +22,6 @@ from foveate.organs.mask import Mask
 from foveate.study.organs.entry import Colour, Review, Section
 
 REFERENCE_COLOUR = 255, 255, 255
-REJECTED_COLOUR = 130, 135, 145
 CROSSHAIR_GAP = 12
 TINT = 0.15
 
@@ -159,12 +158,18 @@ class SliceView(ImageView):
             for reference in session.part.references if session.shows_references else ():
                 add(reference.mask, reference.mask, REFERENCE_COLOUR, False, 0)
             for entry in sorted(session.organs, key=lambda entry: entry is session.selected):
-                colour = REJECTED_COLOUR if entry.review == Review.REJECTED else colour_of(entry)
+                tint = 0 if entry.review == Review.REJECTED else TINT
                 is_kept = self.stroke or entry.is_final or self.section in entry.labelled | entry.interpolated
                 draft = None if is_kept else session.drafts.get(entry.name)
                 mask = draft(self.section) if draft else entry.mask
                 if entry.is_visible:
-                    add(mask, draft or (entry, entry.revision), colour, entry is session.selected, TINT)
+                    add(
+                        mask,
+                        draft or (entry, entry.revision),
+                        colour_of(entry),
+                        entry is session.selected,
+                        tint,
+                    )
             for number, (name, draft) in enumerate(session.drafts.items()):
                 if all(entry.name != name for entry in session.organs):
                     add(draft(self.section), draft, theme.colour(number), False, TINT)

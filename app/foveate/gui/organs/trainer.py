@@ -79,13 +79,17 @@ class Preview:
         self._last: tuple[Scan, OrganModel, Segmentation] | None = None
         self._due = 0.0
 
-    def of(self, scan: Scan, model: OrganModel, may_lag: bool) -> Segmentation:
+    def of(self, scan: Scan, model: OrganModel, may_lag: bool, district: str = "") -> Segmentation:
         from foveate.organs.segment import segment
 
         with self._lock:
             start, last = time.monotonic(), self._last
             if not (last and last[0] is scan and (last[1] is model or (may_lag and start < self._due))):
-                last = self._last = scan, model, segment(scan, model, model.names[-1])
+                last = self._last = (
+                    scan,
+                    model,
+                    segment(scan, model, district if district in model.names else model.names[-1]),
+                )
                 self._due = start + min((time.monotonic() - start) / PREVIEW_SHARE, 10)
             return last[2]
 
@@ -129,14 +133,12 @@ class Trainer:
         district = part.district if is_own else ""
 
         def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
-            from foveate.organs.train import train
-
             lesson = teaching.lesson(
                 case, learnt_as, resolved(in_use) if district else None, district, settings
             )
             earlier = self._lessons.get(lesson.district, {}) if lesson.start and in_use else {}
             cases = earlier | {fingerprint: lesson.case}
-            model = train({lesson.district: list(cases.values())}, settings, lesson.start, progress, watch)
+            model = _train({lesson.district: list(cases.values())}, settings, lesson.start, progress, watch)
             self._lessons = {lesson.district: cases}
             return model, lesson.district
 
@@ -159,9 +161,7 @@ class Trainer:
         """Train on cases in memory, then segment the open scan as the first district."""
 
         def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
-            from foveate.organs.train import train
-
-            return train(districts, settings, None, progress, watch), next(iter(districts))
+            return _train(districts, settings, None, progress, watch), next(iter(districts))
 
         self._start("Training", learn, [])
 
@@ -171,7 +171,6 @@ class Trainer:
 
         def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
             from foveate.formats.labels.cases import read_cases
-            from foveate.organs.train import train
             from foveate.study.training_run import district_folders
 
             districts = {
@@ -179,7 +178,9 @@ class Trainer:
                 for name, folder in district_folders(folders).items()
             }
             is_known = all(teaching.can_go_on(in_use, name, settings) for name in districts)
-            return train(districts, settings, in_use if is_known else None, progress.part(0.05, 1), watch), ""
+            return _train(
+                districts, settings, in_use if is_known else None, progress.part(0.05, 1), watch
+            ), ""
 
         self._start("Training", learn, None)
 
@@ -246,10 +247,10 @@ class Trainer:
         if not session.part:
             return None
         scan, plane, section, levels = session.scan, session.plane, session.section, self._views.levels
-        may_lag = not self._runner.is_idle
+        may_lag, district = not self._runner.is_idle, session.part.district
 
         def respond(model: OrganModel) -> tuple[Array, Array]:
-            trace = self._preview.of(scan, model, may_lag).trace
+            trace = self._preview.of(scan, model, may_lag, district).trace
             image = to_grey(plane.cut(scan.voxels, section[1]), levels)
             response = np.zeros(image.shape, np.float32)
             for box, probability in map(trace.probability, trace.looks):
@@ -270,6 +271,19 @@ class Trainer:
     def _go_to_mistake(self, mistake: tuple[str, Array]) -> None:
         self._session.select(runs.entry_for(self._session.organs, mistake[0]))
         self._session.move_to(mistake[1])
+
+
+def _train(
+    districts: Mapping[str, Sequence[Case]],
+    settings: TrainingSettings,
+    start: OrganModel | None,
+    progress: Progress,
+    watch: Watch,
+) -> OrganModel:
+    from foveate.organs.train import train
+    from foveate.study.training_run import settings_after
+
+    return train(districts, settings_after(start, districts, **vars(settings)), start, progress, watch)
 
 
 def _whole(mask: Mask, section: Section) -> Mask:

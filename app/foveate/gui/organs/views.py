@@ -24,6 +24,7 @@ CT_WINDOWS = {
     "Brain": (80, 40),
     "Liver": (150, 60),
 }
+HEADROOM = 1.2  # above the brightest tissue, on which an outline must still stand out
 CELLS = {"Axial": (0, 0), "Sagittal": (0, 1), "Coronal": (1, 0), "3D": (1, 1)}
 
 
@@ -95,7 +96,8 @@ class Views(QWidget):
         else:
             voxels = self._session.scan.voxels
             sample = voxels[tuple(slice(None, None, max(size // 32, 1)) for size in voxels.shape)]
-            self._set_levels(automatic_levels(sample.reshape(-1, int(np.prod(sample.shape[1:])))))
+            low, high = automatic_levels(sample.reshape(len(sample), -1))
+            self._set_levels((low, low + HEADROOM * (high - low)))
 
     def switch_labelled(self) -> None:
         session = self._session

@@ -32,11 +32,9 @@ class OrgansWorkspace(Workspace):
     gestures = (
         ("Click or drag", "Use the tool"),
         ("Double-click", "Choose the organ under the crosshair, or close a polygon"),
-        ("Shift and a drawing tool", "Take away"),
+        ("Shift with a drawing tool", "Take away"),
         ("Wheel", "Change the slice"),
-        ("Ctrl and the wheel", "Zoom"),
-        ("Middle-drag, or Shift-drag with the crosshair", "Pan"),
-        ("Right-drag", "Set the window and level"),
+        ("Shift+drag with the crosshair", "Pan"),
         ("Drag the fovea's box, with Attention in view", "Segment again from there"),
         ("Click an organ in 3D", "Move the slices there"),
     )
@@ -64,7 +62,7 @@ class OrgansWorkspace(Workspace):
             widgets.button("Train from labelled folders…", self.trainer.train_from_folders, "school-outline"),
         )
         self.setCentralWidget(self._centre)
-        self.add_dock("Organs", self.organs, "left", size=240)
+        self.add_dock("Organs", self.organs, "left", size=270)
         self.add_dock("Measures", self.measures, size=330)
         for title, panel in (
             ("Attention", self.attention),
@@ -76,6 +74,7 @@ class OrgansWorkspace(Workspace):
         self.docks["Threshold"].visibilityChanged.connect(self.thresholds.set_active)
         self.runner.teaching_wanted.connect(self.organs.add)
         self.runner.model_changed.connect(self._show_model)
+        shell.jobs.changed.connect(self._show_model)
         self._show_model()
         session.changed.connect(lambda: self.report_button.setEnabled(bool(session.organs)))
 
@@ -120,7 +119,8 @@ class OrgansWorkspace(Workspace):
 
     def _show_model(self) -> None:
         model = self.runner.model
-        self.model_label.setText(f"Model: {', '.join(model.names) if model else 'shipped'}")
+        name = f"Your model: {', '.join(model.names)}" if model else "The shipped model"
+        self.model_label.setText("A new model is learning" if self.session.is_training else name)
         self.model_label.setToolTip(
             "What Segment uses. The Organs menu changes it, and says what it has learnt."
         )

@@ -146,9 +146,10 @@ def copy_references(part: OrgansPart) -> Edit:
     return Assign("Copy reference labels", part, organs=organs)
 
 
-def free_value(organs: Sequence[Entry], wanted: int = 0) -> int:
+def free_value(organs: Sequence[Entry], wanted: int = 0, reserved: int = 0) -> int:
+    """`wanted`, or if that is taken, one above all others and above `reserved`."""
     taken = {0, *(entry.value for entry in organs)}
-    return max(taken) + 1 if wanted in taken else wanted
+    return max(*taken, reserved) + 1 if wanted in taken else wanted
 
 
 def free_name(organs: Sequence[Entry], wanted: str) -> str:

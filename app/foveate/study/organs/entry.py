@@ -40,6 +40,7 @@ class Entry:
     learnt_as: str = ""  # the model's name for it, which outlasts a renaming; empty before any run
     state: str = ""  # of the last run's finding: "whole", "partial" or "absent"
     doubt: str = ""
+    provenance: str = ""  # the model and settings of that run, in words
     fovea: tuple[float, ...] | None = None  # where the user put it, in patient space
     threshold: float | None = None  # the user's own
     review: Review = Review.OPEN

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from foveate.study.organs.part import OrgansPart
 
 # The attributes that are stored as they are, each with its type.
-PART_VALUES = {"case_label": str, "district": str, "is_district_named": bool, "provenance": str}
+PART_VALUES = {"case_label": str, "district": str, "is_district_named": bool}
 ENTRY_VALUES = {
-    **dict.fromkeys(("name", "learnt_as", "state", "doubt", "comment"), str),
+    **dict.fromkeys(("name", "learnt_as", "state", "doubt", "provenance", "comment"), str),
     **{"value": int, "is_imported": bool, "is_visible": bool, "opacity": float, "review": Review},
 }
 

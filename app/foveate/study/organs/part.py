@@ -37,7 +37,6 @@ class OrgansPart:
     model: OrganModel | None = None  # taught or loaded by the user; None for the shipped one
     district: str = ""  # of the last run
     is_district_named: bool = False  # by the user, and not by the model
-    provenance: str = ""  # the model and settings of the last run, in words
     trace: Trace | None = None  # of the last run. It is not saved, since a run makes it again.
     label_files: tuple[Path, ...] = ()  # not saved; no export may overwrite them
 

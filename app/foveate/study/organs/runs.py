@@ -38,12 +38,17 @@ def adopt_run(
         entry for entry in part.organs if keeps_others or entry in successors.values() or _is_touched(entry)
     ]
     edits: list[Edit] = []
+    provenance = _provenance(run, model, is_district_named)
     for organ in run.organs:
         entry = successors.get(organ.name)
         if entry is None:
             if organ.name.casefold() in part.removed:
                 continue
-            entry = Entry.blank(organ.name, free_value(organs, organ.value), organ.mask.shape)
+            entry = Entry.blank(
+                organ.name,
+                free_value(organs, organ.value, max(one.value for one in run.organs)),
+                organ.mask.shape,
+            )
             entry.colour = organ.colour
             organs.append(entry)
         if not entry.is_final:
@@ -51,19 +56,19 @@ def adopt_run(
             is_plain = entry.threshold is None or finding.state == "absent"
             found = organ.mask if is_plain else run.trace.mask(organ.name, entry.threshold or 0)
             edits.append(reshape(entry, entry.keeping_own(found)))
-            edits.append(Assign("", entry, learnt_as=organ.name, state=finding.state, doubt=finding.doubt))
-    made = {
-        "model": model,
-        "district": run.district,
-        "is_district_named": is_district_named,
-        "trace": run.trace,
-    }
+            edits.append(
+                Assign(
+                    "",
+                    entry,
+                    learnt_as=organ.name,
+                    provenance=provenance,
+                    state=finding.state,
+                    doubt=finding.doubt,
+                )
+            )
+    named = {"district": run.district, "is_district_named": is_district_named}
     return Together(
-        "Segment",
-        [
-            *edits,
-            Assign("", part, organs=organs, provenance=_provenance(run, model, is_district_named), **made),
-        ],
+        "Segment", [*edits, Assign("", part, organs=organs, model=model, trace=run.trace, **named)]
     )
 
 
