@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from foveate.organs.compare import compare, dice, mask_dice, rates
@@ -79,6 +79,9 @@ def test_a_surface_lies_on_the_shape_and_faces_outwards(grid):
 
 
 @given(st.tuples(*[st.integers(1, 9)] * 3), st.floats(0.05, 1), st.sampled_from(list(GRIDS)), st.integers(0))
+@example((1, 1, 1), 1, "axial", 0)
+@example((1, 1, 2), 1, "axial", 0)
+@example((1, 9, 9), 1, "uneven and tilted", 0)
 def test_any_mask_however_thin_gives_a_watertight_surface_of_its_volume(shape, density, name, seed):
     grid = GRIDS[name]
     voxels = np.random.default_rng(seed).random(shape) < density

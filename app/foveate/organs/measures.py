@@ -86,7 +86,7 @@ def _sections(mask: Mask, grid: Grid) -> list[tuple[Array, Array]]:
     for axis in range(3):
         others = [other for other in range(3) if other != axis]
         volumes = projections[axis, others[0]].sum(1)
-        moments = sum(projections[axis, other] @ offsets[other] for other in others)
+        moments = np.add(*(projections[axis, other] @ offsets[other] for other in others))
         used = volumes > 0
         sections.append((volumes[used], offsets[axis][used] + moments[used] / volumes[used, None]))
     return sections

@@ -66,7 +66,8 @@ def _smoothed(mesh: Mesh) -> tuple[Array, Array]:
     both = np.zeros((count, 8), np.float32)  # numpy gathers rows of 32 bytes fastest.
     both[:, :3], both[:, 3:6] = mesh.vertices, mesh.outward
     both = _averaged(both, mesh.neighbours)
-    points, normals = both[:, :3].copy(), both[:, 3:6].copy()
+    # Round a speck or a thread the averaged directions cancel, and the unaveraged one takes over.
+    points, normals = both[:, :3].copy(), both[:, 3:6] + np.float32(0.1) * mesh.outward
     normals /= np.sqrt(np.einsum("ij,ij->i", normals, normals) + np.float32(1e-30))[:, None]
     shrinkage = _averaged(np.einsum("ij,ij->i", mesh.vertices - points, normals), mesh.neighbours)
     return points + shrinkage[:, None] * normals, normals

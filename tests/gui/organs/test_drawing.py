@@ -87,7 +87,9 @@ def test_clicked_corners_close_with_enter_and_fill_follows_the_grey(user, drawn)
     user.scroll_to(user.views["Axial"].index + 4)
     for corner in square(-10, 10, 3.5, -4):
         user.trace(corner)
-    QTest.keyClick(user.views["Axial"].canvas, Qt.Key.Key_Return)
+    user.trace((0, 20, -4))
+    for key in Qt.Key.Key_Backspace, Qt.Key.Key_Return:
+        QTest.keyClick(user.views["Axial"].canvas, key)
     assert drawn.mask.count() == 121 + 49
     user.press("F")
     user.trace((10, -10, -4))

@@ -1,12 +1,15 @@
 import json
 import pickle
 from contextlib import suppress
+from itertools import cycle
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from foveate.errors import InputError
+from foveate.formats.archive import read_archive, write_archive
+from foveate.formats.scans.write import write_scan
 from foveate.organs.interpolate import interpolate
 from foveate.organs.mask import Mask, Organ
 from foveate.organs.model import Card
@@ -16,6 +19,8 @@ from foveate.study.history import Assign, History
 from foveate.study.organs import edits, regions, runs, teaching
 from foveate.study.organs.entry import Review
 from foveate.study.organs.part import OrgansPart
+from foveate.study.saving import KIND, VERSION, load_study, save_study
+from foveate.study.study import Study
 
 SHAPE = 12, 20, 24
 GRID = Grid.from_affine(SHAPE, np.diag([2.0, 1, 1, 1]))
@@ -95,6 +100,33 @@ def test_a_thousand_random_edits_undone_and_redone(part):
     for expected in states[1:]:
         history.redo()
         assert state(part) == expected
+
+
+def leaves(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from leaves(value[key])
+
+
+def test_it_is_saved_exactly_and_a_damaged_study_is_refused(part, tmp_path):
+    write_scan(tmp_path / "scan.nii", part.scan)
+    part, path = OrgansPart.open(tmp_path / "scan.nii"), tmp_path / "a.foveate"
+    runs.adopt_run(part, run(cord=ball((6, 8, 8), 4))).apply()
+    edits.paint(part.organs[0], (0, 6), square(15, 15, 3), True).apply()
+    edits.import_references(part, [Organ("cord", 1, ball((6, 8, 8), 3), (1, 2, 3))]).apply()
+    save_study(Study(organs=part), path)
+    assert state(load_study(path).organs) == state(part)
+
+    header, arrays = read_archive(path, KIND, VERSION)
+    for (holder, key), damage in zip(
+        list(leaves(header["parts"]["organs"]["header"])), cycle([-1, 1e30, "x", None, []])
+    ):
+        sound, holder[key] = holder[key], damage
+        write_archive(path, KIND, VERSION, header, arrays)
+        holder[key] = sound
+        with suppress(InputError):
+            opened = load_study(path).organs
+            assert all(entry.mask.full().shape == SHAPE and entry.value > 0 for entry in opened.organs)
 
 
 def test_a_stroke_stores_only_what_it_changed(part):

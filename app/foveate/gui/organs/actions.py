@@ -142,7 +142,8 @@ def _review(workspace: OrgansWorkspace) -> list[Action]:
             session.select(session.organs[following], go=True)
 
     def copy_references() -> None:
-        session.do(session.part and edits.copy_references(session.part))
+        if session.part:
+            session.do(edits.copy_references(session.part))
 
     on_organ = partial(Action, menu="Organs", enabled=lambda: session.selected, group="list")
     in_review = partial(on_organ, menu="Review")

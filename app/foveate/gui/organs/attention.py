@@ -46,7 +46,7 @@ class AttentionPanel(Hinted):
         for name, view in views.slices.items():
             view.tools["Crosshair"] = self.tools[name]
         self._timer = QTimer(self)
-        self._timer.timeout.connect(lambda: self.step(1) or self.switch_play())
+        self._timer.timeout.connect(lambda: None if self.step(1) else self.switch_play())
         self.tiles = {caption: Tile(caption, tip) for caption, tip in TILES.items()}
         self.districts = Bars("Which district this slice alone suggests")
         self.levels = Bars("The likeliest characteristic views")

@@ -1,6 +1,7 @@
 """What is drawn over a slice, on screen and in the report."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from PyQt6 import sip
@@ -37,7 +38,7 @@ class Outline:
         self._tint.reinterpretAsFormat(QImage.Format.Format_Indexed8)
         self._tint.setColorTable([0, self.colour.rgb()])
         ends = np.r_[_edges(inside), _edges(inside.T)[:, [1, 0, 3, 2]]]
-        self._lines = sip.array(QLineF, len(ends))
+        self._lines: Any = sip.array(QLineF, len(ends))  # type: ignore[call-arg]
         corner = np.tile([self._area.left(), self._area.top()], 2)
         np.frombuffer(self._lines, float)[:] = (ends + corner).ravel()
 

@@ -165,7 +165,9 @@ class OrganPanel(QWidget):
         tree.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         if header := tree.header():
             header.setMinimumSectionSize(24)
-        tree.currentItemChanged.connect(lambda item, _: item and self._session.select(self._entry(item)))
+        tree.currentItemChanged.connect(
+            lambda item, _: self._session.select(self._entry(item)) if item else None
+        )
         tree.itemClicked.connect(lambda item, _: self._session.select(self._entry(item), go=True))
         tree.itemDoubleClicked.connect(lambda *_: self.rename())
         tree.itemChanged.connect(self._switch_visible)

@@ -138,6 +138,8 @@ class SliceView(ImageView):
             self.tool.confirm()
         elif event and event.key() == Qt.Key.Key_Escape:
             self.tool.abandon()
+        elif event and event.key() == Qt.Key.Key_Backspace:
+            self.tool.take_back()
         self.canvas.update()
 
     def show_outlines(self) -> None:

@@ -63,7 +63,7 @@ class Thresholds(ThresholdPanel):
                 box, probability = trace.probability(name)
                 # A voxel that a neighbouring organ wins is never this one's.
                 chances = Chances.of(trace.scan.grid.shape, box, probability * trace.mask(name, 0).read(box))
-                return chances, truth and roc(chances, truth, trace.box(name) or box)
+                return chances, roc(chances, truth, trace.box(name) or box) if truth else None
 
             self._loader.drop()
             self._loader.request(work, partial(self._show, entry, reference))

@@ -49,6 +49,9 @@ class SliceTool(Tool):
     def abandon(self) -> None:
         """Escape was pressed."""
 
+    def take_back(self) -> None:
+        """Backspace was pressed."""
+
     def circle(self, painter: QPainter, transform: QTransform, centre: Array, radius_mm: float) -> None:
         size = radius_mm * self.view.pixels_per_mm
         painter.drawEllipse(transform.map(QPointF(*centre)), size, size)
@@ -241,6 +244,9 @@ class Polygon(DrawingTool):
 
     def abandon(self) -> None:
         self._corners = []
+
+    def take_back(self) -> None:
+        del self._corners[-1:]
 
     def draw(self, painter: QPainter, transform: QTransform) -> None:
         if self._corners:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # The attributes that are stored as they are, each with its type.
 PART_VALUES = {"case_label": str, "district": str, "is_district_named": bool}
-ENTRY_VALUES = {
+ENTRY_VALUES: dict[str, Any] = {
     **dict.fromkeys(("name", "learnt_as", "state", "doubt", "provenance", "comment"), str),
     **{"value": int, "is_imported": bool, "is_visible": bool, "opacity": float, "review": Review},
 }
@@ -63,24 +63,22 @@ def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
 
 def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> None:
     """Fill in a part whose scan has just been read. Damage raises ValueError, TypeError or LookupError."""
-    shape = part.scan.grid.shape
+    shape, unused = part.scan.grid.shape, dict(arrays)
     if tuple(header["shape"]) != shape:
         raise InputError(
             f"{part.reference.path}: has another size than the scan that the study was made from"
         )
 
     def mask(stored: Header) -> Mask:
-        corner, size, bits = (
-            np.array(stored["corner"], int),
-            np.array(stored["size"], int),
-            arrays[stored["array"]],
+        (corner, size), bits = (
+            np.array([stored["corner"], stored["size"]], float),
+            unused.pop(stored["array"]),
         )
-        fits = (
-            corner.shape == size.shape == (3,) and min(*corner, *size) >= 0 and (corner <= shape - size).all()
-        )
-        if not fits or bits.size != -(-math.prod(size) // 8):
+        fits = size.shape == (3,) and ((corner >= 0) & (size >= 0) & (corner + size <= shape)).all()
+        if not fits or bits.size != math.ceil(size.prod() / 8):
             raise ValueError("an organ does not fit the scan")
-        return Mask(shape, corner, np.unpackbits(bits, count=math.prod(size)).reshape(size).view(bool))
+        voxels = np.unpackbits(bits, count=int(size.prod())).reshape(size.astype(int))
+        return Mask(shape, corner.astype(int), voxels.view(bool))
 
     def sections(stored: list[list[int]]) -> frozenset[Section]:
         return frozenset((range(3)[axis], range(shape[axis])[index]) for axis, index in stored)
@@ -101,6 +99,8 @@ def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> Non
         )
         for stored in header["organs"]
     ]
+    if not all(0 < entry.value < 2**31 and 0 <= entry.opacity <= 1 for entry in part.organs):
+        raise ValueError("an organ's label value or opacity is out of range")
     part.references = [
         Organ(
             str(one["name"]),

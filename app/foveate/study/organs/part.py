@@ -71,7 +71,7 @@ class OrgansPart:
 
     def comparison_of(self, entry: Entry) -> Comparison | None:
         reference = self.reference_of(entry)
-        return reference and compare(entry.mask, reference.mask, self.scan.grid, reference.known)
+        return compare(entry.mask, reference.mask, self.scan.grid, reference.known) if reference else None
 
     def snapshot(self, only: Entry | None = None) -> Self:
         """A copy whose outlines later edits leave alone, for another thread; with `only`, just that one's."""
