@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from foveate.arrays import Array
 from foveate.formats.detector import read_detector
 from foveate.formats.table import write_table
 from foveate.formats.video.open import open_video
@@ -61,7 +60,7 @@ def write_detections(
     threshold, most = (0.0, None) if keep_all else (None, settings.markers)
     count = 0
 
-    def rows() -> Iterator[Array]:
+    def rows() -> Iterator[Any]:
         nonlocal count
         for stretch in search_video(video, detector, frames, box, threshold, most, progress):
             stretch[:, 1:3] = stretch[:, 1:3].round(3)

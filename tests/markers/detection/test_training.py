@@ -27,9 +27,9 @@ def surveyed(frames, settings=BRIEF):
 def test_markers_are_found_in_both_views_and_the_electrode_and_ring_are_not(filmed, learnt):
     roc = evaluate(learnt, given_truth(filmed.videos, filmed.points2d))
     assert roc.average_precision > 0.97
-    found, false, missed = roc.at(learnt.threshold)
+    found, _, missed = roc.at(learnt.threshold)
     assert missed < 0.04 * found
-    assert false < 2 * roc.images
+    assert roc.at(0.95).false < 0.3 * roc.images
     assert [each.count for each in learnt.appearances] == pytest.approx([14, 14], abs=1)
 
 

@@ -1,13 +1,13 @@
 from enum import StrEnum
 from math import isfinite
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
 from foveate.cli.terminal import Seed, progress_bar
 from foveate.errors import InputError
-from foveate.markers.detection.settings import NARROWEST, WIDEST, Box, DetectorSettings, Method
+from foveate.markers.detection.settings import NARROWEST, WIDEST, Box, DetectorSettings
 
 
 class Methods(StrEnum):
@@ -60,8 +60,7 @@ def detect(
             f"{detector}: a saved detector has its own method, size and polarity; leave those out"
         )
     span = (frames[0], frames[1] + 1) if frames else None
-    chosen = cast(Method, method.value)
-    settings = DetectorSettings(chosen, diameter, markers, bright, (region,), span, seed=seed)
+    settings = DetectorSettings(method.value, diameter, markers, bright, (region,), span, seed=seed)
     with progress_bar() as progress:
         run = detect_file(video, out, settings, detector, keep_all, progress)
     if save_detector:

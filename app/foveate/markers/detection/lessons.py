@@ -18,7 +18,7 @@ from foveate.nets.losses import cross_entropy
 from foveate.nets.training import Batch
 
 SPOTS, PLAIN, STAMPS = 12_000, 4000, 3000  # patches of each kind to draw from
-MARKERS, IMPOSTORS, HARD, EASY = 96, 48, 56, 24  # patches of each kind in a batch
+MARKERS, IMPOSTORS, HARD, EASY = 96, 60, 52, 20  # patches of each kind in a batch
 HELD_OUT, VALIDATION_BATCHES = 10, 4  # every tenth patch is never learnt from
 DEPTHS = 0.4, 0.75, 1.25, 1.7  # of the usual marker: most lie between the middle two
 FLOORS = 0.2, 0.4
@@ -101,7 +101,7 @@ class Lessons:
         shadows = np.concatenate([self.markers[chosen], self.impostors[pick(self.impostors, impostors)]])
         depths = np.interp(rng.random(len(shadows)), (0, 0.3, 0.9, 1), DEPTHS).astype(np.float32)
         grounds[: len(shadows)] += shadows * depths[:, None, None]
-        patches = np.rot90(np.concatenate([grounds, spots]), rng.integers(4), (1, 2))
+        patches = np.rot90(np.concatenate([grounds, spots]), int(rng.integers(4)), (1, 2))
         targets = np.zeros((len(patches), 2), np.float32)
         targets[:markers, 0], targets[:markers, 1] = 1, self.merged[chosen]
         return patches[:, ::-1] if rng.integers(2) else patches, targets

@@ -71,7 +71,7 @@ class Picture:
 
 
 def inside(points: Array, box: Box) -> Array:
-    return ((points[:, :2] >= box[:2]) & (points[:, :2] <= box[2:])).all(axis=1)
+    return np.asarray(((points[:, :2] >= box[:2]) & (points[:, :2] <= box[2:])).all(axis=1))
 
 
 def distances(points: Array, others: Array) -> Array:
@@ -81,7 +81,7 @@ def distances(points: Array, others: Array) -> Array:
 
 def within(points: Array, others: Array, reach: float) -> Array:
     """Which of `points` have one of `others` within `reach`."""
-    return (distances(points, others) <= reach).any(axis=1)
+    return distances(points, others).min(axis=1, initial=np.inf) <= reach
 
 
 @lru_cache(maxsize=64)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import SIGMAS_PER_DIAMETER, fit_centres
+from foveate.markers.centring import fit_centres
 from foveate.markers.detection.appearance import Appearance
 
 MAYBE_MERGED = 0.1
+SMALLEST_HALF_GAP = 0.1  # diameters; a rounder spot is one marker, however dark
 FARTHEST = 0.4  # diameters; a fit that moves farther has slid onto something else
 
 
@@ -16,10 +17,13 @@ def refine(frame: Array, appearance: Appearance, found: Array, merged: Array) ->
     The second of two gets a row of its own, whose score includes that chance.
     """
     whole, looks = _fit(frame, appearance, found)
+    half_gaps = _half_gaps(looks, appearance)
+    is_long = np.linalg.norm(half_gaps / appearance.size, axis=1) > SMALLEST_HALF_GAP
+    merged = np.where(is_long, merged, 0)
     double = np.flatnonzero(merged > MAYBE_MERGED)
     if not len(double):
         return whole
-    half_gaps = _half_gaps(looks[double], appearance)
+    half_gaps = half_gaps[double]
     parts = np.concatenate([whole, whole[double]])
     parts[double, :2] -= half_gaps
     parts[len(whole) :, :2] += half_gaps
@@ -38,7 +42,6 @@ def _fit(frame: Array, appearance: Appearance, found: Array) -> tuple[Array, Arr
 
 def _half_gaps(looks: Array, appearance: Appearance) -> Array:
     """Two blobs at ±g have the spread of one, plus g gᵀ."""
-    sharpness = looks[:, [[1, 2], [2, 3]]]
-    excess = np.linalg.inv(sharpness @ sharpness) - np.diag(appearance.size / SIGMAS_PER_DIAMETER) ** 2
-    lengths, directions = np.linalg.eigh(excess)
-    return directions[..., 1] * np.sqrt(lengths[:, 1:].clip((0.1 * appearance.diameter) ** 2))
+    sharpness = looks[:, [[1, 2], [2, 3]]] * appearance.size  # In diameters, where one marker is round.
+    spreads, directions = np.linalg.eigh(np.linalg.inv(sharpness.swapaxes(1, 2) @ sharpness))
+    return directions[..., 1] * np.sqrt(np.diff(spreads)) * appearance.size

@@ -47,8 +47,8 @@ class Stamps:
         shadows[:pairs] += self.single_markers(centres[:pairs] + towards) * _each(
             self._spread(0.7, 1.3, pairs)
         )
-        crowded = self.rng.permutation(count)[: count // 4]
-        shadows[crowded] += self._bystanders(len(crowded), 0.7)
+        crowded = self.rng.permutation(count)[: count // 3]
+        shadows[crowded] += self._bystanders(len(crowded), 0.55)
         crossed = self.rng.permutation(count)[: count // 10]
         wires = self._rods(self.rng.normal(0, 0.6, (len(crossed), 2)), 9, 9)
         shadows[crossed] += wires * _each(self.rng.uniform(0.2, 1, len(crossed)))
@@ -56,7 +56,7 @@ class Stamps:
 
     def impostors(self, count: int) -> Array:
         """The ends, bends and crossings of wires and screws, spots of the wrong size, and near misses."""
-        each = count // 8
+        each = count // 10
 
         def near() -> Array:
             return self.rng.normal(0, 0.1, (each, 2))
@@ -66,9 +66,10 @@ class Stamps:
 
         large = self._spread(1.9, 4, each)[:, None] * self._spread(0.85, 1.2, each, 2)
         return np.concatenate([
-            end(),
-            end() * _each(self._spread(1, 2.5, each)),
+            end() * _each(self._spread(0.8, 2.2, each)),
             np.maximum(end(), end()),
+            self._strokes(2 * each),
+            self._corners(each),
             self._stubs(2 * each),
             0.7 * (self._rods(near(), 9, 9) + self._rods(near(), 9, 9) * _each(self.rng.random(each))),
             self.blobs(near(), large, self._angles(each)) * _each(self._spread(0.7, 2.5, each)),
@@ -84,6 +85,23 @@ class Stamps:
         leads = self._rods(centres + ends[:, None] * _each_way(angles), 0, 9, (0.3, 0.5))
         return stubs * _each(self._spread(1, 1.8, count)) + leads * _each(
             self.rng.uniform(-0.3, 0.7, count).clip(0)
+        )
+
+    def _strokes(self, count: int) -> Array:
+        """Dense lines with two bends, as in lead letters and clips, seen at the end or at the first bend."""
+        lengths = self.rng.uniform(0.6, 1.4, (3, count))
+        angles = self._angles(count) + np.cumsum(self.rng.uniform(-1.7, 1.7, (3, count)), axis=0)
+        steps = lengths[..., None] * np.stack([_each_way(each) for each in angles])
+        starts = np.cumsum(steps, axis=0) - steps - steps[0] * (self.rng.random((count, 1)) < 0.4)
+        starts += self.rng.normal(0, 0.07, (count, 2))
+        lines = [self._rods(starts[n], 0, lengths[n], (0.9, 1.3), angles[n]) for n in range(3)]
+        return np.max(lines, axis=0) * _each(self._spread(1.2, 3, count))
+
+    def _corners(self, count: int) -> Array:
+        along, across = self._axes(self.rng.normal(0, 0.1, (count, 2)), self._angles(count))
+        inward = (along + 0.4) * _each(self._spread(0.5, 2.5, count)) - np.abs(across)
+        return (0.5 + 0.5 * np.tanh(inward * _each(self._spread(2, 8, count)))) * _each(
+            self._spread(0.8, 3, count)
         )
 
     def _bystanders(self, count: int, nearest: float) -> Array:

@@ -36,7 +36,7 @@ def given_truth(videos: Sequence[Video], points2d: Array, most: int = GIVEN_FRAM
     """Up to `most` frames of each video, spread over those with points in (frames, markers, views, 2)."""
     frames = []
     for view, video in enumerate(videos):
-        known = np.isfinite(points2d[: len(video), :, view]).all(axis=-1)
+        known = np.isfinite(points2d[: len(video), :, view].sum(axis=-1))
         labelled = np.flatnonzero(known.any(axis=1))
         for index in labelled[
             np.linspace(0, len(labelled) - 1, min(most, len(labelled))).astype(int)

@@ -12,6 +12,7 @@ from foveate.nets.training import Batch, mean_loss
 from foveate.nets.watch import Snapshot, Watch, now_and_then
 
 SHOWN = 24  # samples of each class
+SECONDS_BETWEEN = 0.05  # snapshots; the whole training takes about a second
 
 
 def watching(
@@ -34,7 +35,7 @@ def watching(
             stage, step, steps, loss, mean_loss(frozen.network, [batch]), *pictures, lambda: frozen
         )
 
-    return now_and_then(watch, steps, snapshot)
+    return now_and_then(watch, steps, snapshot, SECONDS_BETWEEN)
 
 
 def _some(indices: Array) -> Array:

@@ -51,12 +51,10 @@ def choose_images(options: Options) -> Images:
                 f"{options.truth}: has points in {len(order)} of the video's frames; {needed} are needed"
             )
         between = order[STILL:-MOVING]
-        learnt = np.sort(between)[np.linspace(0, len(between) - 1, LEARNT).astype(int)]
-        chosen = [
-            [_known(recording, index) for index in part]
-            for part in (learnt, order[:STILL], order[::-1][:MOVING])
-        ]
-        return _images(video, *chosen, source=f"frames of {video.name}")
+        spread = np.sort(between)[np.linspace(0, len(between) - 1, LEARNT).astype(int)]
+        parts = spread, order[:STILL], order[::-1][:MOVING]
+        learnt, still, moving = ([_known(recording, index) for index in part] for part in parts)
+        return _images(video, learnt, still, moving, f"frames of {video.name}")
 
 
 def _simulated(seed: int) -> Images:

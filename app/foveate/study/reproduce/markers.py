@@ -69,7 +69,7 @@ def reproduce(options: Options, progress: Progress = SILENT) -> Reproduction:
     larger = {f"{w} × {w}, {name}": each for w in WINDOWS[1:] for name, each in networks(w, True).items()}
     still = [_Curves(first, {DEFAULT: default}, image) for image in images.still]
     moving = [_Curves(second, {DEFAULT: default} | larger, image) for image in images.moving]
-    results = [
+    results: list[ResultTable | ResultFigure] = [
         _profile_table(profile),
         _correctness_table(trained),
         _area_table("table2", "Table 2. ROC area, markers at rest", still, PUBLISHED_STILL),
@@ -157,9 +157,8 @@ def _correctness_table(trained: dict[Design, Trained]) -> ResultTable:
             (kind, f"{window} × {window}", hidden, mean, f"{spread:.4f}", *theirs, f"{result.recognised:.2f}")
         )
     remark = (
-        "Answering 'background' every time would score 0.987, so the last column gives the share of the test "
-        "set's markers that the best network found. In the paper, the networks for contrast 20 to 40 failed "
-        "to learn, and no correctness is given for blurred markers."
+        "Always answering 'background' scores 0.987, so the last column gives the share of test markers that "
+        "the best network found. In the paper, the networks for contrast 20 to 40 failed to learn."
     )
     return ResultTable("table1", "Table 1. Correctness on the test set", header, rows, remark)
 
