@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from foveate.errors import InputError
-from foveate.formats.input import check_file, check_folder
+from foveate.formats.input import check_folder
 from foveate.progress import SILENT, Progress
 from foveate.study.batch import executors
 from foveate.study.batch.case import BatchSettings, CaseResult, run_case
@@ -36,8 +36,9 @@ def run_batch(
     check_folder(out)
     if (out / SUMMARY_FILE).resolve() == manifest.resolve():
         raise InputError(f"{manifest}: would be overwritten by the summary; choose another name")
+    if settings.organs.model or settings.organs.district:
+        settings.organs.load_model()  # A fault here would otherwise be reported for every case.
     if settings.organs.model:
-        check_file(settings.organs.model)
         settings = replace(settings, organs=replace(settings.organs, model=settings.organs.model.resolve()))
     work = partial(run_case, out=out.resolve(), settings=settings)
     finishing = (
