@@ -20,11 +20,11 @@ from foveate.study.study import Study
 from tests.benchmarks.bench_marker_window import SIZES, drawn_ms, long_pig, pig_clip, settle, workspace
 from tests.benchmarks.harness import Figure, command, data, seconds
 
-# The real entry point, which ends as soon as the start page has been painted.
+# The real entry point, ended by the first timer after the start page is drawn.
 FIRST_PAINT = """
 import os
-from foveate.gui.start_page import StartPage
-StartPage.paintEvent = lambda *_: os._exit(0)
+from foveate.gui import preload
+preload.start = lambda: os._exit(0)
 from foveate.cli.main import main
 main([])
 """
@@ -57,7 +57,9 @@ print(calm[0] - ticks[9], max(after - before for before, after in zip(ticks, tic
 
 def python(work, *arguments):
     line, environment = [sys.executable, "-c", *map(str, arguments)], os.environ | {"FOVEATE_HOME": str(work)}
-    return subprocess.run(line, check=True, capture_output=True, text=True, env=environment).stdout
+    return subprocess.run(
+        line, check=True, capture_output=True, text=True, env=environment, timeout=60
+    ).stdout
 
 
 def stall_ms(window, act):

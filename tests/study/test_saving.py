@@ -3,14 +3,18 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tifffile
 
 from foveate.errors import InputError
 from foveate.formats.archive import read_archive, write_archive
 from foveate.study import saving
+from foveate.study.reference import FileReference
 from foveate.study.saving import Answers, load_study, save_study
+from foveate.study.study import Study
 from tests.small_study import closing, small_study, write_small_scan, write_video
 
 
@@ -52,6 +56,15 @@ def test_a_changed_input_is_noticed_and_can_be_accepted(study, name, write):
         load_study(study.path)
     with closing(load_study(study.path, Answers(changed=frozenset([path])))) as again:
         assert not again.history.is_clean
+
+
+def test_one_changed_pixel_in_any_frame_is_noticed(study):
+    path = study.input_paths[0]
+    pixels = tifffile.imread(path)
+    pixels[1, 3, 4] += 1
+    tifffile.imwrite(path, pixels, photometric="minisblack")
+    with pytest.raises(saving.InputChanged):
+        load_study(study.path)
 
 
 def test_a_save_by_another_is_not_overwritten_unasked(study):
@@ -122,3 +135,16 @@ def test_a_hundred_kills_during_saving_leave_a_whole_study(study):
     assert any(study.path.parent.glob(".*.foveate")), "no kill fell within a save"
     with closing(load_study(study.path)) as last:
         assert last.markers.tracks.names == study.markers.tracks.names
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("pig/cam1.avi", "pig"),
+        ("x/run 2.5_Cam1.mp4", "run 2.5"),
+        ("x/head.nii.gz", "head"),
+        ("x/1.2.840", "1.2.840"),
+    ],
+)
+def test_an_unsaved_study_is_named_after_its_input(path, name):
+    assert Study(organs=SimpleNamespace(inputs={"scan": FileReference(Path(path), "")})).name == name

@@ -23,6 +23,7 @@ class Action:
     enabled: Callable[[], object] = lambda: True
     checked: Callable[[], object] | None = None  # makes it a switch, whose state `run` changes
     toolbar: bool = False
+    titled: bool = False  # in the toolbar, with its title beside the icon
     primary: bool = False  # the button that runs the job: in the toolbar, coloured, with its title
     group: str = ""  # a line separates neighbours of different groups
 
@@ -80,14 +81,18 @@ def fill_menus(bar: QMenuBar, actions: Sequence[BoundAction]) -> dict[str, QMenu
 
 def fill_toolbar(bar: QToolBar, actions: Sequence[BoundAction]) -> None:
     bar.clear()
-    shown = [action for action in actions if action.declared.toolbar or action.declared.primary]
+    shown = [
+        action
+        for action in actions
+        if action.declared.toolbar or action.declared.titled or action.declared.primary
+    ]
     for index, action in enumerate(shown):
         declared = action.declared
         if index and declared.group != shown[index - 1].declared.group:
             bar.addSeparator()
         bar.addAction(action)
         button = bar.widgetForAction(action)
-        if isinstance(button, QToolButton) and (declared.primary or declared.group == "pages"):
+        if isinstance(button, QToolButton) and (declared.primary or declared.titled):
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             button.setProperty("role", "primary" if declared.primary else "")
             button.setStyleSheet("/* Setting any sheet makes Qt read the role. */")

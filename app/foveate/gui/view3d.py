@@ -41,7 +41,7 @@ class SceneCanvas(QWidget):
         super().__init__()
         self.shapes: dict[str, Shape] = {}
         self.viewpoint = Viewpoint()
-        self._letters = letters
+        self.letters = letters
         self._drawer, self._picker = Loader(self), Loader(self)
         self._asked: tuple[Any, ...] = ()
         self._drawn: tuple[QImage, list[Shape], Viewpoint] | None = None
@@ -121,7 +121,7 @@ class SceneCanvas(QWidget):
             painter.setPen(QPen(colour, 2))
             painter.drawLine(origin, origin + direction * 19)
             box = QRectF(-10, -10, 20, 20).translated(origin + direction * 27)
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self._letters[axis])
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.letters[axis])
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event:

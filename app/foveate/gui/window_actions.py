@@ -46,7 +46,7 @@ def _pages(window: MainWindow) -> list[Action]:
             f"Ctrl+{number}",
             icon,
             checked=partial(is_shown, name),
-            toolbar=True,
+            titled=True,
             group="pages",
         )
         for number, (name, icon) in enumerate(PAGES.items(), 1)

@@ -11,18 +11,20 @@ from pathlib import Path
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.formats.input import reading
 from foveate.markers.video import Video
 from foveate.organs.scan import Scan
 
-SAMPLED_FRAMES = 3
+SAMPLED_FRAMES = 16
+SAMPLED_BLOCKS, BLOCK_BYTES = 256, 2**17
 
 
 @dataclass(frozen=True)
 class FileReference:
-    """A file or folder, with a fingerprint of the pictures in it.
+    """A file or folder, with a fingerprint that tells whether it has changed.
 
-    The fingerprint is of what was read and not of the bytes, so copying, anonymising, or adding a
-    file to a DICOM folder leaves it the same.
+    A scan's is of its voxels and their positions, so anonymising it, or adding a file to its
+    folder, leaves it the same. A video is too long to read whole each time, so its own is of samples.
     """
 
     path: Path  # absolute
@@ -30,9 +32,12 @@ class FileReference:
 
     @classmethod
     def of_video(cls, path: Path, video: Video) -> FileReference:
-        """Reads a few frames, so call it off the GUI thread."""
-        sampled = np.linspace(0, len(video) - 1, SAMPLED_FRAMES).astype(int).tolist()
-        return cls(path.resolve(), _digest([np.array([len(video)], "<i8"), *map(video.frame, sampled)]))
+        """Reads some megabytes, so call it off the GUI thread."""
+        if path.is_dir():
+            sampled = np.unique(np.linspace(0, len(video) - 1, SAMPLED_FRAMES).astype(int)).tolist()
+            return cls(path.resolve(), _digest([np.array([len(video)]), *map(video.frame, sampled)]))
+        with reading(path, "the video"):
+            return cls(path.resolve(), _digest_of_file(path))
 
     @classmethod
     def of_scan(cls, path: Path, scan: Scan) -> FileReference:
@@ -55,4 +60,15 @@ def _digest(arrays: Iterable[Array]) -> str:
         digest.update(repr(array.shape).encode())
         # As float32, so that the type in which a reader returns the values does not count.
         digest.update(np.ascontiguousarray(array, "<f4").data)
+    return digest.hexdigest()
+
+
+def _digest_of_file(path: Path) -> str:
+    """Of its size and of blocks spread evenly through it, which cover a small file wholly."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for start in range(0, size, max(BLOCK_BYTES, size // SAMPLED_BLOCKS)):
+            file.seek(start)
+            digest.update(file.read(BLOCK_BYTES))
     return digest.hexdigest()

@@ -35,7 +35,7 @@ class InputMoved(InputError):
 
 class InputChanged(InputError):
     def __init__(self, study: Path, stated: Path, read: Path) -> None:
-        super().__init__(f"{read}: holds other pictures than when {study.name} was saved")
+        super().__init__(f"{read}: has changed since {study.name} was saved")
         self.stated = stated
 
 
@@ -110,7 +110,7 @@ def load_study(path: Path, answers: Answers | None = None, progress: Progress = 
             setattr(study, name, part)
         if "autosave_of" in header:
             study.path = Path(header["autosave_of"]) if header["autosave_of"] else None
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise InputError(f"{path}: is damaged ({type(error).__name__}: {error})") from error
     if "autosave_of" in header or (answers and (answers.moved or answers.changed)):
         study.history.mark_unsaved()
