@@ -72,7 +72,7 @@ def collect_garbage_on_gui_thread(window: MainWindow) -> None:
 
 
 def prepare_workspaces(window: MainWindow) -> None:
-    """Load and build them while the user reads the start page, each in a turn of the event loop of its own."""
+    """Load and build them while the user reads the start page, one in each turn of the event loop."""
     loader, names = Loader(window), list(WORKSPACES)
 
     def build_next(_: None) -> None:

@@ -22,7 +22,7 @@ PLAYING_SECONDS = 4  # of the tracked heart, before the head takes its place
 
 
 class Demo(QObject):
-    """`verdicts` gets one sentence for each job that ran to its end. If it `plays`, the tracked heart beats."""
+    """`verdicts` gets a sentence for each job that ended. If it `plays`, the tracked heart beats."""
 
     ended = pyqtSignal()
 

@@ -80,7 +80,8 @@ class StartPage(QScrollArea):
         return self._card(
             "markers",
             "Track markers",
-            "Follow radiopaque markers through biplane X-ray video with no clicks, and measure how the heart deforms.",
+            "Follow radiopaque markers through biplane X-ray video with no clicks, "
+            "and measure how the heart deforms.",
             widgets.button("Open videos…", partial(self._choose, "markers"), "video-outline", primary=True),
             widgets.button("Demo: a beating heart", partial(self._demo, "markers"), "play"),
         )

@@ -130,7 +130,7 @@ class ThresholdPanel(QWidget):
         self.slider_row.setVisible(can_slide)
 
     def show_curves(self, curves: Sequence[Curve], truth: str, active: int = 0) -> None:
-        """`truth` says in a sentence what they are measured against. The threshold acts on the `active` one."""
+        """`truth` says what they are measured against. The threshold acts on the `active` one."""
         self.curves, self.active = curves, active
         self.truth.setText(truth)
         self.legend.clear()

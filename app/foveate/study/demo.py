@@ -74,9 +74,10 @@ def judge_heart(part: MarkersPart, seed: int = 0) -> str:
     track = (apart < FOUND_WITHIN_MM).sum(0).argmax(1)
     errors = apart[:, np.arange(len(track)), track]
     is_found = errors < FOUND_WITHIN_MM
+    mean = errors[is_found].sum() / max(is_found.sum(), 1)
     return (
-        f"Tracked {tracked.shape[1]} markers of {truth.shape[1]}: {is_found.mean():.1%} of positions are within "
-        f"{FOUND_WITHIN_MM:g} mm of the truth, by {errors[is_found].sum() / max(is_found.sum(), 1):.2f} mm on average."
+        f"Made {tracked.shape[1]} tracks of {truth.shape[1]} markers. {is_found.mean():.1%} of positions "
+        f"are within {FOUND_WITHIN_MM:g} mm of the truth, with a mean error of {mean:.2f} mm."
     )
 
 
@@ -85,4 +86,5 @@ def judge_head(part: OrgansPart) -> str:
     scores = [
         f"{organ.name} {mask_dice(organ.mask, truth.mask, None):.3f}" for organ, truth in pairs if truth
     ]
-    return f"Learnt from {TRAINING_HEADS} heads and segmented a new one. Dice against the truth: {', '.join(scores)}."
+    done = f"Learnt from {TRAINING_HEADS} heads and segmented a new one."
+    return f"{done} Dice against the truth: {', '.join(scores)}."

@@ -59,7 +59,7 @@ class TrainingPanel(QWidget):
         )
         self.unfold = widgets.icon_button("tune", "Show the settings", self.refresh_buttons)
         self.unfold.setCheckable(True)
-        self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(3, 22)
+        self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(2, 28)
         self.response = ImageView("Response to the picture in view")
         self.mistakes = widgets.table("", rows=5)
         self.run_list = widgets.table("Run", "Time", "Loss", rows=4)
