@@ -75,7 +75,7 @@ def _neighbours(blobs: Array, target: int, reach: tuple[float, float]) -> tuple[
         gap = -1.0 if m == target else dx * dx + dy * dy
         if gap < 9:
             count = rank(near, gaps, count, m, gap)
-            touching += gap < 1.2
+            touching += gap < 1.5
     return near[:count], min(touching, MOST_FITTED_TOGETHER)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from foveate.arrays import Array
 
 SIGMAS_PER_DIAMETER = 4.0
-WINDOW_IN_DIAMETERS = 1.05
+WINDOW_MARGIN_PX = 3.5  # beyond the rim: a large marker needs no more background than a small one
 DARK_LEVEL = 0.02  # of white; keeps the noise in black pixels from dominating the logarithm
 CLEAR_SIGNIFICANCE = 4.0
 
@@ -72,12 +72,16 @@ def fit_centres(
         known = np.isfinite(looks[:, 0])
         usual[known, 2:] = looks[known]
         leeway[known, 2], leeway[known, 3:] = 0.2 * looks[known, 0], (*[0.05 * sharpness] * 3, 0.05)
-    reach = max(WINDOW_IN_DIAMETERS * diameter, 4.0), max(WINDOW_IN_DIAMETERS * diameter * aspect, 4.0)
+    reach = _window_radius(diameter), _window_radius(diameter * aspect)
     wanted = np.ones(len(points), bool) if wanted is None else np.array(wanted, bool)
     pixels = np.ascontiguousarray(frame).view()
     pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
     blobs, quality = fit_blobs(pixels, attenuation_levels(frame, bright), usual, leeway**-2.0, wanted, reach)
     return Centres(blobs[:, :2], blobs[:, 2:], *quality.T)
+
+
+def _window_radius(width: float) -> float:
+    return float(max(4, min(width, 0.55 * width + WINDOW_MARGIN_PX)))
 
 
 def snap(

@@ -65,7 +65,7 @@ def _flow_at_each(first: Array, middles: Array, steps: Array, own: float) -> Arr
 def measure_flow(spots: Spots, ideal: Array, partner: Array, rig: Rig) -> Flow:
     after = spots.links[0]
     paired = np.flatnonzero(partner[spots.of_view(0)] != NONE)
-    points = rig.triangulate(ideal[np.c_[paired, partner[paired]]])
+    points = rig.triangulate(ideal[np.c_[paired, partner[paired]]]).astype(np.float32)
     moving = (after[paired] != NONE) & (after[partner[paired]] != NONE)
     moving &= partner[after[paired]] == after[partner[paired]]
     origins = paired[moving]
