@@ -110,6 +110,8 @@ def bench_stalls(work):
         page = window.current
 
         def teach():
+            part = page.session.part
+            part.references = [organ for organ in part.references if "Cord" in organ.name]
             window.action("Copy reference labels to organs").trigger()
             page.trainer.panel.options.fields["budget"].setValue(5)
             longest_stall(window)

@@ -11,6 +11,11 @@ from foveate.arrays import Array
 
 def fill(outlines: Sequence[Array], shape: Sequence[int]) -> Array:
     """The pixels whose centres lie inside an odd number of the outlines, so that inner ones are holes."""
+    return (windings(outlines, shape) & 1).view(bool)
+
+
+def windings(outlines: Sequence[Array], shape: Sequence[int]) -> Array:
+    """How often the outlines go round each pixel's centre, one way less the other, as int8."""
     starts = np.concatenate(outlines)
     ends = np.concatenate([np.roll(outline, -1, axis=0) for outline in outlines])
     # An edge crosses the rows from its top up to, but not including, its bottom.
@@ -20,9 +25,9 @@ def fill(outlines: Sequence[Array], shape: Sequence[int]) -> Array:
     rows = np.arange(len(edges)) + (bottoms - np.cumsum(counts))[edges]
     start, step = starts[edges], (ends - starts)[edges]
     columns = np.ceil(start[:, 1] + (rows - start[:, 0]) * step[:, 1] / step[:, 0]).clip(0, shape[1])
-    crossings = np.zeros((shape[0], shape[1] + 1), bool)
-    np.logical_xor.at(crossings, (rows, columns.astype(int)), True)
-    return np.logical_xor.accumulate(crossings[:, :-1], axis=1)
+    crossings = np.zeros((shape[0], shape[1] + 1), np.int8)
+    np.add.at(crossings, (rows, columns.astype(int)), np.sign(step[:, 0]).astype(np.int8))
+    return crossings[:, :-1].cumsum(axis=1, dtype=np.int8)
 
 
 def trace(pixels: Array) -> list[Array]:

@@ -122,7 +122,7 @@ def _runs(workspace: OrgansWorkspace) -> list[Action]:
             shortcut="F6",
             icon="school-outline",
             tip="Learn the organs from their labelled slices, then outline them everywhere",
-            primary=True,
+            titled=True,
         ),
         on_scan("Segment as district…", runner.choose_district),
         on_model("Train from labelled folders…", workspace.trainer.train_from_folders),

@@ -65,12 +65,16 @@ def _edges(inside: Array) -> Array:
     return np.c_[x, y].reshape(-1, 4)
 
 
+def draw_label(painter: QPainter, frame: QRectF, place: str, text: str, colour: str = theme.TEXT) -> None:
+    """Text on a dark ground, which is legible even over bone."""
+    box = painter.boundingRect(frame, PLACES[place], text)
+    painter.fillRect(box.adjusted(-3, 0, 3, 0), QColor(0, 0, 0, 170))
+    draw_text(painter, box, text, QColor(colour))
+
+
 def draw_side_letters(painter: QPainter, frame: QRectF, letters: Mapping[str, str]) -> None:
-    """On a dark ground, since they must be legible over bone."""
     for place, text in letters.items():
-        box = painter.boundingRect(frame.adjusted(6, 3, -6, -3), PLACES[place], text)
-        painter.fillRect(box.adjusted(-3, 0, 3, 0), QColor(0, 0, 0, 170))
-        draw_text(painter, box, text, QColor(theme.TEXT))
+        draw_label(painter, frame.adjusted(6, 3, -6, -3), place, text)
 
 
 def draw_scale_bar(painter: QPainter, frame: QRectF, pixels_per_mm: float) -> None:
@@ -83,4 +87,4 @@ def draw_scale_bar(painter: QPainter, frame: QRectF, pixels_per_mm: float) -> No
     for colour, width in (("black", 4), (theme.TEXT, 2)):
         painter.setPen(QPen(QColor(colour), width))
         painter.drawLine(start, end)
-    draw_text(painter, frame.adjusted(0, 0, -10, -11), f"{length:g} mm", QColor(theme.TEXT), "bottom right")
+    draw_label(painter, frame.adjusted(0, 0, -12, -11), "bottom right", f"{length:g} mm")

@@ -67,6 +67,7 @@ class OrganScene(View3D):
         """Shapes that have not changed stay the same objects, which are not sent for drawing again."""
         session, before = self._session, self._made
         self._made, self._organs = {}, {}
+        self.canvas.letters = "XYZ" if session.part and not session.knows_sides else "LPS"
         for entry in session.organs:
             result = session.analysis.latest(entry)
             if result and result.measures.volume_ml and entry.is_visible:

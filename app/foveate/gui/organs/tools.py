@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPolygonF, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import theme
 from foveate.gui.canvas import Pointer, Tool
-from foveate.gui.image_view import draw_text
-from foveate.gui.organs.drawing import colour_of, pen
+from foveate.gui.organs.drawing import colour_of, draw_label, pen
 from foveate.study.history import Assign
 from foveate.study.organs import edits, regions
 from foveate.study.organs.entry import Entry
@@ -106,7 +105,7 @@ class Region(SliceTool):
         self.circle(painter, transform, self.centre, self.radius)
         below = transform.map(QPointF(*self.centre)) + QPointF(-50, self.radius * self.view.pixels_per_mm + 2)
         text = f"mean {values.mean():.4g}{self.view.value_unit}\nSD {values.std():.3g}, {len(values)} pixels"
-        draw_text(painter, below, text, QColor(theme.WARNING))
+        draw_label(painter, QRectF(below, QSizeF(400, 100)), "top left", text, theme.WARNING)
 
 
 class DrawingTool(SliceTool):

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from foveate.arrays import Array
 from foveate.gui import dialogs, widgets
 from foveate.gui.canvas import to_grey
 from foveate.gui.loader import Loader
+from foveate.gui.organs.preview import Preview
 from foveate.gui.organs.runner import Runner, resolved
 from foveate.gui.organs.session import Session
 from foveate.gui.organs.views import Views
@@ -23,7 +22,6 @@ from foveate.gui.training.panel import Respond, TrainingPanel
 from foveate.nets.watch import Snapshot, Watch
 from foveate.organs.mask import Case, Mask, Organ
 from foveate.organs.roc import worst_slices
-from foveate.organs.scan import Scan
 from foveate.organs.settings import LONGEST_BUDGET, WIDTHS, TrainingSettings
 from foveate.progress import Progress
 from foveate.study.history import Together
@@ -40,7 +38,7 @@ HINT = (
     "Train learns from this scan's labelled slices and accepted organs or, with none, from labelled folders."
 )
 MISTAKES = 8
-PREVIEW_SHARE = 0.2  # of the time may go to showing what the network makes of the open scan
+FIRST_SHOWN_STEP = 20
 OPTIONS: list[Choice | Number] = [
     Choice(
         "preset", "Preset", {"Default": "default", "1992 paper": "paper"}, "The networks and how they learn"
@@ -69,29 +67,6 @@ OPTIONS: list[Choice | Number] = [
     ),
     Number("seed", "Seed", 0, 9999, 0, tip="The same seed gives the same model"),
 ]
-
-
-class Preview:
-    """What a model that is still learning makes of a scan. Any thread may ask."""
-
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._last: tuple[Scan, OrganModel, Segmentation] | None = None
-        self._due = 0.0
-
-    def of(self, scan: Scan, model: OrganModel, may_lag: bool, district: str = "") -> Segmentation:
-        from foveate.organs.segment import segment
-
-        with self._lock:
-            start, last = time.monotonic(), self._last
-            if not (last and last[0] is scan and (last[1] is model or (may_lag and start < self._due))):
-                last = self._last = (
-                    scan,
-                    model,
-                    segment(scan, model, district if district in model.names else model.names[-1]),
-                )
-                self._due = start + min((time.monotonic() - start) / PREVIEW_SHARE, 10)
-            return last[2]
 
 
 class Trainer:
@@ -209,6 +184,8 @@ class Trainer:
 
         def done(result: tuple[OrganModel, Segmentation | None, list[tuple[str, object]]]) -> None:
             model, run, mistakes = result
+            self._preview.reset(run)
+            self.panel.refresh_response()
             self._runner.use_model(model)
             self.panel.show_mistakes(mistakes)
             self.panel.status.setText(model.district(run.district).describe() if run else model.describe())
@@ -225,7 +202,7 @@ class Trainer:
         self.panel.run(title, work, done, lambda result: result[0], self._end_drafts)
 
     def _show_drafts(self, snapshot: Snapshot) -> None:
-        if not (self._shows_drafts and self._session.part):
+        if not (self._shows_drafts and self._session.part and self._has_begun(snapshot)):
             return
         scan, organs = self._session.scan, self._session.organs
 
@@ -237,14 +214,21 @@ class Trainer:
 
         self._loader.request(lambda: self._preview.of(scan, snapshot.current(), may_lag=True), show)
 
+    @staticmethod
+    def _has_begun(snapshot: Snapshot) -> bool:
+        """An untrained network sees the organ everywhere, which is slow to show and tells nothing."""
+        return snapshot.step >= min(FIRST_SHOWN_STEP, snapshot.steps)
+
     def _end_drafts(self) -> None:
         self._shows_drafts = False
+        self._preview.reset()
         self._loader.drop()
         self._session.show_drafts({})
 
     def _respond(self) -> Respond | None:
         session = self._session
-        if not session.part:
+        latest = self.panel.shown.latest if self.panel.shown else None
+        if not session.part or (session.is_training and latest and not self._has_begun(latest)):
             return None
         scan, plane, section, levels = session.scan, session.plane, session.section, self._views.levels
         may_lag, district = not self._runner.is_idle, session.part.district

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.formats.labels.outlines import windings
 
 
 def stroke(places: Array, start: Array, end: Array, radius: float) -> Array:
@@ -21,14 +22,7 @@ def polygon(shape: tuple[int, ...], corners: Array) -> Array:
 
     A freehand outline that overshoots its start therefore has no hole there.
     """
-    start, end = corners, np.roll(corners, -1, axis=0)
-    rows = np.arange(shape[0])[:, None]
-    row, side = np.nonzero((start[:, 0] <= rows) != (end[:, 0] <= rows))
-    rise, run = (end - start)[side].T
-    columns = start[side, 1] + (row - start[side, 0]) * run / rise
-    turns = np.zeros((shape[0], shape[1] + 1), int)
-    np.add.at(turns, (row, np.clip(np.ceil(columns), 0, shape[1]).astype(int)), np.sign(rise).astype(int))
-    return turns.cumsum(1)[:, :-1] != 0
+    return windings([corners], shape) != 0
 
 
 def patch(bitmap: Array, seed: tuple[int, int]) -> Array:
