@@ -34,8 +34,8 @@ from foveate.progress import Progress
 
 HIDDEN, GREY_HIDDEN, POSITION_HIDDEN = (32, 32), (10, 5), (16, 16)
 COMMON = 8  # The paper gives no size for the common layer, nor any of the numbers below.
-FINDER_RATE, FOCUSER_RATE, MOMENTUM = 0.5 / PIXELS_A_STEP, 0.1 / SLICES_A_STEP, 0.9
-FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 800, 800  # for all such networks together
+FINDER_RATE, FOCUSER_RATE, MOMENTUM = 1 / PIXELS_A_STEP, 0.1 / SLICES_A_STEP, 0.9
+FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 2000, 1200  # for all such networks together
 SELECTOR_STEPS, SELECTOR_COPIES = 1500, 3
 
 

@@ -12,7 +12,7 @@ from foveate.organs.anatomy import FOVEA_MARGIN, Anatomy, Shape
 from foveate.organs.fovea import Fovea
 from foveate.progress import Progress
 
-WINDOW = 9
+WINDOW, RIM = 9, 4  # pixels
 GREY_LIMIT = 1.0  # Far brighter or darker tissue would saturate the sigmoids.
 LEAST_CHANCE = 1e-6
 
@@ -50,8 +50,19 @@ class PaperFinder:
 
 
 def rims(values: Array) -> Array:
-    """The median grey value on the border of each slice."""
-    return np.median(np.c_[values[:, 0], values[:, -1], values[:, :, 0], values[:, :, -1]], axis=1)
+    """The grey value of the tissue round the organ in each slice.
+
+    It is the peak in the histogram of the slice's border that mean shift reaches from the slice's median.
+    """
+    is_rim = np.ones(values.shape[1:], bool)
+    is_rim[RIM:-RIM, RIM:-RIM] = False
+    rim, whole = values[:, is_rim], values.reshape(len(values), -1)
+    level = np.median(whole, axis=1, keepdims=True)
+    width = 2 * np.quantile(np.abs(whole - level), 0.3, axis=1, keepdims=True) + 1e-6
+    for _ in range(10):
+        weights = np.exp(-np.minimum(((rim - level) / width) ** 2 / 2, 30))
+        level = np.average(rim, 1, weights, keepdims=True)
+    return level[:, 0]
 
 
 def windows(values: Array, follow: float, offset: float, gain: float) -> Array:

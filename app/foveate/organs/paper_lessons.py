@@ -21,7 +21,9 @@ SLICES_A_STEP, PIXELS_A_STEP = 32, 256
 RETINA_IMAGES, FOVEA_PIXELS = 3000, 120_000  # about as many are kept to draw from
 MOST_COPIES, FARTHEST_SHIFT = 25, 2  # of one slice; in pixels of the glance
 CENTRING_ERROR = 0.15  # in cells of the retina
+FOCUSING_ERROR = 1.5  # in pixels of the glance, which are about a quarter of a cell
 UNKNOWN_SHARE = 0.1  # of the view codes say nothing
+FEWEST_LEVELS, LEAST_CORRELATION = 8, 0.8
 GREY_SPREAD = 0.25  # of the inputs near the boundary
 
 
@@ -141,29 +143,26 @@ class Region:
 
 def grey_scale(regions: Sequence[Region]) -> tuple[float, float, float]:
     """The arguments of `windows` that spread the grey values near an organ's boundary round zero."""
-    levels = np.array(
-        [
-            (rim, np.median(values[inside]))
-            for one in regions
-            for rim, values, inside in zip(
-                rims(one.fovea.values), one.fovea.values, one.target > 0.5, strict=True
-            )
-            if inside.any()
-        ]
-        or [(0.0, 0.0)]
-    )
-    rim, organ = (levels - levels.mean(0)).T
-    follow = float(np.clip(rim @ organ / (rim @ rim + 1e-6), 0, 1))
-    near = np.concatenate(
-        [
-            (one.fovea.values - follow * rims(one.fovea.values)[:, None, None])[
-                one.boundary if one.boundary.any() else one.known
-            ]
-            for one in regions
-        ]
-    )
-    low, offset, high = np.percentile(near, (16, 50, 84))
+    follow, near = _following(regions), []
+    for region in regions:
+        values = region.fovea.values - follow * rims(region.fovea.values)[:, None, None]
+        near.append(values[region.boundary if region.boundary.any() else region.known])
+    low, offset, high = np.percentile(np.concatenate(near), (16, 50, 84))
     return follow, offset, GREY_SPREAD / max((high - low) / 2, 0.05)
+
+
+def _following(regions: Sequence[Region]) -> float:
+    """How far the organ brightens with the rim from slice to slice; 0 unless it clearly does."""
+    levels = [
+        (rim, np.median(values[target > 0.5]))
+        for one in regions
+        for rim, values, target in zip(rims(one.fovea.values), one.fovea.values, one.target, strict=True)
+        if target.max() > 0.5
+    ]
+    if len(levels) < FEWEST_LEVELS:
+        return 0.0
+    (of_rim, shared), (_, of_organ) = np.cov(levels, rowvar=False)
+    return min(shared / of_rim, 1.0) if shared > LEAST_CORRELATION * np.sqrt(of_rim * of_organ) else 0.0
 
 
 class Pixels:
@@ -178,7 +177,7 @@ class Pixels:
         rng: np.random.Generator,
     ) -> None:
         shape = anatomy.shapes[organ]
-        self.error = in_fovea(anatomy.coarse_spacing[1:], shape)  # the focuser's: a quarter of a cell
+        self.error = in_fovea(FOCUSING_ERROR * anatomy.coarse_spacing[1:], shape)
         parts = [_pixels(one, shape, organ, greys, FOVEA_PIXELS // len(regions), rng) for one in regions]
         self.columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
 
