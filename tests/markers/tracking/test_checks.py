@@ -10,6 +10,7 @@ from foveate.markers.camera import Camera
 from foveate.markers.tracking.track import track
 from foveate.markers.video import ArrayVideo
 from foveate.progress import Progress
+from foveate.simulate.heart import Heart
 from tests.markers.scenes import SIZE, film, score
 
 
@@ -104,3 +105,30 @@ def test_tracking_can_be_cancelled(heart, videos, detector):
     progress = Progress(lambda done, text: cancel.set() if done > 0.3 else None, cancel)
     with pytest.raises(Cancelled):
         track(videos, heart.cameras, detector=detector, progress=progress)
+
+
+@pytest.mark.parametrize("markers", [1, 2, 5])
+@pytest.mark.parametrize("frames", [1, 2, 25])
+def test_a_few_markers_that_stand_still_are_never_refused_by_chance(heart, run, markers, frames):
+    for seed in range(3):
+        truth = np.repeat(heart.points2d[:1, seed : seed + markers], frames, axis=0)
+        assert score(truth, run(film(truth, seed)).tracks)[:3] == (1, 0, 0)
+
+
+def test_videos_of_different_trials_are_refused(run, videos):
+    other = film(Heart(seed=2, frames=60, markers=12, size=SIZE).points2d)
+    with pytest.raises(InputError, match="does not fit"):
+        run([videos[0], other[1]])
+
+
+def test_a_marker_that_only_one_camera_shows_is_mentioned(heart, run):
+    truth = heart.points2d[:12].copy()
+    truth[:, 7, 1] = np.nan
+    result = run(film(truth))
+    assert len(result.tracks.names) == 11
+    assert any("cam1 also shows about 1" in note for note in result.notes)
+
+
+def test_sixteen_bits_give_the_same_tracks(run, videos, plain):
+    deep = [ArrayVideo(video.pixels[:12] * np.uint16(16)) for video in videos]
+    assert score(plain.points2d[:12], run(deep).tracks)[:3] == (1, 0, 0)

@@ -22,7 +22,7 @@ LARGEST_OFFSET = 10
 WINDOW, WINDOWS = 48, 4  # frames; a long clip is judged on its liveliest stretches
 CHAINS, PARTNERS = 40, 400
 MATCHED_SHARE = 0.7  # the rest may be clutter, or out of the other camera's sight
-CLEARLY_BETTER = 0.75
+CLEARLY_BETTER, LUCK = 0.75, 3.6
 LARGEST_ERROR_PX = 1.0
 LEAST_NOISE_PX = 0.03
 
@@ -52,11 +52,16 @@ class Fit:
         """The part of the error that changes from frame to frame. No fault of the calibration is in it."""
         return Fit(self.distances - np.nanmean(self.distances, axis=0), self.pixels).error
 
+    @property
+    def clear_share(self) -> float:
+        """The share of a rival's error that this must stay under. Among few points, luck goes further."""
+        return min(CLEARLY_BETTER, float(np.exp(-LUCK / np.sqrt(max(np.isfinite(self.distances).sum(), 1)))))
+
     def beats(self, other: Fit) -> bool:
-        return self.error < CLEARLY_BETTER * other.error - 0.005
+        return self.error < self.clear_share * other.error - 0.005
 
     def is_steadier(self, other: Fit) -> bool:
-        steadier = self.scatter < CLEARLY_BETTER * other.scatter - 0.002
+        steadier = self.scatter < self.clear_share * other.scatter - 0.002
         return self.beats(other) or (steadier and self.error < other.error)
 
 
@@ -207,7 +212,8 @@ def check_calibration(
         raise InputError(f"{names}: no marker was found in both videos at the same time.")
     limit = max(LARGEST_ERROR_PX, spots.diameter / 6)
     if fit.distances.shape[1] > 2:
-        limit = min(limit, max(0.7 * evidence.chance(given[origin], 3 * spots.diameter), 0.1))
+        noise = max(0.1, 2 * float(np.median(spots.rows[:, SPREAD])))
+        limit = min(limit, max(0.7 * evidence.chance(given[origin], 3 * spots.diameter), noise))
     measured = f"{fit.error:.2f} px as given"
     other = _best_reading(evidence, swapped)[1]
     if other.beats(fit) and other.error < limit:

@@ -11,12 +11,42 @@ from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft, Worry
 from foveate.markers.tracking.motion import runs
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.spots import Spots
+from foveate.markers.tracking.spots import HEAVY, SCORE, Spots
 from foveate.markers.tracks import Doubt, Source
 
 LONG_FILL = 5  # frames
 NEAR_BORDER = 3.0  # diameters within which a marker may simply leave the picture
-LEAST_SUSPECT_PX = 0.5
+SUSPECT_ERROR = 0.1  # diameters
+SAME_EPISODE = 5  # frames
+
+
+def _episodes(flags: Array) -> list[range]:
+    """The runs of `flags`, with those that follow closely taken as one."""
+    episodes: list[range] = []
+    for run in runs(flags):
+        joined = episodes and run.start - episodes[-1].stop <= SAME_EPISODE
+        episodes.append(range(episodes.pop().start, run.stop) if joined else run)
+    return episodes
+
+
+def double_worries(draft: Draft, spots: Spots) -> Iterator[Worry]:
+    """Two markers that touch in the body are one spot in both views."""
+    for marker in range(draft.markers):
+        heavy = (spots.weight[draft.picks[:, marker]] > HEAVY + 0.2) & draft.measured[:, marker]
+        if (heavy[:, 0] & heavy[:, 1]).mean() > 0.5:
+            yield Worry(marker, range(spots.frames), "as dark as two markers in both views, so it may be two")
+
+
+def untracked(draft: Draft, spots: Spots) -> list[int]:
+    """For each view, how many markers it shows in the usual frame that no track explains."""
+    used = np.zeros(len(spots) + 1, bool)
+    used[draft.picks] = True
+    counts = []
+    for view in map(spots.of_view, range(2)):
+        lasting = spots.chain_length[view] >= min(10, spots.frames)
+        sure = spots.rows[view, SCORE] >= 0.7 * np.median(spots.rows[view, SCORE][used[view]])
+        counts.append(round((lasting & sure & ~used[view]).sum() / spots.frames))
+    return counts
 
 
 def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Iterator[Worry]:
@@ -26,7 +56,7 @@ def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Itera
         doubtful[picks] = True
     reason = "another marker lies on the same epipolar line, so the two views may be paired wrongly"
     for marker in range(draft.markers):
-        for run in runs(doubtful[draft.picks[:, marker, 0]] | doubtful[draft.picks[:, marker, 1]]):
+        for run in _episodes(doubtful[draft.picks[:, marker, 0]] | doubtful[draft.picks[:, marker, 1]]):
             yield Worry(marker, run, reason)
 
 
@@ -42,16 +72,17 @@ def _gaps(draft: Draft, marker: int, clip: Clip, diameter: float) -> Iterator[Wo
             one_view = draft.measured[gap.start : gap.stop, marker].any(axis=1).mean() > 0.5
             what = "seen in one view only" if one_view else "not found"
             yield Worry(marker, gap, f"{what}, and the other markers' motion does not tell where it is")
-    for gap in runs((source == Source.FILLED).any(axis=1) & ~by_user):
-        if len(gap) >= LONG_FILL:
+    for gap in _episodes((source == Source.FILLED).any(axis=1) & ~by_user):
+        filled = (source[gap.start : gap.stop] == Source.FILLED).any(axis=1).sum()
+        if filled >= LONG_FILL:
             yield Worry(
-                marker, gap, f"hidden or overlapped for {len(gap)} frames, and filled from the others' motion"
+                marker, gap, f"hidden or overlapped in {filled} frames, and filled from the others' motion"
             )
 
 
-def _misfits(errors: Array, marker: int, rig: Rig) -> Iterator[Worry]:
-    for run in runs(errors > max(LEAST_SUSPECT_PX, 2.5 * rig.tolerance)):
-        worst = errors[run.start : run.stop].max()
+def _misfits(errors: Array, marker: int, rig: Rig, diameter: float) -> Iterator[Worry]:
+    for run in _episodes(errors > max(SUSPECT_ERROR * diameter, 2.5 * rig.tolerance)):
+        worst = np.nanmax(errors[run.start : run.stop])
         yield Worry(marker, run, f"the two views disagree by up to {worst:.1f} px")
 
 
@@ -62,7 +93,10 @@ def list_doubts(
     by_hand = (draft.source == Source.MANUAL).any(axis=2)
     worries = [worry for worry in draft.worries if not by_hand[worry.frames, worry.marker].any()]
     for marker in range(draft.markers):
-        worries += [*_gaps(draft, marker, clip, diameter), *_misfits(errors[:, marker], marker, rig)]
+        worries += [
+            *_gaps(draft, marker, clip, diameter),
+            *_misfits(errors[:, marker], marker, rig, diameter),
+        ]
     doubts = (
         Doubt(names[marker], clip.frames[at[0]], clip.frames[at[-1]], reason)
         for marker, at, reason in worries

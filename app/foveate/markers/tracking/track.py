@@ -15,7 +15,7 @@ from foveate.markers.camera import Camera, triangulate
 from foveate.markers.tracking.checks import check_calibration, check_sizes, measure_rig
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.constraints import hold_to_pins
-from foveate.markers.tracking.doubts import list_doubts, pairing_worries
+from foveate.markers.tracking.doubts import double_worries, list_doubts, pairing_worries, untracked
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import fill_gaps
 from foveate.markers.tracking.finder import Finder, log_odds
@@ -77,6 +77,12 @@ def track(
         raise _no_markers(clip)
     if settings.markers and draft.markers < settings.markers:
         notes.append(f"Only {draft.markers} of the {settings.markers} markers were found in both views.")
+
+    for view, left in zip(clip.views, untracked(draft, spots), strict=True):
+        if left and not settings.markers:
+            notes.append(
+                f"{view.name} also shows about {left} marker-like spot{'s' * (left > 1)} with no track."
+            )
 
     names: list[str | None] = [None] * draft.markers
     if fixed is not None and fixed.names:
@@ -143,7 +149,12 @@ def _identify(spots: Spots, clip: Clip, rig: Rig, progress: Progress) -> Draft:
     if not trails:
         raise _no_markers(clip)
     draft = rejoin(trails, spots, ideal, rig, progress.part(0.8, 1))
-    draft.worries += pairing_worries(draft, spots, contested)
+    draft.worries += [*pairing_worries(draft, spots, contested), *double_worries(draft, spots)]
+    if (left := min(untracked(draft, spots))) > 2 * (draft.source > 0).all(axis=2).sum() / len(clip) + 1:
+        raise InputError(
+            f"{clip.name}: the calibration does not fit these videos. Each shows {left} or more markers "
+            "that have no partner in the other. Are they of one trial, and in step?"
+        )
     return draft
 
 
