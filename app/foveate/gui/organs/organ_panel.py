@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QColor, QIcon
-from PyQt6.QtWidgets import QColorDialog, QLineEdit, QSlider, QTreeWidget, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import (
+    QColorDialog,
+    QLineEdit,
+    QSizePolicy,
+    QSlider,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from foveate.errors import InputError
 from foveate.gui import dialogs, theme, widgets
@@ -56,6 +64,10 @@ class OrganPanel(QWidget):
         self._session = session
         self.tree = self._make_tree()
         self._hinted = Hinted(self.tree, "")
+        self._hinted.setSizePolicy(
+            QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored
+        )  # It gives way first.
+        self._hinted.setMinimumHeight(110)
         self.add_button = widgets.button(
             "Add organ", self.add, "plus", "Name an organ, to draw it or to teach it"
         )
@@ -161,7 +173,6 @@ class OrganPanel(QWidget):
 
     def _make_tree(self) -> QTreeWidget:
         tree = widgets.table("Organ", "Volume", "")
-        tree.setMinimumHeight(110)
         tree.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         if header := tree.header():
             header.setMinimumSectionSize(24)
