@@ -28,7 +28,10 @@ QT_LIBRARIES = {
     "xcb-shape": "libxcb-shape0",
 }
 TASKS = {
-    "test": ("[test,cluster]", [[PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
+    "test": (
+        "[test,cluster]",
+        [[PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]],
+    ),
     "benchmark": ("[test,cluster]", [[PYTHON, "-m", "tests.benchmarks"]]),
     "lint": (
         "[lint]",

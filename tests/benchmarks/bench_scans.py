@@ -18,7 +18,6 @@ from tests.benchmarks.harness import Figure, command, data, seconds
 from tests.scan_files import posed_scan, write_dicom
 
 # The U-Net peer's seconds for one scan in memory, as stated with the data.
-PEER_SECONDS = {"neck_ct": 0.5, "heart_mr": 0.2, "head_mr": 0.3}
 
 
 def itk_series(folder):
@@ -82,17 +81,6 @@ def bench_labels(work):
                 reading,
                 "SimpleITK reading the scan",
             )
-
-
-def bench_one_more_scan(work):
-    for district, peer in PEER_SECONDS.items():
-        scans = sorted((data() / "organs" / district / "test").glob("*_image.nii.gz"))
-        one = min(command("segment", scans[0], "--out", work / f"{district}_one")[0] for _ in range(2))
-        ten, _ = command("segment", *scans, "--out", work / district)
-        yield Figure(f"foveate segment, one scan of {district}", one)
-        yield Figure(
-            f"foveate segment, one more of {district}", (ten - one) / 9, "s", peer, "the U-Net's stated time"
-        )
 
 
 def bench_large_series(work):

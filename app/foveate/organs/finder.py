@@ -18,6 +18,7 @@ from foveate.progress import Progress
 
 MISPLACED_SHARE = 0.2  # of the training foveae are far off, as for an organ that the scan cuts short
 MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
+STEADYING_MM = 2.5  # A few outlines do not teach a network to agree with itself from slice to slice.
 LARGEST_3D_FOVEA = 200_000
 PICTURE_SIDE = 64
 
@@ -36,11 +37,15 @@ class Finder:
         shape, values, spacing = anatomy.shapes[organ], fovea.values, fovea.lattice.spacing
         ramps = shape.ramps(np.diag(spacing), -fovea.to_index(fovea.fixation.centre) * spacing)
         logits = unet.respond(self.network, values, ramps, progress)[..., organ]
-        if values.size > MIRRORED_UP_TO:
-            return logits
-        ramps[2, 3] = -ramps[2] @ (0, 0, values.shape[2] - 1, 1)
-        mirrored = unet.respond(self.network, values[..., ::-1], ramps, progress)[..., ::-1, shape.twin]
-        return (logits + mirrored) / 2
+        if values.size <= MIRRORED_UP_TO or shape.sparse:
+            ramps[2, 3] = -ramps[2] @ (0, 0, values.shape[2] - 1, 1)
+            mirrored = unet.respond(self.network, values[..., ::-1], ramps, progress)[..., ::-1, shape.twin]
+            logits = (logits + mirrored) / 2
+        if shape.sparse:
+            from scipy import ndimage
+
+            logits = ndimage.gaussian_filter1d(logits, STEADYING_MM / spacing[0], axis=0, mode="nearest")
+        return logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +95,7 @@ class Teacher:
     ) -> tuple[Array, Array, Array, int]:
         shape = self.anatomy.shapes[lesson.organ]
         spread = 0.35 * self.anatomy.coarse_spacing + 0.04 * shape.reach.mean(0)
-        if rng.random() < MISPLACED_SHARE:
+        if shape.sparse or rng.random() < MISPLACED_SHARE:  # A few slices are easily learnt by place alone.
             spread = spread + 0.3 * shape.reach.mean(0)
         centre = lesson.centre + rng.normal(0, spread) / lesson.spacing
         before, after = shape.reach / lesson.spacing + FOVEA_MARGIN
@@ -100,7 +105,15 @@ class Teacher:
         middle = (low + high) / 2 + np.clip(rng.uniform(-1.1, 1.1, 3), -1, 1) * slack
         middle[1:] += rng.normal(0, 1.5, 2)
         mirrored = rng.random() < 0.5
-        cut = patches.random_cut(lesson, middle, size, shape.spacing, mirrored, rng)
+        cut = patches.random_cut(
+            lesson,
+            middle,
+            size,
+            shape.spacing,
+            patches.TURN * (1 + self.anatomy.slicing.thick),
+            mirrored,
+            rng,
+        )
         first = np.linalg.solve(cut.steps, cut.first - centre) * shape.spacing
         values = patches.varied(cut.sample(lesson.values, 1), self.anatomy.hounsfield, rng)
         (target,), (weight,) = cut.truth(lesson)

@@ -37,8 +37,10 @@ class Focuser:
         sightings = [
             _sightings(logits[..., index], shape.parts, spacing) for index, shape in enumerate(anatomy.shapes)
         ]
-        centres = _agreed(sightings, anatomy.shapes)
-        return [None if at is None else Fixation(glance.to_patient(at / spacing)) for at in centres]
+        ranked = [
+            [glance.to_patient(at / spacing) for at in own] for own in _ranked(sightings, anatomy.shapes)
+        ]
+        return [Fixation(own[0], second_choice=next(iter(own[1:]), None)) if own else None for own in ranked]
 
 
 def _sightings(logits: Array, parts: int, spacing: Array) -> list[Sighting]:
@@ -55,13 +57,13 @@ def _sightings(logits: Array, parts: int, spacing: Array) -> list[Sighting]:
     return [Sighting(moments[group].sum(0) / masses[group].sum(), masses[group].sum()) for group in groups]
 
 
-def _agreed(sightings: list[list[Sighting]], shapes: list[Shape]) -> list[Array | None]:
-    """The places that fit the organs' usual arrangement. This is what keeps left and right apart."""
+def _ranked(sightings: list[list[Sighting]], shapes: list[Shape]) -> list[list[Array]]:
+    """Each organ's places, by how they fit the usual arrangement. This keeps left and right apart."""
     votes = [(own[0], shape) for own, shape in zip(sightings, shapes, strict=True) if own]
     if len(shapes) == 1 or not votes:
-        return [own[0].centre if own else None for own in sightings]
+        return [[one.centre for one in own] for own in sightings]
     origin = np.median([sighting.centre - shape.place for sighting, shape in votes], axis=0)
-    centres: list[Array | None] = []
+    centres = []
     for index, shape in enumerate(shapes):
         expected, options = origin + shape.place, sightings[index]
         leeway = np.maximum(shape.reach.sum(0), 30)
@@ -71,7 +73,7 @@ def _agreed(sightings: list[list[Sighting]], shapes: list[Shape]) -> list[Array 
             options = options + sightings[shape.twin]
             options = [one for one in options if (one.centre - (expected + rival) / 2) @ side > 0]
         fits = [np.log(one.mass) - np.sum(((one.centre - expected) / leeway) ** 2) for one in options]
-        centres.append(options[int(np.argmax(fits))].centre if options else expected)
+        centres.append([options[best].centre for best in np.argsort(fits)[::-1]] or [expected])
     return centres
 
 
@@ -97,6 +99,8 @@ class Teacher:
     def __init__(self, lessons: Sequence[Lesson], anatomy: Anatomy) -> None:
         self.lessons, self.anatomy = lessons, anatomy
         self.inside = [[np.argwhere(t > 0.5) for t in lesson.targets if t.max() > 0.5] for lesson in lessons]
+        # Thick slices are often oblique, and then have no fixed way up.
+        self.turn = patches.TURN * (3 if anatomy.slicing.thick else 1)
         room = np.median([lesson.values.shape for lesson in lessons], axis=0)
         self.size = patches.patch_size(np.minimum(room, 48), anatomy.slicing.flat)
 
@@ -115,7 +119,9 @@ class Teacher:
             middle = voxels[rng.integers(len(voxels))] + rng.uniform(-0.4, 0.4, 3) * self.size
         half = np.minimum(self.size, shape) / 2 - 0.5
         middle = np.clip(middle, half, shape - 1 - half)
-        cut = patches.random_cut(lesson, middle, self.size, self.anatomy.coarse_spacing, False, rng)
+        cut = patches.random_cut(
+            lesson, middle, self.size, self.anatomy.coarse_spacing, self.turn, False, rng
+        )
         values = patches.varied(cut.sample(lesson.values, 1), self.anatomy.hounsfield, rng)
         return sampling.channels(values, NO_RAMPS), *cut.truth(lesson)
 

@@ -100,7 +100,9 @@ class Lattice:
         origins = self.grid.to_index(corners @ self._frame[0].T + self._frame[1])
         half = (self._bins - 1) / 2
         reach = (size - 1) * self._steps * [0, 1, 1]
-        source = box_of(origins.min(0) - half, origins.max(0) + reach + half, self.grid.shape)
+        low = np.maximum(np.floor(origins.min(0) - half + 1e-3), 0)
+        whole_bins = np.ceil((origins.max(0) + reach - half - low) / self._bins - 1e-3) + 1
+        source = box_of(low, low + whole_bins * self._bins - 1, self.grid.shape)
         values = read(source)
         if self._bins.max() > 1:
             # Each further type would be compiled anew.

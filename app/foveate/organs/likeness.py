@@ -17,6 +17,7 @@ LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the bo
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
 ENOUGH_SCANS = 7  # With fewer, that floor rises.
 SURROUNDINGS_MM, SURROUNDINGS_SIDE = 30.0, 14
+LOOSEST_LAYOUT = 0.35  # Where the training scans agree less than this, the layout proves nothing.
 SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than this.
 
 
@@ -37,6 +38,8 @@ class Likeness:
 
     def match(self, glance: Block, centroid: Array) -> float:
         """How well the surroundings fit, where 1 is as well as the worst training scan."""
+        if self.least_match < LOOSEST_LAYOUT:
+            return 1.0
         return _correlation(_surroundings(glance, centroid, self.reach), self.surroundings) / self.least_match
 
 
@@ -106,4 +109,4 @@ def _likeness(cases: Sequence[Labelled], glances: list[Block], anatomy: Anatomy,
         for own, cube in enumerate(cubes)
         if len(cubes) > 1
     ]
-    return Likeness(tissue, spread, reach, _mean(np.array(cubes)), max(0.1, min([SUREST_LAYOUT, *matches])))
+    return Likeness(tissue, spread, reach, _mean(np.array(cubes)), min([SUREST_LAYOUT, *matches]))

@@ -79,15 +79,21 @@ def patch_size(room: Array, flat: bool, voxels: int = PATCH_VOXELS) -> Array:
 
 
 def random_cut(
-    lesson: Lesson, middle: Array, size: Array, spacing: Array, mirrored: bool, rng: np.random.Generator
+    lesson: Lesson,
+    middle: Array,
+    size: Array,
+    spacing: Array,
+    turn: float,
+    mirrored: bool,
+    rng: np.random.Generator,
 ) -> Cut:
     """A patch of about `spacing` round the index `middle`. A patch of one slice lies on a known slice."""
     steps, is_flat = np.eye(3), size[0] == 1
     is_turned = rng.random() > UNTURNED_SHARE
     if is_turned:
-        turn, pitch, roll = rng.normal(0, (TURN, TILT, TILT)) * (1, not is_flat, not is_flat)
+        yaw, pitch, roll = rng.normal(0, (turn, TILT, TILT)) * (1, not is_flat, not is_flat)
         scale = np.exp(rng.normal(0, ZOOM) + rng.normal(0, STRETCH, 3)) * spacing
-        steps = _rotation(turn, 1, 2) @ _rotation(pitch, 0, 1) @ _rotation(roll, 0, 2) * scale
+        steps = _rotation(yaw, 1, 2) @ _rotation(pitch, 0, 1) @ _rotation(roll, 0, 2) * scale
         steps /= lesson.spacing[:, None]
     if mirrored:
         steps[:, 2] *= -1

@@ -75,7 +75,13 @@ def _attend(
         if fixation is None or not glance.lattice.holds(fixation.centre, shape.reach.mean(0) / 2):
             return None, judge(None, glance, district, organ)
         look = look_at(scan, district, organ, fixation, progress)
-        return look, judge(look, glance, district, organ)
+        verdict = judge(look, glance, district, organ)
+        if verdict.finding.doubt and fixation.second_choice is not None:
+            other = look_at(scan, district, organ, Fixation(fixation.second_choice), progress)
+            second = judge(other, glance, district, organ)
+            if second.vote > 0 and not second.finding.doubt:
+                return other, second
+        return look, verdict
 
     looks, verdicts = zip(*in_parallel(attend, range(len(fixations))), strict=True)
     return {name: look for name, look in zip(district.organs, looks, strict=True) if look}, list(verdicts)

@@ -17,6 +17,7 @@ from foveate.organs.mask import Mask, Organ
 from foveate.organs.scan import Grid
 
 DOUBT = 0.15  # of the gap between two outlines: how far a boundary may stray from its interpolated place
+THIN = 2.5  # An organ whose radius is under this many such distances has no core: its guess is taken whole.
 
 
 def with_gaps_guessed(case: Labelled, anatomy: Anatomy) -> Labelled:
@@ -32,6 +33,7 @@ def _guessed(organ: Organ, grid: Grid, axis: int) -> Organ:
     mask = interpolate(organ.mask, grid, keys, axis)
     pixel = np.delete(grid.spacing, axis).mean()
     start, stop = box_ends(mask.box)
+    radius = np.sqrt(organ.mask.voxels.swapaxes(0, axis).sum((1, 2)).max() / np.pi)
     for low, high in pairwise(keys):
         if high - low == 1:
             continue
@@ -39,10 +41,11 @@ def _guessed(organ: Organ, grid: Grid, axis: int) -> Organ:
         box = list(box_of(start - 4 * doubt, stop + 4 * doubt, grid.shape))
         box[axis] = slice(low, high + 1)
         stack = np.moveaxis(mask.read(tuple(box)), axis, 0)
-        if stack[0].any() == stack[-1].any():  # Otherwise the organ ends somewhere in the gap.
-            was_known = np.moveaxis(known[tuple(box)], axis, 0)[1:-1].copy()
-            known.swapaxes(0, axis)[low:high] = True
-            np.moveaxis(known[tuple(box)], axis, 0)[1:-1] = was_known | _is_safe(stack, doubt)
+        was_known = np.moveaxis(known[tuple(box)], axis, 0)[1:-1].copy()
+        known.swapaxes(0, axis)[low:high] = True
+        np.moveaxis(known[tuple(box)], axis, 0)[1:-1] = was_known | (
+            radius < THIN * doubt or _is_safe(stack, doubt)
+        )
     return replace(organ, mask=mask, known=Mask(grid.shape, np.zeros(3, int), known))
 
 
@@ -55,6 +58,5 @@ def _is_safe(stack: Array, doubt: float) -> Array:
         return ndimage.maximum_filter(masks, (1, width, width))
 
     guess, ends = stack[1:-1], stack[[0, -1]]
-    thinnest = np.sqrt(ends.sum((1, 2)).min()) / 6  # A thin organ must keep a core.
-    core = ~grown(~guess, min(doubt, thinnest)) & ends.any(0)
+    core = ~grown(~guess, doubt) & ends.any(0)
     return core | ~grown(guess | ends.any(0), doubt)
