@@ -1,7 +1,7 @@
 """What is drawn over a slice, on screen and in the report."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PyQt6 import sip
@@ -40,7 +40,7 @@ class Outline:
         ends = np.r_[_edges(inside), _edges(inside.T)[:, [1, 0, 3, 2]]]
         self._lines: Any = sip.array(QLineF, len(ends))  # type: ignore[call-arg]
         corner = np.tile([self._area.left(), self._area.top()], 2)
-        np.frombuffer(self._lines, float)[:] = (ends + corner).ravel()
+        np.frombuffer(cast(bytearray, self._lines), float)[:] = (ends + corner).ravel()
 
     def draw(self, painter: QPainter, transform: QTransform, width: float, tint: float = 0) -> None:
         painter.save()
