@@ -54,7 +54,7 @@ def test_a_training_is_watched_kept_and_its_mistakes_visited(space, settle):
     assert space.views[1].canvas.centre.x() == panel.worst.chosen.x
 
 
-def test_the_threshold_moves_the_crosses_and_counts_against_reviewed_frames(trained, press, settle):
+def test_the_threshold_moves_the_brackets_and_counts_against_reviewed_frames(trained, press, settle):
     press("V")
     trained.reveal("Threshold")
     panel = trained.threshold.panel
@@ -67,14 +67,14 @@ def test_the_threshold_moves_the_crosses_and_counts_against_reviewed_frames(trai
     ]
     assert panel.truth.text() == "Truth: 16 reviewed points in 2 images."
     assert panel.curves[0].area > 0.8
-    crosses = sum(len(each.passed) for each in panel.detections)
-    assert crosses == pytest.approx(sum(panel.curves[0].counts(panel.threshold)[:2]), abs=2)
+    brackets = sum(len(each.passed) for each in panel.detections)
+    assert brackets == pytest.approx(sum(panel.curves[0].counts(panel.threshold)[:2]), abs=2)
 
     QTest.keyClick(panel.slider, Qt.Key.Key_Home)
     assert trained.session.part.settings.threshold == 0
-    assert sum(len(each.passed) for each in panel.detections) > crosses
+    assert sum(len(each.passed) for each in panel.detections) > brackets
     press("Ctrl+Z")
-    assert sum(len(each.passed) for each in panel.detections) == crosses
+    assert sum(len(each.passed) for each in panel.detections) == brackets
     trained.reveal("Markers")
     settle(trained.shell)
     assert not panel.detections[0].passed

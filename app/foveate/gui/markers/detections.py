@@ -1,4 +1,4 @@
-"""Crosses in the views on whatever a detector scores above a threshold."""
+"""Brackets in the views on whatever a detector scores above a threshold."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
 MOST_DRAWN = 300
-DIAGONALS = [QPointF(x, y) for x in (-1, 1) for y in (-1, 1)]
+BRACKETS = [
+    (QPointF(x, y), end) for x in (-1, 1) for y in (-1, 1) for end in (QPointF(x / 3, y), QPointF(x, y / 3))
+]
 
 
 class Detections(QObject):
@@ -60,9 +62,9 @@ class Detections(QObject):
         self.view.canvas.update()
 
     def _draw(self, painter: QPainter, transform: QTransform) -> None:
-        reach = ring_radius(transform, self.view.session.diameter)
+        reach = ring_radius(transform, self.view.session.diameter) + 2
         places = (transform.map(QPointF(x, y)) for x, y, _ in self.passed)
-        arms = [QLineF(at + way * 0.45 * reach, at + way * reach) for at in places for way in DIAGONALS]
-        for pen in (QPen(QColor(0, 0, 0, 170), 3), QPen(QColor(theme.WARNING), 1.5)) if arms else ():
+        arms = [QLineF(at + corner * reach, at + end * reach) for at in places for corner, end in BRACKETS]
+        for pen in (QPen(QColor(0, 0, 0, 170), 3), QPen(QColor(theme.ACCENT), 1.5)) if arms else ():
             painter.setPen(pen)
             painter.drawLines(*arms)

@@ -57,7 +57,7 @@ class DetectorThreshold(ThresholdPanel):
         return self.measurement.detectors[self.active] if self.measurement else self.session.part.detector
 
     def set_shown(self, is_shown: bool) -> None:
-        """The crosses are in the views only while this panel is."""
+        """The brackets are in the views only while this panel is."""
         self._is_shown = is_shown
         self._refresh()
 

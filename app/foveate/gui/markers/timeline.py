@@ -64,7 +64,7 @@ class Transport(QWidget):
         count = sum(other.marker not in session.part.hidden for other in session.tracks.doubts)
         self.next.setText(f"Next doubt ({count})" if count else "No doubts")
         self.next.setEnabled(count > 0)
-        self.next.setVisible(bool(session.tracks.names))
+        self.next.setVisible(bool(session.tracks.names and session.part.videos))
         self.dismiss.setVisible(doubt is not None)
         text = (
             f"{doubt.marker}, {describe(range(doubt.first, doubt.last + 1))}: {doubt.reason}" if doubt else ""

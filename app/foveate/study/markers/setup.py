@@ -55,11 +55,11 @@ def set_detector(part: MarkersPart, detector: Detector | None, threshold: float 
 
 def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:
     """The part's cameras, with a DLT file's pixel origin chosen so that these tracks' two views agree."""
-    from foveate.markers.tracking.checks import readings
-
     paired = tracks.points2d[np.isfinite(tracks.points2d).all(axis=(2, 3))]
     if can_triangulate(part.cameras) or len(part.cameras) != 2 or not len(paired):
         return part.cameras
+    from foveate.markers.tracking.checks import readings  # Slow to load, and seldom needed.
+
     sample = paired[:: len(paired) // SAMPLED_POINTS + 1]
     return min(
         readings(part.videos, part.cameras).values(), key=lambda each: np.median(triangulate(each, sample)[1])
