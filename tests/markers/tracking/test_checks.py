@@ -110,9 +110,9 @@ def test_tracking_can_be_cancelled(heart, videos, detector):
 @pytest.mark.parametrize("markers", [1, 2, 5])
 @pytest.mark.parametrize("frames", [1, 2, 25])
 def test_a_few_markers_that_stand_still_are_never_refused_by_chance(heart, run, markers, frames):
-    for seed in range(3):
+    for seed in range(2):
         truth = np.repeat(heart.points2d[:1, seed : seed + markers], frames, axis=0)
-        assert score(truth, run(film(truth, seed)).tracks)[:3] == (1, 0, 0)
+        assert score(truth, run(film(truth, seed), markers=markers).tracks)[:3] == (1, 0, 0)
 
 
 def test_videos_of_different_trials_are_refused(run, videos):

@@ -65,3 +65,15 @@ def test_a_frame_range_and_a_region_restrict_the_result(heart, run):
     tracks = run(frames=(10, 30), regions=((0, 0, 256, border), None)).tracks
     assert score(heart.points2d[:, heights[0] < border], tracks)[:3] == (pytest.approx(1 / 3), 0, 0)
     assert not tracks.source[:10].any() and not tracks.source[30:].any()
+
+
+def test_frames_before_an_earlier_meeting_stay_as_the_user_left_them(heart, run):
+    truth = heart.points2d.copy()
+    passing = heart.points3d[:, 3] + np.linspace(-2, 10, 60)[:, None] * (1, 0, 0) + (0, 3.5, 0)
+    truth[:, 0] = np.stack([camera.project(passing) for camera in heart.cameras], 1)
+    videos = film(truth)
+    edited = run(videos).tracks
+    pair = score(truth, edited).order[[0, 3]]
+    edited.points2d[28:, pair] = edited.points2d[28:, pair[::-1]]
+    edited.source[27:29, pair] = Source.MANUAL
+    assert run(videos, fixed=edited).tracks.points2d == pytest.approx(edited.points2d, abs=2)

@@ -31,6 +31,7 @@ ENCOUNTER = 1.5
 class _Corrector:
     draft: Draft
     pins: Array  # (frames, markers, 2, 2), NaN where the user set nothing
+    earlier: Array  # the tracks as the user left them, in the same shape
     spots: Spots
     clip: Clip
     finders: Sequence[Finder]
@@ -69,9 +70,20 @@ class _Corrector:
         ideal = self.rig.to_ideal(self.draft.pixels[frames, [first, second]])
         return float(np.nansum(np.minimum(np.abs(self.rig.off_line(ideal[:, :, 0], ideal[:, ::-1, 1])), 3)))
 
+    def was_exchanged(self, marker: int, other: int, frames: slice) -> bool:
+        """Whether the user's tracks had these two the other way round. A new run must not undo that."""
+        now, before = self.draft.pixels[frames, [marker, other]], self.earlier[frames, [marker, other]]
+        kept, exchanged = (np.linalg.norm(before - each, axis=-1) for each in (now, now[:, ::-1]))
+        near = SAME_MARKER * self.spots.diameter
+        return bool((exchanged < near).sum() >= (kept < near).sum())
+
     def exchange(self, t: int, marker: int, other: int, view: int) -> None:
         free = self.free_frames(t, [marker, other])
-        start = max(self.seams(marker, other, view, range(free.start, t)), default=free.start)
+        start, *further = reversed([free.start, *self.seams(marker, other, view, range(free.start, t))])
+        for seam in further:
+            if not self.was_exchanged(marker, other, slice(seam, start)):
+                break
+            start = seam
         stop = free.stop
         if stop < len(self.pins):
             stop = min(self.seams(marker, other, view, range(t + 1, stop)), default=stop)
@@ -117,14 +129,18 @@ class _Corrector:
 def hold_to_pins(
     draft: Draft,
     pins: Array,
+    earlier: Array,
     spots: Spots,
     clip: Clip,
     finders: Sequence[Finder],
     rig: Rig,
     progress: Progress,
 ) -> None:
-    """`pins` has the shape of `draft.pixels`, and is NaN where the user set nothing."""
-    corrector = _Corrector(draft, pins, spots, clip, finders, rig)
+    """`pins` has the shape of `draft.pixels`, and is NaN where the user set nothing.
+
+    `earlier`, in the same shape, holds the tracks as the user left them.
+    """
+    corrector = _Corrector(draft, pins, earlier, spots, clip, finders, rig)
     for t, marker, view in progress.each(
         np.argwhere(np.isfinite(pins[..., 0])).tolist(), "Applying corrections"
     ):

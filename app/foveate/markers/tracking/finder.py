@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.centring import Centres, attenuation_levels, diameter_of, fit_centres
+from foveate.markers.detection.picture import distances
 from foveate.markers.tracking.clip import View
 from foveate.markers.tracking.spots import (
     LOOKS,
@@ -39,10 +40,6 @@ MAY_BE_TWO, LONG = 1.15, 1.1  # times the usual attenuation, and length over wid
 WHOLE_MARKER, FAINTEST_HALF, BOTH_HALVES = 0.68, 0.45, 1.25
 
 
-def distances(first: Array, second: Array) -> Array:
-    return np.hypot(first[:, None, 0] - second[:, 0], first[:, None, 1] - second[:, 1])
-
-
 def log_odds(scores: Array) -> Array:
     chances = scores.clip(1e-9, 1 - 1e-9)
     return np.log(chances / (1 - chances))
@@ -62,12 +59,14 @@ class Finder:
     murky: float = np.inf  # the residual that shows something besides markers in the window
 
     @classmethod
-    def learn(cls, detector: Detector, threshold: float, view: View) -> Finder:
+    def learn(cls, detector: Detector, chosen: float | None, view: View) -> Finder:
         """Look at a few frames for the usual marker, and for the lowest score that lets in little clutter.
 
         Noise fools a detector in one frame but not in the next, which tells how much clutter there is.
+        A threshold `chosen` by the user is never exceeded.
         """
-        lenient = cls(detector, LENIENCE * threshold, view)
+        detector = detector if chosen is None else replace(detector, threshold=chosen)
+        lenient = cls(detector, LENIENCE * detector.threshold, view)
         sampled = np.unique(np.linspace(0, max(len(view) - 2, 0), SAMPLED_FRAMES).astype(int)).tolist()
         pairs = [[lenient.find(frame) for frame in view.frames(index, index + 2)] for index in sampled]
         rows = np.vstack([pair[0] for pair in pairs])
@@ -84,14 +83,10 @@ class Finder:
         sure_odds = min(usual[SCORE], usual[SCORE] / 2)
         murky = max(MURKY * usual[RESIDUAL], usual[LOOKS][0] / 12)
         lowest = min(rows[order[flooded], SCORE].max(initial=-np.inf), 0.7 * sure_odds)
-        return cls(
-            detector,
-            max(float(1 / (1 + np.exp(-lowest))), lenient.threshold),
-            view,
-            usual[LOOKS],
-            sure_odds,
-            murky,
+        threshold = float(
+            np.clip(1 / (1 + np.exp(-lowest)), lenient.threshold, 1 if chosen is None else chosen)
         )
+        return cls(detector, threshold, view, usual[LOOKS], sure_odds, murky)
 
     @property
     def diameter(self) -> float:

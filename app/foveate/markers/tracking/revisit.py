@@ -13,10 +13,11 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.centring import diameter_of
+from foveate.markers.detection.picture import distances
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import estimate_gaps
-from foveate.markers.tracking.finder import Finder, distances
+from foveate.markers.tracking.finder import Finder
 from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.spots import LOOKS, NONE, RESOLVED, Spots, mass_of
 from foveate.markers.tracks import Source

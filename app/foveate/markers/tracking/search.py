@@ -12,8 +12,9 @@ from itertools import count, islice
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.detection.picture import distances
 from foveate.markers.tracking.clip import View
-from foveate.markers.tracking.finder import Finder, distances
+from foveate.markers.tracking.finder import Finder
 from foveate.markers.tracking.spots import COLUMNS, SCORE, Spots
 from foveate.progress import Progress
 from foveate.threads import in_parallel

@@ -57,37 +57,24 @@ def track(
     """
     check_sizes(videos, cameras)
     clip = Clip.of(videos, settings)
-    if detector is None:
-        share = TRAINING_IN_FRAMES / (TRAINING_IN_FRAMES + len(clip))
-        detector = _train(clip, settings, progress.part(0, share), watch)
-        progress = progress.part(share, 1)
-    threshold = detector.threshold if settings.threshold is None else settings.threshold
+    share = 0.01 if detector else TRAINING_IN_FRAMES / (TRAINING_IN_FRAMES + len(clip))
+    detector = _detector_for(clip, settings, detector, fixed is None, progress.part(0, share), watch)
+    progress = progress.part(share, 1)
     finders = in_parallel(
-        lambda view: Finder.learn(detector.for_view(view), threshold, clip.views[view]), range(2)
+        lambda view: Finder.learn(detector.for_view(view), settings.threshold, clip.views[view]), range(2)
     )
 
     spots = find_spots(finders, progress.part(0, 0.65))
     rig, notes = _calibrate(spots, clip, cameras, settings)
     draft = _identify(spots, clip, rig, progress.part(0.65, 0.8))
     revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.95))
-    draft = sift(
-        draft, spots, float(log_odds(np.array(threshold))), settings.threshold is not None, settings.markers
-    )
-    if not draft.markers:
-        raise _no_markers(clip)
-    if settings.markers and draft.markers < settings.markers:
-        notes.append(f"Only {draft.markers} of the {settings.markers} markers were found in both views.")
-
-    for view, left in zip(clip.views, untracked(draft, spots), strict=True):
-        if left and not settings.markers:
-            notes.append(
-                f"{view.name} also shows about {left} marker-like spot{'s' * (left > 1)} with no track."
-            )
+    draft, remarks = _keep_markers(draft, spots, clip, finders[0].detector.threshold, settings)
+    notes += remarks
 
     names: list[str | None] = [None] * draft.markers
     if fixed is not None and fixed.names:
-        draft, names, pins = _continue(draft, fixed, clip, spots.diameter)
-        hold_to_pins(draft, pins, spots, clip, finders, rig, progress.part(0.95, 0.96))
+        draft, names, pins, earlier = _continue(draft, fixed, clip, spots.diameter)
+        hold_to_pins(draft, pins, earlier, spots, clip, finders, rig, progress.part(0.95, 0.96))
         _delete_as_before(draft, fixed, clip)
     elif names_from is not None:
         names, note = names_from_trial(names_from, draft.points(rig) / rig.pixels_per_unit)
@@ -101,16 +88,43 @@ def track(
     return TrackResult(tracks, list(rig.cameras), detector, [_summary(tracks, clip, detector), *notes])
 
 
-def _train(
-    clip: Clip, settings: TrackSettings, progress: Progress, watch: Callable[[Snapshot], None] | None
+def _detector_for(
+    clip: Clip,
+    settings: TrackSettings,
+    given: Detector | None,
+    first_run: bool,
+    progress: Progress,
+    watch: Callable[[Snapshot], None] | None,
 ) -> Detector:
     from foveate.markers.detection.settings import DetectorSettings
-    from foveate.markers.detection.training import train_detector
+    from foveate.markers.detection.training import check_reuse, train_detector
 
     chosen = DetectorSettings(
         diameter=settings.diameter, markers=settings.markers, regions=settings.regions, seed=settings.seed
     )
-    return train_detector(clip.views, chosen, progress, watch)
+    if given is None:
+        return train_detector(clip.views, chosen, progress, watch)
+    if first_run:
+        check_reuse(given, clip.views, chosen, progress)
+    return given
+
+
+def _keep_markers(
+    draft: Draft, spots: Spots, clip: Clip, threshold: float, settings: TrackSettings
+) -> tuple[Draft, list[str]]:
+    """The tracks that are markers, and notes on what seems to be left out."""
+    least_odds = float(log_odds(np.array(threshold)))
+    draft = sift(draft, spots, least_odds, settings.threshold is not None, settings.markers)
+    if not draft.markers:
+        raise _no_markers(clip)
+    if settings.markers:
+        short = f"Only {draft.markers} of the {settings.markers} markers were found in both views."
+        return draft, [short] if draft.markers < settings.markers else []
+    return draft, [
+        f"{view.name} also shows about {left} marker-like spot{'s' * (left > 1)} with no track."
+        for view, left in zip(clip.views, untracked(draft, spots), strict=True)
+        if left
+    ]
 
 
 def _no_markers(clip: Clip) -> InputError:
@@ -160,15 +174,15 @@ def _identify(spots: Spots, clip: Clip, rig: Rig, progress: Progress) -> Draft:
 
 def _continue(
     draft: Draft, fixed: Tracks, clip: Clip, diameter: float
-) -> tuple[Draft, list[str | None], Array]:
-    """The draft with the earlier run's markers first, the names, and the points set by hand."""
+) -> tuple[Draft, list[str | None], Array, Array]:
+    """The draft with the earlier run's markers first, the names, the points set by hand, and all earlier points."""
     rows = slice(clip.frames.start, clip.frames.stop)
     successors = same_tracks(fixed.points2d[rows], draft.pixels, diameter)
     new = [marker for marker in range(draft.markers) if marker not in successors]
-    draft = draft.select([*successors, *new])
-    pins, by_hand = np.full_like(draft.pixels, np.nan), fixed.source[rows] == Source.MANUAL
-    pins[:, : len(successors)][by_hand] = fixed.points2d[rows][by_hand]
-    return draft, [*fixed.names, *[None] * len(new)], pins
+    added = [(0, 0), (0, len(new)), (0, 0), (0, 0)]
+    earlier = np.pad(fixed.points2d[rows], added, constant_values=np.nan)
+    pins = np.where(np.pad(fixed.source[rows, ..., None] == Source.MANUAL, added), earlier, np.nan)
+    return draft.select([*successors, *new]), [*fixed.names, *[None] * len(new)], pins, earlier
 
 
 def _delete_as_before(draft: Draft, fixed: Tracks, clip: Clip) -> None:
@@ -191,7 +205,7 @@ def _summary(tracks: Tracks, clip: Clip, detector: Detector) -> str:
     seen = (tracks.source == Source.SEEN).all(axis=2)
     kind = "bright" if detector.appearance.bright else "dark"
     return (
-        f"Tracked {len(tracks.names)} {kind} markers about {detector.appearance.diameter:.1f} px wide over "
+        f"Tracked {len(tracks.names)} {kind} markers about {detector.appearance.visible_width:.1f} px wide over "
         f"{len(clip)} frame{'s' * (len(clip) > 1)}. {seen.sum() / len(clip) / len(tracks.names):.1%} of their "
         f"positions were seen in both views, with a mean reprojection error of "
         f"{tracks.error[seen].sum() / max(seen.sum(), 1):.2f} px."
