@@ -101,7 +101,7 @@ def bench_simulated(work):
     hearts = {
         "4 hearts of 12 to 18 markers": [Heart(seed) for seed in range(21, 25)],
         "markers 4.5 px wide": [Heart(25, marker_width=4.5)],
-        "markers 16 px wide, 768 × 576": [Heart(26, frames=32, marker_width=16, size=(768, 576))],
+        "markers 16 px wide at 768 × 576": [Heart(26, frames=32, marker_width=16, size=(768, 576))],
         "100 markers": [Heart(27, markers=100)],
     }
     for name, group in hearts.items():

@@ -131,9 +131,6 @@ class _Grower:
         nearby = [self.stretches[index] for index in np.flatnonzero(freed.any(axis=1))]
         new = self.grow(seed) + self.start(nearby, False) + self.start(nearby, True)
         lead = sum(self.trails[key].worth for key in new) - sum(trail.worth for trail in old)
-        if abs(lead) < 3 * CLEAR_LEAD and len(new) == len(old):
-            others = [trail for key, trail in self.trails.items() if key not in new]
-            lead += self.follower.harmony([self.trails[key] for key in new], old, others)
         if abs(lead) < CLEAR_LEAD:
             pairs = np.concatenate([trail.picks[trail.alone.all(axis=1)] for trail in old])
             partners = self.partner[pairs[:, 0]]

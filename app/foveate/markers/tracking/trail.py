@@ -11,12 +11,11 @@ from foveate.arrays import Array
 from foveate.markers.tracking.flow import measure_flow
 from foveate.markers.tracking.follow import SCORE_STEPS, Scene, follow
 from foveate.markers.tracking.rig import Rig, epipolar_lines
-from foveate.markers.tracking.spots import HEAVY, NONE, Spots, take
+from foveate.markers.tracking.spots import HEAVY, NONE, Spots
 
 LIKELY_MERGED, UNLIKELY_MERGED = -0.7, -3.5  # log priors
 FIRST_PAIR = 14.0  # about what a well-fitting pair of spots adds to a score
 WORST_MISFIT = 9.0
-HARMONY_FRAMES, HARMONY_WEIGHT = 100, 10.0  # the weight: about the independent numbers in a motion
 SHARING_COSTS = 8.0  # about what a spot adds to a score: one that is shared must not count twice
 
 
@@ -78,35 +77,6 @@ class Follower:
         distances = self.rig.off_line(*self.scene.ideal[pairs.T])
         variance = (self.scene.sigma[pairs] ** 2).sum(axis=1) + self.rig.bias**2
         return np.minimum(distances**2 / variance, WORST_MISFIT)
-
-    def harmony(self, first: list[Trail], second: list[Trail], others: list[Trail]) -> float:
-        """The log odds that `first` rather than `second` moves as the tissue round it does.
-
-        A crosswise pair lies at a wrong depth, where the others' affine motion is different.
-        """
-        both = first + second
-        span = np.arange(max(trail.start for trail in both), min(trail.frames.stop for trail in both))
-        frames = span[:: len(span) // HARMONY_FRAMES + 1]
-        others = [t for t in others if len(frames) and t.start <= frames[0] and frames[-1] < t.frames.stop]
-        if len(others) < 6:
-            return 0.0
-        picks = np.stack([trail.picks[frames - trail.start] for trail in both + others], axis=1)
-        paths = self.rig.triangulate(take(self.scene.ideal, picks))
-        usable = np.isfinite(paths[..., 0]).mean(axis=0) > 0.7
-        if not usable[: len(both)].all() or usable[len(both) :].sum() < 6:
-            return 0.0
-        paths = paths[:, usable]
-        middles = np.nanmean(paths, axis=0)
-        moves = (paths - middles).swapaxes(0, 1).reshape(len(middles), -1)
-        moves = np.where(np.isnan(moves), np.nan_to_num(moves).mean(axis=0), moves)
-        misses = []
-        for own in range(len(both)):
-            apart = middles[len(both) :] - middles[own]
-            weights = 1 / (np.linalg.norm(apart, axis=1, keepdims=True) + 5 * self.spots.diameter) ** 1.5
-            design = np.c_[np.ones(len(apart)), apart]
-            expected = np.linalg.lstsq(weights * design, weights * moves[len(both) :])[0][0]
-            misses.append(np.log(np.mean((moves[own] - expected) ** 2) + self.rig.noise**2) / 2)
-        return HARMONY_WEIGHT * float(sum(misses[len(first) :]) - sum(misses[: len(first)]))
 
     def _follow(self, picks: Array, back: int) -> tuple[Array, Array]:
         """The picks and merges (frames, 4) from `picks` on, with them as the first row; and the gains."""
