@@ -8,6 +8,7 @@ from threading import Event
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.nets.layers import Branches, Dense, Layer, Network
 from foveate.nets.optimisers import Momentum
 from foveate.nets.training import Batch, Course, train
@@ -54,16 +55,21 @@ def paper_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Pl
 
     def pixels(stacks: list[Stack], organ: int, rng: np.random.Generator) -> Pixels:
         regions = [Region.of(stack, anatomy, organ) for stack in stacks if stack.known[:, organ].any()]
-        if regions and not finder.greys[organ].any():  # The first lessons set the scale for good.
-            finder.greys[organ] = grey_scale(regions)
+        if not finder.greys[organ].any():  # The first lessons set the scale for good.
+            if not regions:
+                raise InputError(f"{anatomy.shapes[organ].name}: is labelled only outside the body")
+            finder.greys[organ] = grey_scale(regions, anatomy.hounsfield)
         return Pixels(regions, anatomy, organ, finder.greys[organ], rng)
 
     def courses(cases: Sequence[Labelled]) -> list[Course]:
         rng = np.random.default_rng(settings.seed)  # Its own, so that watching changes no result.
         stacks = [Stack.of(case, anatomy, views) for case in cases]
+        finding = [Course(finders[organ], pixels(stacks, organ, rng), finder_steps) for organ in organs]
+        if not (stacks := [stack for stack in stacks if stack.known.any()]):
+            return finding
         slices = Slices.of(stacks, rng)
         tables = (slices.images, slices.middles), (slices.maps, slices.codes), *map(slices.for_organ, organs)
-        return [Course(finders[organ], pixels(stacks, organ, rng), finder_steps) for organ in organs] + [
+        return finding + [
             Course(optimiser, partial(draw_rows, *table), focuser_steps)
             for optimiser, table in zip([centring, evaluator, *focusers], tables, strict=True)
         ]

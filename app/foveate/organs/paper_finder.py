@@ -31,7 +31,7 @@ class PaperFinder:
             progress.check()
             places = in_fovea((pixels - centroid) * fovea.lattice.spacing[1:], shape)
             within = (np.abs(places) <= 1).all(2)
-            if count := np.count_nonzero(within):
+            if count := int(within.sum()):
                 inputs = finder_inputs(seen[number][within], places[within], np.tile(level, (count, 1)))
                 chances[number][within] = network(inputs)[:, 0]
         chances = chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
@@ -72,7 +72,7 @@ def windows(values: Array, follow: float, offset: float, gain: float) -> Array:
     """
     greys = ((values - follow * rims(values)[:, None, None] - offset) * gain).clip(-GREY_LIMIT, GREY_LIMIT)
     padded = np.pad(greys.astype(np.float32), [(0, 0), *[(WINDOW // 2,) * 2] * 2], "symmetric")
-    return sliding_window_view(padded, (WINDOW, WINDOW), (1, 2))  # type: ignore[call-overload,no-any-return]
+    return sliding_window_view(padded, (WINDOW, WINDOW), (1, 2))
 
 
 def in_fovea(offsets: Array, shape: Shape) -> Array:

@@ -96,9 +96,8 @@ class Slices(NamedTuple):
     def of(cls, stacks: Sequence[Stack], rng: np.random.Generator) -> "Slices":
         total = sum(stack.known.any(1).sum() for stack in stacks)
         parts = []
-        for stack in list(stacks) * int(np.clip(RETINA_IMAGES // max(total, 1), 1, MOST_COPIES)):
-            if not len(chosen := np.flatnonzero(stack.known.any(1))):
-                continue
+        for stack in list(stacks) * int(np.clip(RETINA_IMAGES // total, 1, MOST_COPIES)):
+            chosen = np.flatnonzero(stack.known.any(1))
             images, shift = shifted_retina(replace(stack.glance, values=stack.glance.values[chosen]), rng)
             middles = retina.centres_of_gravity(images)
             maps = retina.log_polar(images, rng.normal(middles, CENTRING_ERROR))
@@ -141,9 +140,9 @@ class Region:
         return cls(stack, fovea, target, known, known & (share > 0.02) & (share < 0.98))
 
 
-def grey_scale(regions: Sequence[Region]) -> tuple[float, float, float]:
+def grey_scale(regions: Sequence[Region], hounsfield: bool) -> tuple[float, float, float]:
     """The arguments of `windows` that spread the grey values near an organ's boundary round zero."""
-    follow, near = _following(regions), []
+    follow, near = 0.0 if hounsfield else _following(regions), []
     for region in regions:
         values = region.fovea.values - follow * rims(region.fovea.values)[:, None, None]
         near.append(values[region.boundary if region.boundary.any() else region.known])

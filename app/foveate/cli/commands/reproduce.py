@@ -12,6 +12,7 @@ class Paper(StrEnum):
     """Each names a module of `study.reproduce`, whose `reproduce(options, progress)` gives a Reproduction."""
 
     markers = "markers"
+    organs = "organs"
 
 
 def reproduce(
@@ -26,6 +27,17 @@ def reproduce(
     camera: Annotated[
         int, typer.Option(metavar="N", min=1, help="Markers: which camera of the points is the video's.")
     ] = 1,
+    cord: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Organs: labelled scans of the spinal cord, for Table 3."),
+    ] = None,
+    brain: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Organs: labelled scans of the brain, for Table 4.")
+    ] = None,
+    organ: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Organs: the label to use, where a folder has several."),
+    ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="A short trial: less training, fewer repeats.")
     ] = False,
@@ -36,7 +48,8 @@ def reproduce(
     from foveate.study.reproduce.results import Options
 
     experiments = import_module(f"foveate.study.reproduce.{paper.value}")
+    options = Options(video, truth, camera - 1, quick, seed, cord, brain, organ or ())
     with progress_bar() as progress:
-        reproduction = experiments.reproduce(Options(video, truth, camera - 1, quick, seed), progress)
+        reproduction = experiments.reproduce(options, progress)
     write_reproduction(out, reproduction, [path for path in (video, truth) if path])
     print(f"Wrote report.pdf, with its tables and figures, to {out}.")

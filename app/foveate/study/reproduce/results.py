@@ -15,6 +15,9 @@ class Options:
     view: int = 0  # which camera of `truth`, from 0
     quick: bool = False
     seed: int = 0
+    cord: Path | None = None  # folders of labelled scans
+    brain: Path | None = None
+    organs: Sequence[str] = ()  # which of their organs, where the names do not say
 
 
 @dataclass(frozen=True)
