@@ -203,10 +203,10 @@ def _finish(draft: Draft, names: list[str], frames: int, clip: Clip, rig: Rig, d
 
 def _summary(tracks: Tracks, clip: Clip, detector: Detector) -> str:
     seen = (tracks.source == Source.SEEN).all(axis=2)
-    kind = "bright" if detector.appearance.bright else "dark"
+    marker, share = detector.appearance, seen.sum() / len(clip) / len(tracks.names)
     return (
-        f"Tracked {len(tracks.names)} {kind} markers about {detector.appearance.visible_width:.1f} px wide over "
-        f"{len(clip)} frame{'s' * (len(clip) > 1)}. {seen.sum() / len(clip) / len(tracks.names):.1%} of their "
-        f"positions were seen in both views, with a mean reprojection error of "
+        f"Tracked {len(tracks.names)} {'bright' if marker.bright else 'dark'} markers about "
+        f"{marker.visible_width:.1f} px wide over {len(clip)} frame{'s' * (len(clip) > 1)}. "
+        f"{share:.1%} of their positions were seen in both views, with a mean reprojection error of "
         f"{tracks.error[seen].sum() / max(seen.sum(), 1):.2f} px."
     )
