@@ -56,8 +56,8 @@ def fit_centres(
     """Fit a marker near each of `points` (n, 2) in a uint8 or uint16 frame.
 
     A marker is `diameter` pixels wide and `aspect` times as high. Where the markers' `looks` are
-    known from other frames (NaN where not), they steady the fit of overlapping ones. Points that are not `wanted`
-    only serve as the neighbours of those that are.
+    known from other frames (NaN where not), they steady the fit of overlapping ones.
+    Points that are not `wanted` only serve as the neighbours of those that are.
     """
     from foveate.markers.blob_fit import fit_blobs
 

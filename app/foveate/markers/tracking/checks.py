@@ -26,7 +26,7 @@ CLEARLY_BETTER, LUCK = 0.75, 3.6
 LARGEST_ERROR_PX = 1.0
 LEAST_NOISE_PX = 0.03
 
-# Where a DLT file may count pixels from: whether y runs up, and the first pixel's number. The likeliest first.
+# Where a DLT file may count pixels from: whether y runs up, and the first pixel's number. Likeliest first.
 ORIGINS = {
     "from 1 with y up, as XMALab and DLTdv 7 write it": (True, 1),
     "from 1 with y down, as DLTdv 8 writes it": (False, 1),
@@ -233,7 +233,8 @@ def check_calibration(
                 else f"Use offset {offset + frames}"
             )
             raise InputError(
-                f"{names}: the videos seem to be {'swapped and ' * swap}{abs(frames)} frame{'s' * (abs(frames) > 1)} "
+                f"{names}: the videos seem to be {'swapped and ' * swap}"
+                f"{abs(frames)} frame{'s' * (abs(frames) > 1)} "
                 f"out of step. The markers then fit to {better.error:.2f} px, and to {measured}. {advice}."
             )
     if fit.error > limit and not lenient:

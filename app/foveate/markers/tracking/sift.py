@@ -1,4 +1,4 @@
-"""Keeps the tracks that are markers. The tip of a wire or a screw is a point in 3D too, but looks different."""
+"""Keeps the tracks that are markers. A wire's tip is a point in 3D too, but looks different."""
 
 from __future__ import annotations
 

@@ -175,7 +175,7 @@ def _identify(spots: Spots, clip: Clip, rig: Rig, progress: Progress) -> Draft:
 def _continue(
     draft: Draft, fixed: Tracks, clip: Clip, diameter: float
 ) -> tuple[Draft, list[str | None], Array, Array]:
-    """The draft with the earlier run's markers first, the names, the points set by hand, and all earlier points."""
+    """The draft with the earlier markers first, the names, the points set by hand, and the earlier points."""
     rows = slice(clip.frames.start, clip.frames.stop)
     successors = same_tracks(fixed.points2d[rows], draft.pixels, diameter)
     new = [marker for marker in range(draft.markers) if marker not in successors]
