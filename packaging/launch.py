@@ -1,4 +1,4 @@
-"""Sets up what is missing, then runs `foveate ARGS`, or `test`, `lint` or `benchmark`."""
+"""Sets up what is missing, then runs `foveate ARGS`, or `test`, `lint`, `benchmark` or `freeze`."""
 
 import ctypes.util
 import os
@@ -14,13 +14,13 @@ VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
 
-# Each library that Qt needs on Linux, and its Debian package.
+# Each library that Qt needs on Linux, and its Debian packages.
 QT_LIBRARIES = {
     "GL": "libgl1",
     "EGL": "libegl1",
     "glib-2.0": "libglib2.0-0",
     "dbus-1": "libdbus-1-3",
-    "fontconfig": "libfontconfig1",
+    "fontconfig": "libfontconfig1 fonts-dejavu-core",
     "xkbcommon-x11": "libxkbcommon-x11-0",
     "xcb-cursor": "libxcb-cursor0",
     "xcb-icccm": "libxcb-icccm4",
@@ -33,6 +33,7 @@ TASKS = {
         [[PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]],
     ),
     "benchmark": ("[test,cluster]", [[PYTHON, "-m", "tests.benchmarks"]]),
+    "freeze": ("[freeze]", [[PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/foveate.spec"]]),
     "lint": (
         "[lint]",
         [
@@ -53,7 +54,7 @@ def install_system_packages() -> None:
         return
     if not shutil.which("apt-get"):
         sys.exit(f"Install your system's equivalent of these Debian packages: {' '.join(missing)}")
-    command = f"apt-get update && apt-get install -y {' '.join(missing)}"
+    command = f"apt-get update && apt-get install -y --no-install-recommends {' '.join(missing)}"
     if os.geteuid() != 0:
         sys.exit(f"Some system packages are missing. Install them with:\n  sudo sh -c '{command}'")
     subprocess.run(command, shell=True, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
@@ -80,7 +81,7 @@ def main(arguments: list[str]) -> int:
         sys.exit("Foveate needs Python 3.11 or later.")
     if not arguments or arguments[0] not in TASKS:
         set_up("[cluster]" if any(word.startswith("--scheduler") for word in arguments) else "")
-        return subprocess.call([PYTHON, "-m", "foveate", *arguments])
+        return subprocess.call([PYTHON, "-P", "-m", "foveate", *arguments])
     extras, commands = TASKS[arguments[0]]
     set_up(extras)
     if os.environ.get("FOVEATE_DATA"):

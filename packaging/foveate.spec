@@ -1,0 +1,49 @@
+"""The PyInstaller recipe. `python packaging/launch.py freeze` builds dist/foveate with it."""
+
+import shutil
+import sys
+from importlib import resources
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyQt6.QtCore import QSize
+from PyQt6.QtGui import QImageReader
+
+HERE = Path(SPECPATH)
+ICON = resources.files("foveate_resources") / "icon.svg"
+
+
+def icon_picture():
+    """PyInstaller turns a PNG into the icon format of Windows or macOS."""
+    reader, picture = QImageReader(str(ICON)), str(Path(workpath) / "foveate.png")
+    reader.setScaledSize(QSize(256, 256))
+    if not reader.read().save(picture):
+        raise OSError(f"{ICON}: {reader.errorString()}")
+    return picture
+
+
+analysis = Analysis(
+    [str(HERE / "frozen.py")],
+    # These packages import their own modules by name, which PyInstaller cannot follow.
+    hiddenimports=[
+        "foveate_resources",
+        *(name for package in ("foveate", "imagecodecs", "pydicom") for name in collect_submodules(package)),
+    ],
+    datas=[file for package in ("foveate_resources", "highdicom") for file in collect_data_files(package)],
+    # numba keeps compiled code only for functions whose source file it can find.
+    module_collection_mode={"foveate": "py"},
+    excludes=["dask", "distributed", "hypothesis", "matplotlib", "mypy", "pytest", "tkinter"],
+)
+picture = icon_picture()
+program = EXE(
+    PYZ(analysis.pure),
+    analysis.scripts,
+    name="foveate",
+    exclude_binaries=True,
+    icon=None if sys.platform == "linux" else picture,
+)
+folder = Path(COLLECT(program, analysis.binaries, analysis.datas, name="foveate").name)
+if sys.platform == "linux":
+    shutil.copy(HERE / "foveate.desktop", folder)
+    shutil.copy(ICON, folder / "foveate.svg")
+shutil.copy(HERE.parent / "LICENSE", folder)
