@@ -3,6 +3,7 @@
 import ctypes.util
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -76,12 +77,20 @@ def set_up(extras: str) -> None:
     stamp.write_bytes(wanted)
 
 
+def hand_over(command: list[str]) -> int:
+    """Ctrl+C is left to Foveate, which may have files to tidy or unsaved work to ask about."""
+    if os.name != "nt":
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Foveate needs Python 3.11 or later.")
     if not arguments or arguments[0] not in TASKS:
         set_up("[cluster]" if any(word.startswith("--scheduler") for word in arguments) else "")
-        return subprocess.call([PYTHON, "-P", "-m", "foveate", *arguments])
+        return hand_over([PYTHON, "-P", "-m", "foveate", *arguments])
     extras, commands = TASKS[arguments[0]]
     set_up(extras)
     if os.environ.get("FOVEATE_DATA"):
