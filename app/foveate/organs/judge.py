@@ -16,6 +16,7 @@ from foveate.organs.views import nearness
 STRANGEST = 2.5  # standard deviations of the grey values
 WORST_MATCH = 0.6  # of the surroundings, against the worst training scan
 SMALLEST, LARGEST = 0.5, 1.7  # volumes, against the least and the most in training
+WIDEST, WIDEST_SLACK_MM = 1.15, 15.0  # widths, against the most in training
 A_TRACE = 0.02  # of the least volume; anything smaller is no organ
 CUT_VOTE = 0.8  # the most that an organ cut by the scan's edge counts for
 LEAST_SURE = 0.7  # the mean probability inside the outline
@@ -52,17 +53,19 @@ def judge(look: Look | None, glance: Block, district: District, organ: int) -> V
     is_misplaced = (
         not shape.sparse and max(one.match(glance, look.centroid) for one in likenesses) < WORST_MATCH
     )
+    widths = ((look.ends[1] - look.ends[0]) * look.fovea.lattice.spacing)[1:]
+    is_sprawling = (widths > WIDEST * shape.reach.sum(0)[1:] + WIDEST_SLACK_MM).any() and not shape.sparse
     reasons = {
         "its grey values are unlike those learnt": is_strange,
         "its surroundings are unlike those learnt": is_misplaced,
         "much smaller than any learnt": look.volume < SMALLEST * least and not look.is_cut,
-        "much larger than any learnt": look.volume > LARGEST * most,
+        "much larger than any learnt": look.volume > LARGEST * most or is_sprawling,
         "the network is unsure of it": sigmoid(look.logits[look.inside]).mean() < LEAST_SURE,
     }
     doubt = "; ".join(reason for reason, holds in reasons.items() if holds)
     is_absurd = look.volume > LARGEST**2 * most or (look.volume < SMALLEST**2 * least and not look.is_cut)
     weight = min(CUT_VOTE, np.sqrt(look.volume / least)) if look.is_cut else 1.0
-    vote = -weight if is_strange or is_misplaced or is_absurd else weight
+    vote = -weight if is_strange or is_misplaced or is_sprawling or is_absurd else weight
     return Verdict(Finding("partial" if look.is_cut else "whole", doubt), vote)
 
 

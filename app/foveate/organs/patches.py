@@ -15,7 +15,8 @@ from foveate.organs.mask import Box, Organ
 PATCH_VOXELS = 20_000  # in one shard of a step
 UNTURNED_SHARE = 0.2  # These patches are not blurred by resampling, like a scan being segmented.
 GUESSED_SHARE = 0.4  # of the patches of one slice may lie between outlined slices
-TURN, TILT, ZOOM, STRETCH = 0.2, 0.1, 0.09, 0.05  # standard deviations, in radians and log scale
+TURN, TILT, ZOOM, STRETCH = 0.2, 0.1, 0.09, 0.08  # standard deviations, in radians and log scale
+CT_GAIN, CT_SHIFT = 0.1, 0.15  # likewise; a shift of 0.1 is 10 HU in soft tissue
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +116,7 @@ def _rotation(angle: float, one: int, other: int) -> Array:
 def varied(values: Array, hounsfield: bool, rng: np.random.Generator) -> Array:
     """The same tissue as another scanner might show it."""
     if hounsfield:
-        values = values * np.float32(rng.normal(1, 0.05)) + np.float32(rng.normal(0, 0.05))
+        values = values * np.float32(rng.normal(1, CT_GAIN)) + np.float32(rng.normal(0, CT_SHIFT))
     else:
         gain, gamma = np.exp(rng.normal(0, (0.12, 0.18))).astype(np.float32)
         values = (np.maximum(values + 1.5, 1e-3) / 2) ** gamma * (2 * gain) - 1.5

@@ -17,7 +17,7 @@ from foveate.organs.views import Views
 
 FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 50, 11
 FEWEST_STEPS = 20
-RATE, DECAY, SHARDS = 0.006, 0.05, 2
+RATE, DECAY, SHARDS = 0.006, 0.15, 2
 
 
 @dataclass(frozen=True, eq=False)

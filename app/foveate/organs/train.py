@@ -84,13 +84,13 @@ def _learn(
     plan = (paper_plan if settings.preset == "paper" else default_plan)(
         anatomy, find_views(cases, anatomy), settings
     )
-    progress.check()
+    progress.update(0.005, "Learning what the organs look like")
     likenesses = [[one] for one in learn_likeness(cases, anatomy)]
     if old:
         _inherit(plan, old)
         for own, earlier in zip(likenesses, old.likenesses, strict=False):
             own += earlier
-    progress.check()
+    progress.update(0.01, "Preparing the lessons")
     courses = plan.courses(split.learning)
     steps = courses[0].steps
     card = Card(settings, len(cases), steps, split.description, {})
