@@ -11,6 +11,8 @@ from PyQt6.QtGui import QImageReader
 
 HERE = Path(SPECPATH)
 ICON = resources.files("foveate_resources") / "icon.svg"
+# These import their own modules by name or from compiled code, which PyInstaller cannot follow.
+BY_NAME = "foveate", "imagecodecs", "isal", "pydicom"
 
 
 def icon_picture():
@@ -24,10 +26,9 @@ def icon_picture():
 
 analysis = Analysis(
     [str(HERE / "frozen.py")],
-    # These packages import their own modules by name, which PyInstaller cannot follow.
     hiddenimports=[
         "foveate_resources",
-        *(name for package in ("foveate", "imagecodecs", "pydicom") for name in collect_submodules(package)),
+        *(name for package in BY_NAME for name in collect_submodules(package)),
     ],
     datas=[file for package in ("foveate_resources", "highdicom") for file in collect_data_files(package)],
     # numba keeps compiled code only for functions whose source file it can find.
