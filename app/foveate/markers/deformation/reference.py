@@ -3,11 +3,12 @@
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.deformation.fitting import mean_and_deviation, rigid_motion
+from foveate.markers.deformation.fitting import fit_linear, mean_and_deviation, rigid_motion
 from foveate.markers.deformation.settings import Recording
 
 SAME_SHAPE = 0.01  # the most misfit of two frames that are alike, over the markers' spread
 MOST_SEARCHED = 500  # frames
+MOST_LEVERAGE = 25  # the variance of a placed marker, over that of a seen one
 
 
 def choose_reference(recording: Recording, chosen: int | None) -> tuple[int, list[str]]:
@@ -43,7 +44,8 @@ def reference_shape(points: Array, frame: int, names: list[str]) -> tuple[Array,
         moved = points[frames] @ turn + shift
         misfits = mean_and_deviation(((moved - points[frame]) ** 2).sum(-1).T)[0]
         if misfits.min(initial=np.inf) < SAME_SHAPE**2 * shape[known].var(0).sum():
-            shape[marker] = moved[misfits.argmin(), marker]
+            shape[marker] = _carried(moved[misfits.argmin()], points[frame], marker)
+        if np.isfinite(shape[marker, 0]):
             borrowed.append(f"{names[marker]} (from frame {frames[misfits.argmin()]})")
         else:
             absent.append(names[marker])
@@ -52,3 +54,13 @@ def reference_shape(points: Array, frame: int, names: list[str]) -> tuple[Array,
         "Missing from the reference frame, and so from every strain": absent,
     }
     return shape, [f"{text}: {', '.join(markers)}." for text, markers in notes.items() if markers]
+
+
+def _carried(alike: Array, reference: Array, marker: int) -> Array:
+    """A marker of `alike`, moved by the slight strain that is left. NaN if the others do not tell that."""
+    seen = np.isfinite(alike[:, 0])
+    offsets = np.nan_to_num(alike - alike[seen].mean(0))
+    design = np.c_[np.ones(len(alike)), offsets / offsets[seen].std()]
+    fit = fit_linear(design, (reference - alike)[None])
+    is_told = design[marker] @ fit.inverse[0] @ design[marker] < MOST_LEVERAGE
+    return alike[marker] + design[marker] @ fit.coefficients[0] if is_told else np.full(3, np.nan)
