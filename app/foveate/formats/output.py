@@ -1,12 +1,15 @@
 """Writing that leaves either the whole file or none of it."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from foveate.errors import InputError
+
+_PARTIAL_PREFIX = re.compile(r"(\.[0-9a-f]{8}\.)+")
 
 
 @contextmanager
@@ -29,3 +32,12 @@ def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error})") from error
+    _remove_partials(path)
+
+
+def _remove_partials(path: Path) -> None:
+    """Those of killed writers. A rival that is still writing fails, and so cannot overwrite `path` unseen."""
+    with suppress(OSError):
+        for name in os.listdir(path.parent):  # noqa: PTH208 (a Path for each entry is slow in a large folder)
+            if name.endswith(path.name) and _PARTIAL_PREFIX.fullmatch(name.removesuffix(path.name)):
+                path.with_name(name).unlink()

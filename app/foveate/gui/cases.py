@@ -11,6 +11,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from foveate.gui import dialogs, settings, theme, widgets
+from foveate.study.saving import study_for
 from foveate.study.study import ENDING
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class CaseStepper(QWidget):
 
     def _study_path(self, index: int) -> Path | None:
         name, path = list(self.cases.items())[index]
-        return path if path.suffix == ENDING else self.studies and self.studies / (name + ENDING)
+        return path if path.suffix == ENDING else self.studies and study_for(path, name, self.studies)
 
     def _put_away(self) -> bool:
         """Save the open study. False if the user would rather stay."""

@@ -23,6 +23,7 @@ class Job:
     failed: Callable[[Exception], object] | None
     ended: Callable[[], object] | None
     can_finish_early: bool
+    is_export: bool
     fraction: float = 0.0
     text: str = ""
     started: float = field(default_factory=time.monotonic)
@@ -68,13 +69,15 @@ class Jobs(QObject):
         failed: Callable[[Exception], object] | None = None,
         ended: Callable[[], object] | None = None,
         can_finish_early: bool = False,
+        is_export: bool = False,
     ) -> Job:
         """Start `work`, which must touch no widget and change nothing in the study.
 
         `done` gets its result. `failed` gets its exception, which otherwise is shown as one line.
         Neither is called once the job is cancelled. `ended` is called first, however it ends.
+        The window asks before it abandons a job that `can_finish_early` or `is_export`.
         """
-        job = Job(title, done, failed, ended, can_finish_early)
+        job = Job(title, done, failed, ended, can_finish_early, is_export)
         thread = Thread(target=self._work, args=(job, work), name="foveate-job", daemon=True)
         self._threads = [*filter(Thread.is_alive, self._threads), thread]
         self.running.append(job)

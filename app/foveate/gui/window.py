@@ -85,9 +85,9 @@ class MainWindow(QMainWindow):
         return True
 
     def may_leave_study(self, discard: bool = False) -> bool:
-        """Ask about a training that is under way and, unless told to `discard` it, about unsaved work."""
-        for job in self.jobs.running:
-            if job.can_finish_early and not dialogs.ask(self, f"{job.title} has not finished.", "Abandon it"):
+        """Ask about a training or export under way and, unless told to `discard` it, about unsaved work."""
+        for job in [job for job in self.jobs.running if job.can_finish_early or job.is_export]:
+            if not dialogs.ask(self, f"{job.title} has not finished.", "Abandon it"):
                 return False
         return discard or self.keeper.settle()
 

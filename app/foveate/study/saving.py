@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import archive
+from foveate.formats.input import reading
 from foveate.progress import SILENT, Progress
 from foveate.study.reference import FileReference
-from foveate.study.study import Header, Part, Study
+from foveate.study.study import ENDING, Header, Part, Study
 
 KIND, VERSION = "study", 1
 PARTS = {
@@ -117,6 +121,30 @@ def load_study(path: Path, answers: Answers | None = None, progress: Progress = 
     return study
 
 
+def study_for(scan: Path, name: str, folder: Path) -> Path:
+    """Where a scan's study is, or will be, in a folder that may serve other scans of the same name."""
+    plain = folder / (name + ENDING)
+    mark = sha256(os.fsencode(FileReference(scan, "").relative_to(folder))).hexdigest()[:6]
+    if (marked := folder / f"{name}_{mark}{ENDING}").exists():
+        return marked
+    with suppress(InputError):  # Opening a damaged study says what is wrong with it.
+        if plain.exists() and scan not in _stated_inputs(plain):
+            return marked
+    return plain
+
+
+def _stated_inputs(path: Path) -> list[Path]:
+    """Where a saved study expects its videos and scans. Only its header is read."""
+    header = archive.read_header(path, KIND, VERSION)
+    with reading(path, "the study"):
+        return [place for stored in header["parts"].values() for place in _stated(stored, path).values()]
+
+
+def _stated(stored: Header, path: Path) -> dict[str, Path]:
+    folder = path.resolve().parent
+    return {role: (folder / entry["path"]).resolve() for role, entry in stored["inputs"].items()}
+
+
 def _unpack(
     kind: type[Part],
     stored: Header,
@@ -125,10 +153,7 @@ def _unpack(
     answers: Answers,
     progress: Progress,
 ) -> Part:
-    stated = {
-        role: (path.resolve().parent / entry["path"]).resolve() for role, entry in stored["inputs"].items()
-    }
-    paths = {}
+    stated, paths = _stated(stored, path), {}
     for role, place in stated.items():
         if (found := answers.locate(place)) is None:
             raise InputMoved(path, place)

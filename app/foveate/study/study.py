@@ -61,6 +61,12 @@ class Study:
         return [reference.path for part in self.parts.values() for reference in part.inputs.values()]
 
     @property
+    def protected_paths(self) -> list[Path]:
+        """What no export may overwrite."""
+        sources = self.markers.sources if self.markers else []
+        return [*self.input_paths, *sources, *filter(None, [self.path])]
+
+    @property
     def name(self) -> str:
         """The name of its file or, until it has one, of its first input: "trial" for trial_cam1.avi."""
         if self.path:

@@ -52,7 +52,7 @@ def export(
             raise InputError(f"{source}: holds no marker tracks")
         chosen = POINT_FORMATS[kind] if kind else format_for(out, is_3d=True)
         points = chosen.points_of(part.tracks, part.rate, part.unit)
-        inputs = [source, *study.input_paths, *part.sources]
+        inputs = [source, *study.protected_paths]
     else:
         points, inputs = read_points(source, recording), [source]
         chosen = POINT_FORMATS[kind] if kind else format_for(out, points.is_3d)

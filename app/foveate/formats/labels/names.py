@@ -40,7 +40,10 @@ def read_names(path: Path) -> dict[int, str]:
     check_file(path)
     limits.check(path, "bytes", path.stat().st_size, _NAMES_BYTES)
     with reading(path, "the JSON"):
-        stated = json.loads(path.read_bytes())
+        try:
+            stated = json.loads(path.read_bytes())
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
     if isinstance(stated, dict) and isinstance(stated.get("labels"), dict):
         stated = stated["labels"]
     if not isinstance(stated, dict):

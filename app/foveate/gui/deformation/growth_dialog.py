@@ -14,7 +14,6 @@ from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_growth
 from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
-from foveate.gui.markers.session import Session
 from foveate.gui.scene.shapes import Lines, Spheres
 from foveate.gui.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation, analyse
@@ -36,11 +35,6 @@ def choose_results_folder(parent: QWidget, sign: str) -> Path | None:
     ):
         return None
     return folder
-
-
-def protected_files(session: Session) -> list[Path]:
-    """What no export may overwrite."""
-    return [*session.study.input_paths, *session.part.sources, *filter(None, [session.study.path])]
 
 
 def compare_with_file(options: Options, path: Path) -> None:
@@ -166,7 +160,7 @@ class GrowthDialog(QDialog):
 
     def _export(self) -> None:
         if self.growth and (folder := choose_results_folder(self, "growth.csv")):
-            inputs = [*protected_files(self._options.session), Path(self._other.recording.source)]
+            inputs = [*self._options.session.study.protected_paths, Path(self._other.recording.source)]
             try:
                 export_growth(folder, self.growth, inputs)
                 self.advice.setText(f"Wrote growth.csv, matches.csv and growth.pdf to {folder}")

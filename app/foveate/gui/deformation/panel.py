@@ -7,7 +7,7 @@ from foveate.errors import InputError
 from foveate.gui import dialogs, theme, widgets
 from foveate.gui.deformation import words
 from foveate.gui.deformation.curves import CurvePlot
-from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file, protected_files
+from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file
 from foveate.gui.deformation.lists import BodyList, RegionList
 from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_strain
@@ -179,7 +179,7 @@ class DeformationPanel(QWidget):
     def _export(self) -> None:
         if folder := choose_results_folder(self, "strain.csv"):
             (recording, settings), shell = self._inputs(), self.session.shell
-            is_distance, inputs = self.measure.currentData() == DISTANCE, protected_files(self.session)
+            is_distance, inputs = self.measure.currentData() == DISTANCE, shell.study.protected_paths
             among = [recording.names[marker] for marker in self.session.selected] if is_distance else []
 
             def work(progress: Progress) -> None:
@@ -187,7 +187,10 @@ class DeformationPanel(QWidget):
                 export_strain(folder, result, among, inputs, progress.part(0.1, 1))
 
             shell.jobs.run(
-                "Exporting", work, lambda _: shell.say(f"Wrote the tables and the report to {folder}")
+                "Exporting",
+                work,
+                lambda _: shell.say(f"Wrote the tables and the report to {folder}"),
+                is_export=True,
             )
 
     def _compare(self) -> None:

@@ -83,6 +83,7 @@ class Exports:
 
     def _write(self, paths: Sequence[Path], write: Callable[[list[Path], Progress], object]) -> None:
         """`write` gets the files that it may not replace."""
-        study, told = self.shell.study, f"Wrote {' and '.join(map(str, paths))}"
-        inputs = [*study.input_paths, *self.session.part.sources, *filter(None, [study.path])]
-        self.shell.jobs.run("Exporting", partial(write, inputs), lambda _: self.shell.say(told))
+        inputs, told = self.shell.study.protected_paths, f"Wrote {' and '.join(map(str, paths))}"
+        self.shell.jobs.run(
+            "Exporting", partial(write, inputs), lambda _: self.shell.say(told), is_export=True
+        )

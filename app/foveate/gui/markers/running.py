@@ -85,7 +85,7 @@ class Runs:
 
         name, detector = self.shell.study.name + DETECTOR_ENDING, self.session.part.detector
         if detector and (path := dialogs.save_file(self.shell, "Save the detector", name, DETECTORS)):
-            write_detector(path, detector, self.shell.study.input_paths)
+            write_detector(path, detector, self.shell.study.protected_paths)
             self.shell.say(f"Wrote {path}")
 
     def prepare_snapping(self) -> None:

@@ -102,4 +102,6 @@ def _write(
         if notes:
             session.shell.complain(" ".join(notes))
 
-    session.shell.jobs.run(f"Writing {path.name}", lambda progress: write(part, path), done, failed=failed)
+    session.shell.jobs.run(
+        f"Writing {path.name}", lambda progress: write(part, path), done, failed=failed, is_export=True
+    )
