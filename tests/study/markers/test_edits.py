@@ -126,17 +126,6 @@ def test_a_run_over_some_frames_leaves_the_others(part):
     assert np.array_equal(part.tracks.points2d[25:], before.points2d[25:] + 0.25)
 
 
-def test_a_run_exchanges_corrected_markers_only_beside_a_correction(part):
-    edits.swap_tracks(part, range(15, 30), 0, 1).apply()
-    edits.set_point(part, 25, 0, 0, part.tracks.points2d[25, 1, 0]).apply()
-    before, result = copy_of(part.tracks), run_of(part)
-    for stretch in slice(0, 6), slice(26, 30):
-        result.tracks.points2d[stretch, [0, 1]] = result.tracks.points2d[stretch, [1, 0]]
-    adopt_run(part, result).apply()
-    assert np.array_equal(part.tracks.points2d[:6, :2], before.points2d[:6, :2])
-    assert np.array_equal(part.tracks.points2d[26:], result.tracks.points2d[26:])
-
-
 def test_a_dismissed_doubt_is_not_raised_again(part):
     result = run_of(part)
     edits.dismiss_doubt(part, result.tracks.doubts[0]).apply()

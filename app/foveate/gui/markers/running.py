@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foveate.errors import InputError
+from foveate.formats.detector import ENDING, read_detector, write_detector
 from foveate.gui import dialogs
 from foveate.gui.loader import Loader
 from foveate.gui.markers.session import Session
@@ -18,13 +19,12 @@ from foveate.study.history import Assign
 from foveate.study.markers import detecting, edits, importing, setup
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.runs import adopt_run
-from foveate.study.markers.sorting import DETECTOR_ENDING
 
 if TYPE_CHECKING:
     from foveate.markers.detection.appearance import Appearance
     from foveate.nets.watch import Watch
 
-DETECTORS = f"Marker detectors (*{DETECTOR_ENDING})"
+DETECTORS = f"Marker detectors (*{ENDING})"
 
 
 class Runs:
@@ -73,17 +73,13 @@ class Runs:
             self.load_detector(path)
 
     def load_detector(self, path: Path) -> None:
-        from foveate.formats.detector import read_detector
-
         self.shell.jobs.run("Loading the detector", lambda _: read_detector(path), self.training.use_detector)
 
     def drop_detector(self) -> None:
         self.session.do(setup.set_detector(self.session.part, None))
 
     def save_detector(self) -> None:
-        from foveate.formats.detector import write_detector
-
-        name, detector = self.shell.study.name + DETECTOR_ENDING, self.session.part.detector
+        name, detector = self.shell.study.name + ENDING, self.session.part.detector
         if detector and (path := dialogs.save_file(self.shell, "Save the detector", name, DETECTORS)):
             write_detector(path, detector, self.shell.study.protected_paths)
             self.shell.say(f"Wrote {path}")

@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.tracking.motion import runs
 from foveate.markers.tracking.settings import TrackResult
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.study.history import Assign
@@ -13,7 +12,7 @@ from foveate.study.markers.blocks import ALL, copy_cells, retriangulate
 from foveate.study.markers.doubts import reassigned
 from foveate.study.markers.edits import free_name
 from foveate.study.markers.part import MarkersPart
-from foveate.study.markers.sightings import SAME_MARKER_PX, agreement, is_measured
+from foveate.study.markers.sightings import agreement, is_measured
 
 SAME_TRACK = 0.5  # the share of a deleted track's points through which another must pass to be the same
 NUMBERED = re.compile(r"marker\d+")
@@ -36,7 +35,7 @@ def adopt_run(
 
 def _merge(part: MarkersPart, result: TrackResult, frames: range, given: Tracks) -> Tracks:
     old, new = part.tracks, result.tracks
-    kept = _kept_cells(part, frames) | _exchanged_unasked(old, new)[..., None]
+    kept = _kept_cells(part, frames)
     continued = [name for name in old.names if name in new.names and _is_unchanged(name, old, given)]
     staying = [
         name
@@ -86,30 +85,6 @@ def _kept_cells(part: MarkersPart, frames: range) -> Array:
     source, is_fixed = part.tracks.source, np.ones(part.frames, bool)
     is_fixed[frames.start : frames.stop] = part.reviewed[frames.start : frames.stop]
     return (source == Source.MANUAL) | (source == Source.DELETED) | is_fixed[:, None, None]
-
-
-def _exchanged_unasked(old: Tracks, new: Tracks) -> Array:
-    """The (frames, markers) in which a run has exchanged two corrected markers, away from any correction.
-
-    The user has said which is which, and only a point set by hand in or beside a stretch may change that.
-    """
-    by_hand = (old.source == Source.MANUAL).any(axis=2)
-    corrected = [at for at in np.flatnonzero(by_hand.any(axis=0)).tolist() if old.names[at] in new.names]
-    unasked = np.zeros_like(by_hand)
-    for marker in corrected:
-        now = new.points2d[:, new.names.index(old.names[marker])]
-        for run in runs(~_coincide(now, old.points2d[:, marker])):
-            stretch, around = slice(run.start, run.stop), slice(max(run.start - 1, 0), run.stop + 1)
-            shared = _coincide(now[stretch, None], old.points2d[stretch, corrected]).sum(axis=0)
-            pair = [marker, corrected[shared.argmax()]]
-            if shared.any() and not by_hand[around, pair].any():
-                unasked[stretch, pair] = True
-    return unasked
-
-
-def _coincide(first: Array, second: Array) -> Array:
-    """Whether points (..., views, 2) are one marker in every view that has both."""
-    return np.fmax.reduce(np.linalg.norm(first - second, axis=-1), axis=-1) < SAME_MARKER_PX
 
 
 def _is_unchanged(name: str, now: Tracks, then: Tracks) -> bool:

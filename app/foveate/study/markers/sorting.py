@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from foveate.formats import detector
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.read import POINT_ENDINGS
 from foveate.formats.table import read_table
 from foveate.formats.video.open import MOVIE_ENDINGS, VIDEO_ENDINGS
 
 TITLE_ROWS = 20
-DETECTOR_ENDING = ".detector"
-OWN_ENDINGS = (*MOVIE_ENDINGS, *POINT_ENDINGS, ".txt", DETECTOR_ENDING)
+OWN_ENDINGS = (*MOVIE_ENDINGS, *POINT_ENDINGS, ".txt", detector.ENDING)
 
 
 @dataclass
@@ -30,7 +30,7 @@ def sort_files(paths: Iterable[Path]) -> Files:
         ending = path.suffix.lower()
         if path.is_dir():
             _sort_folder(path, files)
-        elif ending == DETECTOR_ENDING:
+        elif ending == detector.ENDING:
             files.detectors.append(path)
         elif ending in POINT_ENDINGS and _holds_points(path):
             files.points.append(path)
