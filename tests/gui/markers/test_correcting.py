@@ -7,6 +7,7 @@ from foveate.gui import pictures
 from foveate.markers.tracks import Source, Status, Tracks
 from foveate.study.markers.epipolar import epipolar_curve
 from foveate.study.markers.part import MarkersPart
+from foveate.study.saving import load_study
 from foveate.study.study import Study
 
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -171,3 +172,16 @@ def test_one_missing_frame_in_twenty_thousand_shows_on_the_timeline(space, settl
     x, y = cell(space, 12_345, 0)
     line = pictures.to_array(rows.grab().toImage())[round(y), 120:-20]
     assert np.flatnonzero(line.max(axis=1) < 30) + 120 == pytest.approx([x], abs=2.5)
+
+
+def test_markers_keep_their_colours_when_another_is_deleted(space, press, answers, tmp_path):
+    session = space.session
+    before = list(session.colours)
+    session.select([1])
+    press("Ctrl+Del")
+    assert session.colours == [before[0], *before[2:]]
+    answers.append(tmp_path / "heart.foveate")
+    press("Ctrl+S")
+    assert load_study(tmp_path / "heart.foveate").markers.colour_numbers() == session.part.colour_numbers()
+    press("Ctrl+Z")
+    assert session.colours == before

@@ -6,7 +6,7 @@ from PyQt6.QtGui import QColor, QPainter, QPen, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import theme
-from foveate.gui.markers.drawing import marker_colour, polyline
+from foveate.gui.markers.drawing import polyline
 from foveate.gui.markers.statuses import LABEL, column_starts
 from foveate.gui.markers.strip import LEFT, FrameAxis, Strip
 from foveate.markers.tracking.motion import runs
@@ -14,6 +14,7 @@ from foveate.markers.tracking.motion import runs
 MOST_PLOTTED = 4
 LEAST_ERROR_RANGE = 0.5  # px; on a finer scale a tenth of a pixel would look alarming
 MUTED = QColor(theme.MUTED)
+AXES = [QColor(*theme.colour(axis)) for axis in range(3)]
 Curve = tuple[Array, QColor]
 
 
@@ -79,13 +80,13 @@ class PositionCurves(Curves):
             points, letters, unit = session.tracks.points2d[frames, :, session.active_view], "xy", "px"
         is_one = len(markers) == 1
         curves = [
-            (values - np.nanmean(values), marker_colour(axis if is_one else marker))
+            (values - np.nanmean(values), AXES[axis] if is_one else session.colours[marker])
             for marker in markers
             for axis, values in enumerate(points[:, marker].T.copy())
             if np.isfinite(values).any()
         ]
         reach = max((np.nanmax(np.abs(values)) for values, _ in curves), default=0)
-        words = [(letter, marker_colour(axis)) for axis, letter in enumerate(letters) if is_one]
+        words = [(letter, AXES[axis]) for axis, letter in enumerate(letters) if is_one]
         self.label(painter, [("Position", MUTED), *words], f"±{reach:.2g} {unit}" if curves else "")
         if curves:
             self.plot(painter, curves, -reach, reach)
@@ -104,7 +105,7 @@ class ErrorCurves(Curves):
     def draw(self, painter: QPainter) -> None:
         frames, markers = self.plotted
         errors = self.session.tracks.error[frames]
-        curves = [(errors[:, marker].copy(), marker_colour(marker)) for marker in markers]
+        curves = [(errors[:, marker].copy(), self.session.colours[marker]) for marker in markers]
         curves = curves or [(np.fmax.reduce(errors, axis=1, initial=np.nan), MUTED)]
         curves = [curve for curve in curves if np.isfinite(curve[0]).any()]
         top = max([LEAST_ERROR_RANGE, *(np.nanmax(values) for values, _ in curves)])

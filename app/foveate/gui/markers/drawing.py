@@ -1,7 +1,7 @@
 """How markers are drawn over a frame, on screen and in a movie."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from itertools import starmap
 
@@ -10,16 +10,12 @@ from PyQt6.QtCore import QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PyQt6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPolygonF, QRegion, QTransform
 
 from foveate.arrays import Array
-from foveate.gui import pictures, theme
+from foveate.gui import pictures
 from foveate.gui.canvas import to_grey
 from foveate.markers.tracks import Source, Tracks
 
 LOUPE_SIDE = 116  # on screen
 SMALLEST_RING = 6.0  # on screen
-
-
-def marker_colour(marker: int) -> QColor:
-    return QColor(*theme.colour(marker))
 
 
 def polyline(points: Array) -> QPolygonF:
@@ -38,6 +34,7 @@ def draw_markers(
     frame: int,
     view: int,
     markers: Iterable[int],
+    colours: Sequence[QColor],
     diameter: float,
     selected: Collection[int] = (),
     with_names: bool = True,
@@ -47,11 +44,11 @@ def draw_markers(
     places = {at: transform.map(QPointF(*points[at])) for at in markers if not math.isnan(points[at][0])}
     taken = QRegion()
     for marker, at in places.items():
-        draw_symbol(painter, at, radius, sources[marker], marker_colour(marker), marker in selected)
+        draw_symbol(painter, at, radius, sources[marker], colours[marker], marker in selected)
         taken += _square(at, radius).toRect()
     for marker in sorted(places, key=lambda marker: marker not in selected):
         if with_names or marker in selected:
-            tag = _name_tag(tracks.names[marker], marker, painter.deviceTransform().m11())
+            tag = _name_tag(tracks.names[marker], colours[marker].name(), painter.deviceTransform().m11())
             boxes = _boxes_round(places[marker], radius + 2, tag.deviceIndependentSize())
             # A name for which there is no room is left out until the user zooms in, or selects it.
             box = next(
@@ -109,7 +106,7 @@ def _boxes_round(at: QPointF, gap: float, size: QSizeF) -> list[QRect]:
 
 
 @lru_cache(maxsize=1024)
-def _name_tag(name: str, marker: int, pixel_ratio: float) -> QImage:
+def _name_tag(name: str, colour: str, pixel_ratio: float) -> QImage:
     """A name on a dark ground, which is legible over bone and air alike, and quicker to draw than text."""
     font = QFont()
     font.setPixelSize(11)
@@ -121,6 +118,6 @@ def _name_tag(name: str, marker: int, pixel_ratio: float) -> QImage:
     tag.fill(QColor(16, 18, 22, 190))
     with QPainter(tag) as painter:
         painter.setFont(font)
-        painter.setPen(marker_colour(marker).lighter(115))
+        painter.setPen(QColor(colour).lighter(115))
         painter.drawText(3, metrics.ascent(), name)
     return tag

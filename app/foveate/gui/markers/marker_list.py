@@ -11,7 +11,6 @@ from foveate.errors import InputError
 from foveate.gui import widgets
 from foveate.gui.actions import Action, BoundAction
 from foveate.gui.hint import Hinted
-from foveate.gui.markers.drawing import marker_colour
 from foveate.gui.markers.session import Session
 from foveate.markers.tracks import Status
 from foveate.study.markers import edits
@@ -76,7 +75,7 @@ class MarkerTable(QAbstractTableModel):
                 else Qt.CheckState.Checked
             )
         if role == Role.ForegroundRole:
-            return marker_colour(marker)
+            return self.session.colours[marker]
         return names[marker] if role in (Role.DisplayRole, Role.EditRole) else None
 
     def setData(self, index: QModelIndex, value: Any, role: int = Role.EditRole) -> bool:

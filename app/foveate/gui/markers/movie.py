@@ -29,7 +29,7 @@ class _Pane:
 
 def movie_frames(session: Session, views: Sequence[MarkerView]) -> Callable[[Progress], Iterator[Array]]:
     """Takes what it needs from the window now, so that a job can draw the picked frames, or all."""
-    part, options = session.snapshot(), dict(session.options)
+    part, options, colours = session.snapshot(), dict(session.options), session.colours
     markers, diameter = session.visible if options["tracks"] else [], session.diameter
     frames, panes = session.span or range(part.frames), list(_panes(views))
 
@@ -48,7 +48,16 @@ def movie_frames(session: Session, views: Sequence[MarkerView]) -> Callable[[Pro
                         pane.transform.mapRect(pane.image), pictures.to_picture(to_grey(shown, pane.levels))
                     )
                 draw_markers(
-                    painter, pane.transform, part.tracks, frame, view, markers, diameter, (), options["names"]
+                    painter,
+                    pane.transform,
+                    part.tracks,
+                    frame,
+                    view,
+                    markers,
+                    colours,
+                    diameter,
+                    (),
+                    options["names"],
                 )
                 caption = f"Camera {view + 1}, frame {frame}"
                 draw_text(painter, pane.box.topLeft() + QPointF(8, 6), caption, QColor(theme.TEXT))

@@ -61,7 +61,9 @@ class MarkerScene(View3D):
 
     def _shapes(self) -> dict[str, Shape]:
         session, visible = self.session, self.session.visible
-        colours = np.array([theme.colour(marker) for marker in visible], np.uint8).reshape(-1, 3)
+        colours = np.array([session.colours[marker].getRgb()[:3] for marker in visible], np.uint8).reshape(
+            -1, 3
+        )
         recent = session.tracks.points3d[max(session.frame - TRAIL_FRAMES, 0) : session.frame + 1, visible]
         trails = np.concatenate([recent, np.full_like(recent[:1], np.nan)]).swapaxes(0, 1)
         age = np.linspace(0.2, 1, trails.shape[1])[:, None]

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtGui import QColor
 
 from foveate.arrays import Array
+from foveate.gui import theme
 from foveate.markers.tracks import Doubt, Tracks
 from foveate.study.history import Edit
 from foveate.study.markers.blocks import Overwrite, block_of, copy_of, only_overwrite
@@ -56,6 +58,7 @@ class Session(QObject):
         self.estimated: list[Appearance] = []  # for each view; stands in until there is a detector
         self.options = {"tracks": True, "names": True, "loupe": True, "snap": True, "enhance": False}
         self.status = np.zeros((0, 0), np.uint8)  # (frames, markers), kept up to date
+        self.colours: list[QColor] = []  # of each marker
         self.touched: Overwrite | None = None  # all that the last edit changed; None if it may be more
         self._names: list[str] = []
 
@@ -139,6 +142,7 @@ class Session(QObject):
         self.touched = None if is_new or edit is None else only_overwrite(edit)
         if self.touched is None:
             self.status = self.tracks.status()
+            self.colours = [QColor(*theme.colour(number)) for number in part.colour_numbers().values()]
             self._follow_names()
         else:
             cells = self.touched.frames, self.touched.markers

@@ -9,7 +9,6 @@ from PyQt6.QtWidgets import QToolTip
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme, widgets
-from foveate.gui.markers.drawing import marker_colour
 from foveate.gui.markers.strip import LEFT, FrameAxis, Strip
 from foveate.markers.tracking.motion import runs
 from foveate.markers.tracks import Status
@@ -119,7 +118,9 @@ class StatusRows(Strip):
         for row, marker in enumerate(visible):
             if height >= 4:
                 painter.fillRect(QRectF(LEFT, round(row * height), self.area.width(), 1), QColor(theme.FIELD))
-            painter.fillRect(QRectF(LEFT - 5, row * height + 1, 3, max(height - 1, 1)), marker_colour(marker))
+            painter.fillRect(
+                QRectF(LEFT - 5, row * height + 1, 3, max(height - 1, 1)), self.session.colours[marker]
+            )
         every = math.ceil(SMALLEST_NAME / height)
         selected = [marker for marker in self.session.selected if marker in visible]
         for marker in visible[every // 2 :: every] + selected:
@@ -127,7 +128,7 @@ class StatusRows(Strip):
             box = QRectF(0, (visible.index(marker) + 0.5) * height - tall / 2, LEFT - 8, tall)
             if marker in selected:
                 painter.fillRect(box, QColor(theme.SELECTED))
-            painter.setPen(QColor(theme.TEXT) if marker in selected else marker_colour(marker))
+            painter.setPen(QColor(theme.TEXT) if marker in selected else self.session.colours[marker])
             name = self.session.tracks.names[marker]
             painter.drawText(
                 box, LABEL, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, LEFT - 12)

@@ -106,12 +106,12 @@ class MarkerView(ImageView):
             return
         dragged = drag.marker if drag and drag.view == self.view else None
         markers = [marker for marker in session.visible if marker != dragged]
-        where = session.tracks, self.shown.frame, self.view, markers, session.diameter
+        where = session.tracks, self.shown.frame, self.view, markers, session.colours, session.diameter
         drawing.draw_markers(painter, transform, *where, session.selected, session.options["names"])
         if drag and dragged is not None:
             radius = drawing.ring_radius(transform, session.diameter)
             drawing.draw_symbol(
-                painter, transform.map(QPointF(*drag.point)), radius, 0, drawing.marker_colour(dragged), True
+                painter, transform.map(QPointF(*drag.point)), radius, 0, session.colours[dragged], True
             )
 
     def _draw_epipolar_line(self, painter: QPainter, transform: QTransform) -> None:
@@ -127,7 +127,7 @@ class MarkerView(ImageView):
             radius = drawing.ring_radius(transform, session.diameter)
             clip.addEllipse(transform.map(QPointF(*own)), radius, radius)
         painter.setClipPath(clip)
-        painter.setPen(QPen(drawing.marker_colour(marker), 1))
+        painter.setPen(QPen(session.colours[marker], 1))
         painter.drawPolyline(transform.map(drawing.polyline(curve)))
 
     def _draw_region(self, painter: QPainter, transform: QTransform) -> None:
@@ -146,5 +146,5 @@ class MarkerView(ImageView):
         if at.x() > corner.x() - KEEP_CLEAR and at.y() < side + KEEP_CLEAR:
             corner.setY(self.canvas.height() - side)
         drawing.draw_loupe(
-            painter, corner, self.shown.pixels, point, session.diameter, drawing.marker_colour(marker)
+            painter, corner, self.shown.pixels, point, session.diameter, session.colours[marker]
         )

@@ -51,7 +51,11 @@ def rename_tracks(part: MarkersPart, names: Mapping[int, str]) -> Edit:
     owners = {tracks.names[marker]: renamed[marker] for marker in names}
     hidden = frozenset(owners.get(name, name) for name in part.hidden)
     regions = part.deformation and DeformationSettings.unpack(part.deformation).renamed(owners).pack()
-    edits = [Assign("", tracks, names=renamed), Assign("", part, hidden=hidden, deformation=regions)]
+    colours = dict(zip(renamed, part.colour_numbers().values(), strict=True))
+    edits = [
+        Assign("", tracks, names=renamed),
+        Assign("", part, hidden=hidden, deformation=regions, colours=colours),
+    ]
     return Together("Rename", [*edits, *_pass_doubts(tracks, [(range(part.frames), owners)])])
 
 
@@ -175,7 +179,8 @@ def _set_points(
 def _remove(part: MarkersPart, markers: Collection[int]) -> list[Edit]:
     tracks = part.tracks
     removals = (Remove(tracks, at, block_of(tracks, ALL, [at])) for at in sorted(markers, reverse=True))
-    return [hide_tracks(part, markers, hide=False), *removals]
+    keep_colours = Assign("", part, colours=part.colour_numbers())
+    return [hide_tracks(part, markers, hide=False), keep_colours, *removals]
 
 
 def _pass_doubts(tracks: Tracks, moves: Sequence[_Move]) -> list[Edit]:

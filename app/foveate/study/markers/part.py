@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,6 +40,7 @@ class MarkersPart:
     notes: list[str] = field(default_factory=list)  # what the last run had to say
     video_notes: list[str] = field(default_factory=list)  # of dropped frames and unequal lengths
     hidden: frozenset[str] = frozenset()
+    colours: dict[str, int] = field(default_factory=dict)  # by name, since tracks were last removed
     rejected: tuple[Array, ...] = ()  # the sightings of each track that the user deleted
     dismissed: tuple[Doubt, ...] = ()  # those that the user looked at and found right
     unit: str = ""  # of the calibration; empty until somebody states it
@@ -72,6 +74,13 @@ class MarkersPart:
     @property
     def unit_label(self) -> str:
         return self.unit or "calibration units"
+
+    def colour_numbers(self) -> dict[str, int]:
+        """Each track's place in the palette, by name. One that is not in `colours` takes the next free."""
+        free = count(max(self.colours.values(), default=-1) + 1)
+        return {
+            name: self.colours[name] if name in self.colours else next(free) for name in self.tracks.names
+        }
 
     def frame_of(self, view: int, frame: int) -> int | None:
         """The frame of a view's video that a row of the tracks belongs to, if the video has it."""

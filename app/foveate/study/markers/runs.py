@@ -30,7 +30,8 @@ def adopt_run(
     frames = frames or range(part.frames)[slice(*part.settings.frames or (None,))]
     tracks = _merge(part, result, frames, given or part.tracks)
     found = {"cameras": result.cameras, "detector": result.detector, "notes": result.notes}
-    return Assign("Track", part, tracks=tracks, hidden=part.hidden & set(tracks.names), **found)
+    looks = {"hidden": part.hidden & set(tracks.names), "colours": part.colour_numbers()}
+    return Assign("Track", part, tracks=tracks, **looks, **found)
 
 
 def _merge(part: MarkersPart, result: TrackResult, frames: range, given: Tracks) -> Tracks:
