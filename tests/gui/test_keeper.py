@@ -1,11 +1,19 @@
+import csv
 import shutil
+import threading
 
+import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QPushButton
 
-from foveate.gui import recovery
+from foveate.errors import InputError
+from foveate.formats.labels.read import read_labels
+from foveate.formats.points.read import read_points
+from foveate.gui import pictures, recovery
+from foveate.study import tracking_run
 from foveate.study.history import Assign
+from foveate.study.markers.part import MarkersPart
 from foveate.study.saving import load_study, save_study
 from foveate.study.study import Study
 from tests.small_study import closing, small_study, write_video
@@ -36,6 +44,12 @@ def unit_in(path):
 
 def press(qtbot, window, key):
     qtbot.keyClick(window, key, Qt.KeyboardModifier.ControlModifier)
+
+
+def export(window, title, path, answers, settle):
+    answers.append(path)
+    window.action(title).trigger()
+    settle(window)
 
 
 def test_keys_undo_redo_and_save(opened, saved, qtbot, settle):
@@ -133,3 +147,72 @@ def test_a_recent_study_opens_from_the_start_page(opened, saved, new_window, qtb
     )
     settle(later)
     assert (later.study.path, later.page) == (saved, "markers")
+
+
+def test_results_are_exported_from_a_study_whose_inputs_are_lost(window, tmp_path, answers, qtbot, settle):
+    path, inputs = tmp_path / "both.foveate", tmp_path / "inputs"
+    with closing(small_study(inputs)) as study:
+        save_study(study, path)
+    inputs.rename(tmp_path / "away")
+    answers.append("Open without it")
+    window.open_files([path])
+    settle(window)
+    assert "without cam1.tif and cam2.tif and scan.nii.gz" in window.banner.text()
+    assert not window.action("Track").isEnabled()
+    export(window, "XMALab 3D points…", tmp_path / "points.csv", answers, settle)
+    np.testing.assert_allclose(
+        read_points(tmp_path / "points.csv").positions, study.markers.tracks.points3d, atol=1e-4
+    )
+
+    press(qtbot, window, "3")
+    assert not window.action("Segment").isEnabled() and not window.action("Scan…").isEnabled()
+    export(window, "Labels…", tmp_path / "cube.nii.gz", answers, settle)
+    (cube,) = read_labels(tmp_path / "cube.nii.gz", study.organs.scan)
+    np.testing.assert_array_equal(cube.mask.full(), study.organs.organs[0].mask.full())
+    export(window, "Measures…", tmp_path / "cube.csv", answers, settle)
+    (row,) = csv.DictReader((tmp_path / "cube.csv").read_text("utf-8-sig").splitlines())
+    assert (float(row["volume_ml"]), row["mean_intensity"]) == (0.18, "")
+
+    set_unit(window, "cm")
+    press(qtbot, window, "s")
+    settle(window)
+    (tmp_path / "away").rename(inputs)
+    with closing(load_study(path)) as whole:
+        assert (whole.markers.unit, len(whole.markers.videos), whole.organs.has_scan) == ("cm", 2, True)
+
+
+@pytest.mark.parametrize(
+    ("page", "title"), [("markers", "XMALab 3D points…"), ("organs", "Measures…"), ("organs", "Report…")]
+)
+def test_no_export_overwrites_the_study(window, tmp_path, answers, settle, page, title):
+    study, path = small_study(tmp_path / "inputs"), tmp_path / "both.foveate"
+    save_study(study, path)
+    window.start_study(study)
+    window.show_page(page)
+    before = path.read_bytes()
+    export(window, title, path, answers, settle)
+    assert path.read_bytes() == before and "would be overwritten" in window.banner.text()
+
+
+def test_no_picture_overwrites_a_frame_of_the_video(window, tmp_path, answers, settle):
+    frames = [tmp_path / f"{number}.png" for number in range(3)]
+    for frame in frames:
+        pictures.write_picture(frame, pictures.to_picture(np.zeros((24, 32), np.uint8)))
+    window.start_study(Study(MarkersPart.open([tmp_path])))
+    settle(window)
+    answers.append(frames[1])
+    with pytest.raises(InputError, match="would be overwritten"):
+        window.current.views[0].export()
+
+
+def test_leaving_a_study_during_an_export_asks(opened, answers, qtbot, settle, tmp_path, monkeypatch):
+    may_end = threading.Event()
+    monkeypatch.setattr(tracking_run, "write_results", lambda *_: may_end.wait(60))
+    answers.extend([tmp_path, None, "Abandon it"])
+    press(qtbot, opened, "e")
+    press(qtbot, opened, "w")
+    assert answers.asked[-1] == "Exporting has not finished." and opened.study.parts and opened.jobs.busy
+    press(qtbot, opened, "w")
+    may_end.set()
+    settle(opened)
+    assert not opened.study.parts

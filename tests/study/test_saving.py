@@ -12,6 +12,7 @@ import tifffile
 from foveate.errors import InputError
 from foveate.formats.archive import read_archive, write_archive
 from foveate.study import saving
+from foveate.study.organs.part import OrgansPart
 from foveate.study.reference import FileReference
 from foveate.study.saving import Answers, load_study, save_study
 from foveate.study.study import Study
@@ -148,3 +149,30 @@ def test_a_hundred_kills_during_saving_leave_a_whole_study(study):
 )
 def test_an_unsaved_study_is_named_after_its_input(path, name):
     assert Study(organs=SimpleNamespace(inputs={"scan": FileReference(Path(path), "")})).name == name
+
+
+def test_two_scans_of_one_name_each_have_their_own_study(tmp_path):
+    scans = [tmp_path / site / "head.nii.gz" for site in ("north", "south")]
+    for scan in scans:
+        scan.parent.mkdir()
+        part = OrgansPart.open(write_small_scan(scan))
+        save_study(Study(organs=part), saving.study_for(scan, "head", tmp_path))
+    studies = [saving.study_for(scan, "head", tmp_path) for scan in scans]
+    assert [load_study(path).input_paths for path in studies] == [[scan] for scan in scans]
+    studies[0].unlink()
+    assert saving.study_for(scans[1], "head", tmp_path) == studies[1]
+
+
+def test_a_save_removes_the_partial_files_of_killed_saves_and_no_others(study):
+    folder = study.path.parent
+    others = [
+        ".a.foveate",
+        ".notes.a.foveate",
+        ".0123abcd.b.foveate",
+        ".0123abcd.data.foveate",
+        "0123abcd.a.foveate",
+    ]
+    for name in ".0123abcd.a.foveate", ".0123abcd..89abcdef.a.foveate", *others:
+        (folder / name).touch()
+    save_study(study, study.path)
+    assert {path.name for path in folder.iterdir()} == {"a.foveate", "inputs", *others}

@@ -106,6 +106,12 @@ class Keeper(QObject):
                 workspace_class(name)  # Its modules load here, and not on the GUI thread.
             return study
 
+        def done(study: Study) -> None:
+            start(study)
+            if study is self._window.study and answers.without_missing:
+                lost = " and ".join(one.name for one in study.input_paths if not one.exists())
+                self._window.complain(f"Opened without {lost}. You can review and export the results.")
+
         def failed(error: Exception) -> None:
             if not isinstance(error, saving.InputMoved | saving.InputChanged):
                 self._window.jobs.failed.emit(error)
@@ -115,7 +121,7 @@ class Keeper(QObject):
                 self._window.complain(str(error))
 
         self.wait()
-        self._window.jobs.run(f"Opening {path.name}", work, start, failed=failed)
+        self._window.jobs.run(f"Opening {path.name}", work, done, failed=failed)
 
     def _ask_about_input(
         self, error: saving.InputMoved | saving.InputChanged, answers: saving.Answers
@@ -126,9 +132,12 @@ class Keeper(QObject):
             choices.append("Use it anyway")
         else:
             question = f"{name} is no longer where this study left it."
+            choices.append("Open without it")
         answer = dialogs.ask(self._window, question, *choices, detail=str(error))
         if answer == "Use it anyway":
             return replace(answers, changed=answers.changed | {error.stated})
+        if answer == "Open without it":
+            return replace(answers, without_missing=True)
         browse = dialogs.open_file if answer == choices[0] else dialogs.open_folder
         if not (answer and (found := browse(self._window, f"Where is {name}?"))):
             return None

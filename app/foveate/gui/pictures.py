@@ -1,5 +1,6 @@
 """Arrays as Qt pictures and back, and pictures as files."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -34,15 +35,26 @@ def to_array(picture: QImage) -> Array:
     return rgba.reshape(picture.height(), picture.width(), 4)[..., :3].copy()
 
 
-def write_picture(path: Path, picture: QImage) -> None:
+def write_picture(path: Path, picture: QImage, inputs: Iterable[Path] = ()) -> None:
     encoded = QBuffer()
     if not picture.save(encoded, path.suffix.removeprefix(".") or "no ending"):
         raise InputError(f"{path}: a picture's name must end in .png or .jpg")
-    with replacing(path) as partial:
+    with replacing(path, inputs) as partial:
         partial.write_bytes(encoded.data().data())
 
 
 def export_picture(parent: QWidget, picture: QImage, name: str = "view") -> None:
     """Ask where to, and write it."""
     if path := dialogs.save_file(parent, "Save picture", f"{name}.png", "PNG (*.png);;JPEG (*.jpg)"):
-        write_picture(path, picture)
+        inputs = _protected_paths(parent)
+        # A video may be a folder of pictures, each of which is then an input.
+        write_picture(path, picture, [*inputs, *(folder / path.name for folder in inputs)])
+
+
+def _protected_paths(widget: QWidget | None) -> list[Path]:
+    """Those of the study in the window that `widget` belongs to, even from a floating dock or a dialog."""
+    if widget is None:
+        return []
+    return (
+        widget.study.protected_paths if hasattr(widget, "study") else _protected_paths(widget.parentWidget())
+    )

@@ -49,6 +49,7 @@ class Answers:
 
     moved: Mapping[Path, Path] = field(default_factory=dict)
     changed: frozenset[Path] = frozenset()
+    without_missing: bool = False  # open the results even so
 
     def locate(self, stated: Path) -> Path | None:
         """Inputs usually move together, so one that was found shows where to look for the others."""
@@ -155,9 +156,15 @@ def _unpack(
 ) -> Part:
     stated, paths = _stated(stored, path), {}
     for role, place in stated.items():
-        if (found := answers.locate(place)) is None:
+        if found := answers.locate(place):
+            paths[role] = found
+        elif not answers.without_missing:
             raise InputMoved(path, place)
-        paths[role] = found
+    if len(paths) < len(stated):
+        lost = {
+            role: FileReference(stated[role], one["fingerprint"]) for role, one in stored["inputs"].items()
+        }
+        return kind.unpack_alone(stored["header"], arrays, lost)
     part = kind.unpack(stored["header"], arrays, paths, progress)
     for role, entry in stored["inputs"].items():
         if part.inputs[role].fingerprint != entry["fingerprint"] and stated[role] not in answers.changed:

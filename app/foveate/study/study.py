@@ -42,6 +42,12 @@ class Part(Protocol):
     ) -> Self:
         """The reverse of `pack`. It opens its inputs from `paths`, and takes their fingerprints anew."""
 
+    @classmethod
+    def unpack_alone(
+        cls, header: Header, arrays: Mapping[str, Array], lost: Mapping[str, FileReference]
+    ) -> Self:
+        """The results without their inputs. It still refers to them, so that they show again if they return."""
+
 
 @dataclass(eq=False)
 class Study:
@@ -64,7 +70,8 @@ class Study:
     def protected_paths(self) -> list[Path]:
         """What no export may overwrite."""
         sources = self.markers.sources if self.markers else []
-        return [*self.input_paths, *sources, *filter(None, [self.path])]
+        scan_files = self.organs.input_files if self.organs else []
+        return [*self.input_paths, *sources, *scan_files, *filter(None, [self.path])]
 
     @property
     def name(self) -> str:

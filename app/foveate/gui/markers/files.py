@@ -116,7 +116,10 @@ class FileTasks:
             raise InputError(
                 f"{paths[2]}: a recording has two videos; for numbered images, open each camera's folder"
             )
-        if len(paths) == len(part.references) == 1 and paths[0].resolve() != part.references[0].path:
+        if (
+            len(paths) == len(part.videos) == len(part.references) == 1
+            and paths[0].resolve() != part.references[0].path
+        ):
             question = f"Is {paths[0].name} this recording's second camera?"
             if not (answer := dialogs.ask(self.shell, question, SECOND, "Open it alone")):
                 return

@@ -185,7 +185,8 @@ class MarkersWorkspace(Workspace):
         self._centre.set_hint(
             "" if part.frames else "Open two cameras' videos with their calibration, or drop them here."
         )
-        self._first.set_hint("" if part.videos else "These are 3D points, with no videos.")
+        no_videos = "The videos are missing." if part.references else "These are 3D points, with no videos."
+        self._first.set_hint("" if part.videos else no_videos)
         self._second.set_hint("" if len(part.videos) == 2 else "Tracking needs the second camera's video.")
         self._second.setVisible(bool(part.videos))
 

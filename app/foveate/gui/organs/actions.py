@@ -105,7 +105,9 @@ def _drawing(workspace: OrgansWorkspace) -> list[Action]:
 
 def _runs(workspace: OrgansWorkspace) -> list[Action]:
     session, runner = workspace.session, workspace.runner
-    on_scan = partial(Action, menu="Organs", enabled=lambda: session.part and runner.is_idle, group="runs")
+    on_scan = partial(
+        Action, menu="Organs", enabled=lambda: session.has_scan and runner.is_idle, group="runs"
+    )
     on_model = partial(Action, menu="Organs", enabled=lambda: runner.is_idle, group="model")
     return [
         on_scan(
@@ -190,7 +192,7 @@ def _files(workspace: OrgansWorkspace) -> list[Action]:
         export("Surfaces…", partial(exports.surfaces, session)),
         export("Measures…", partial(exports.measures, session)),
         export("Cross-sections…", partial(exports.cross_sections, session)),
-        export("Scan…", partial(exports.scan, session), enabled=lambda: session.part),
+        export("Scan…", partial(exports.scan, session), enabled=lambda: session.has_scan),
         on_scan(
             "Report…",
             workspace.report,

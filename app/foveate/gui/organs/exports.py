@@ -95,6 +95,7 @@ def _write(
 ) -> None:
     assert session.part
     part = session.part.snapshot()
+    part.sources = tuple(session.shell.study.protected_paths)
 
     def done(notes: list[str] | None) -> None:
         rejected = ", ".join(entry.name for entry in part.organs if entry not in part.exported)

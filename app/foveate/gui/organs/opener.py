@@ -117,7 +117,7 @@ class Opener:
 
         def done(organs: list[Organ]) -> None:
             importing = edits.import_references(part, organs)
-            noting = Assign("", part, label_files=(*part.label_files, *paths))
+            noting = Assign("", part, sources=(*part.sources, *paths))
             self._session.do(Together(importing.title, [importing, noting]))
             self._session.set_option("shows_references", True)
             self._shell.say(f"Imported, and drawn dotted: {', '.join(organ.name for organ in organs)}")

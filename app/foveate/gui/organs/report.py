@@ -55,7 +55,7 @@ def write_report(part: OrgansPart, path: Path, levels: tuple[float, float]) -> N
     )
     lines += sum(len(entry.name) // 20 for entry in part.organs) + len(part.case_label) // 30
     blocks: list[Block] = [
-        Paragraph(_summary(part.scan, levels), small=True),
+        Paragraph(_summary(part, levels), small=True),
         Pictures(slices, captions, 330 if lines <= LARGE_SLICES_UP_TO else 150),
     ]
     if shown and lines <= SECOND_ROW_UP_TO:
@@ -65,11 +65,14 @@ def write_report(part: OrgansPart, path: Path, levels: tuple[float, float]) -> N
     write_pdf(path, title, blocks, part.input_files)
 
 
-def _summary(scan: Scan, levels: tuple[float, float]) -> str:
+def _summary(part: OrgansPart, levels: tuple[float, float]) -> str:
+    scan = part.scan
     kind, (low, high) = "CT" if contrast.is_ct(scan) else scan.modality or "A scan", levels
     voxel = " × ".join(f"{step:.3g}" for step in scan.grid.spacing[::-1])
     size = " × ".join(map(str, scan.grid.shape[::-1]))
-    window = f"window {high - low:.4g}, level {(low + high) / 2:.4g}"
+    window = (
+        f"window {high - low:.4g}, level {(low + high) / 2:.4g}" if part.has_scan else "its file is missing"
+    )
     return f"Made on {date.today()}. {kind} of {size} voxels, each {voxel} mm; {window}."
 
 

@@ -54,7 +54,7 @@ class Runner(QObject):
 
     def segment(self, district: str | None = None) -> None:
         """A district that the user named for this scan, with this model, stays named."""
-        if part := self._session.part:
+        if (part := self._session.part) and part.has_scan:
             district = district or (
                 part.district if part.is_district_named and part.model is self.model else None
             )
@@ -68,7 +68,7 @@ class Runner(QObject):
     def place_fovea(self, point: Array | None) -> None:
         """Segment again with the chosen organ's fovea at `point`, or wherever the model puts it."""
         part, entry = self._session.part, self._session.selected
-        if not (part and entry and self.is_idle):
+        if not (part and part.has_scan and entry and self.is_idle):
             return
         if entry.is_final:
             self._shell.say(f"{entry.name} is accepted or imported, so its outline stays as it is.")
@@ -145,7 +145,7 @@ class Runner(QObject):
                 self._shell, "Save the model", file_name(model.names[-1]) + MODEL_ENDING, MODEL_FILTER
             )
         ):
-            write_model(path, model, self._session.part.input_files if self._session.part else ())
+            write_model(path, model, self._shell.study.protected_paths)
             self._shell.say(f"Saved {path}")
 
     def describe_model(self) -> None:

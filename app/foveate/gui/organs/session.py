@@ -56,6 +56,11 @@ class Session(QObject):
         return self.part.scan
 
     @property
+    def has_scan(self) -> bool:
+        """Whether there are voxels to run a network on."""
+        return bool(self.part and self.part.has_scan)
+
+    @property
     def organs(self) -> list[Entry]:
         return self.part.organs if self.part else []
 

@@ -125,7 +125,8 @@ class SliceView(ImageView):
         if (voxel < 0).any() or (voxel >= self.session.scan.grid.shape).any():
             return ""
         names = ", ".join(entry.name for entry in self.session.organs if holds(entry.mask, voxel))
-        return f"{value:.5g}{self.value_unit}   {self.session.describe(point)}   {names}"
+        grey = f"{value:.5g}{self.value_unit}   " if self.session.has_scan else ""
+        return f"{grey}{self.session.describe(point)}   {names}"
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         is_used = event and event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel)

@@ -93,7 +93,7 @@ class Region(SliceTool):
         self.centre = None
 
     def values(self) -> Array:
-        if self.centre is None:
+        if self.centre is None or not self.session.has_scan:
             return np.zeros(0)
         plane, centre = self.view.plane, self.centre * self.view.plane.pixel
         return self.view.image()[regions.stroke(plane.places, centre, centre, self.radius)].astype(float)

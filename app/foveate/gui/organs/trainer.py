@@ -95,7 +95,7 @@ class Trainer:
 
     @property
     def can_teach(self) -> bool:
-        return any(entry.can_teach for entry in self._session.organs)
+        return self._session.has_scan and any(entry.can_teach for entry in self._session.organs)
 
     def teach(self) -> None:
         if not (part := self._session.part):
@@ -228,7 +228,9 @@ class Trainer:
     def _respond(self) -> Respond | None:
         session = self._session
         latest = self.panel.shown.latest if self.panel.shown else None
-        if not session.part or (session.is_training and latest and not self._has_begun(latest)):
+        if not (session.part and session.has_scan) or (
+            session.is_training and latest and not self._has_begun(latest)
+        ):
             return None
         scan, plane, section, levels = session.scan, session.plane, session.section, self._views.levels
         may_lag, district = not self._runner.is_idle, session.part.district

@@ -21,6 +21,8 @@ def extent(measures: Measures) -> str:
 
 def intensity(measures: Measures) -> str:
     mean, spread = measures.mean_intensity, measures.intensity_sd
+    if np.isnan(mean):
+        return "–"
     return f"{mean:.0f} ± {spread:.0f}" if spread >= 10 else f"{mean:.4g} ± {spread:.2g}"
 
 

@@ -110,6 +110,13 @@ class MarkersPart:
         videos, references, notes = _open_videos([paths[role] for role in ROLES if role in paths], progress)
         return cls(videos, references=references, video_notes=notes, **fields)
 
+    @classmethod
+    def unpack_alone(
+        cls, header: Header, arrays: Mapping[str, Array], lost: Mapping[str, FileReference]
+    ) -> Self:
+        references = [lost[role] for role in ROLES if role in lost]
+        return cls([], references=references, **packing.unpack(header, arrays))
+
 
 def _open_videos(
     paths: Sequence[Path], progress: Progress

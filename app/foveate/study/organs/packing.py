@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.formats import limits
 from foveate.organs.mask import Mask, Organ
+from foveate.organs.scan import Grid, Scan
 from foveate.study.organs.entry import Colour, Entry, Review, Section
 from foveate.study.study import Header
 
@@ -23,6 +26,7 @@ ENTRY_VALUES: dict[str, Any] = {
     **dict.fromkeys(("name", "learnt_as", "state", "doubt", "provenance", "comment"), str),
     **{"value": int, "is_imported": bool, "is_visible": bool, "opacity": float, "review": Review},
 }
+GRID_VECTORS = "origins", "row_step", "column_step"
 
 
 def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
@@ -39,6 +43,9 @@ def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
 
     header = {name: getattr(part, name) for name in PART_VALUES}
     header |= {"shape": part.scan.grid.shape, "reading": part.reading, "removed": sorted(part.removed)}
+    grid = part.scan.grid
+    header["grid"] = {name: getattr(grid, name).tolist() for name in GRID_VECTORS}
+    header["grid"] |= {"thickness": float(grid.thickness), "is_oriented": bool(part.scan.is_oriented)}
     header["organs"] = [
         {name: getattr(entry, name) for name in (*ENTRY_VALUES, "colour", "fovea", "threshold")}
         | {"mask": mask(f"mask{number}", entry.mask), "drawn": mask(f"drawn{number}", entry.drawn)}
@@ -116,6 +123,24 @@ def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> Non
 
         weights = {name.removeprefix("model/"): array for name, array in arrays.items()}
         part.model = unpack_model(header["model"], weights)
+
+
+def blank_scan(header: Header, path: Path) -> Scan:
+    """What stands in for the lost scan at `path`. Its voxels are unknown, so no intensity is made up."""
+    from foveate.formats.scans.read import scan_name
+
+    if not (stored := header.get("grid")):
+        raise InputError(f"{path}: is missing, and this study does not hold the positions of its voxels")
+    slices, rows, columns = shape = tuple(map(int, header["shape"]))
+    origins, row_step, column_step = vectors = [np.array(stored[name], float) for name in GRID_VECTORS]
+    is_whole = [one.shape for one in vectors] == [(slices, 3), (3,), (3,)] and np.isfinite(
+        np.vstack(vectors)
+    ).all()
+    if not (is_whole and np.cross(row_step, column_step).any() and 0 < math.prod(shape) <= limits.VOXELS):
+        raise ValueError("its grid is not that of a scan")
+    grid = Grid((slices, rows, columns), origins, row_step, column_step, float(stored["thickness"]))
+    voxels = np.broadcast_to(np.float32(np.nan), shape)
+    return Scan(voxels, grid, scan_name(path), is_oriented=bool(stored["is_oriented"]))
 
 
 def _colour(stored: Any) -> Colour | None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class OrgansPart:
-    """One scan and its organs. Nothing of the scan's headers is saved."""
+    """One scan and its organs. Of the scan's headers, only where its voxels lie is saved."""
 
     scan: Scan
     reference: FileReference
@@ -38,7 +38,8 @@ class OrgansPart:
     district: str = ""  # of the last run
     is_district_named: bool = False  # by the user, and not by the model
     trace: Trace | None = None  # of the last run. It is not saved, since a run makes it again.
-    label_files: tuple[Path, ...] = ()  # not saved; no export may overwrite them
+    sources: tuple[Path, ...] = ()  # other files that no export may overwrite; not saved
+    has_scan: bool = True  # False if the scan is lost: `scan` then has its grid, and NaN for every voxel
 
     @classmethod
     def of(cls, path: Path, scan: Scan, **reading: Any) -> Self:
@@ -57,7 +58,7 @@ class OrgansPart:
 
     @property
     def input_files(self) -> list[Path]:
-        return [self.reference.path, *self.scan.files, *self.label_files]
+        return [self.reference.path, *self.scan.files, *self.sources]
 
     @property
     def exported(self) -> list[Entry]:
@@ -93,5 +94,15 @@ class OrgansPart:
         progress: Progress = SILENT,
     ) -> Self:
         part = cls.open(paths["scan"], progress, **header["reading"])
+        packing.unpack(header, arrays, part)
+        return part
+
+    @classmethod
+    def unpack_alone(
+        cls, header: Header, arrays: Mapping[str, Array], lost: Mapping[str, FileReference]
+    ) -> Self:
+        part = cls(
+            packing.blank_scan(header, lost["scan"].path), lost["scan"], header["reading"], has_scan=False
+        )
         packing.unpack(header, arrays, part)
         return part
