@@ -103,6 +103,21 @@ def test_shapes_are_drawn_and_picked_where_they_project(scene, settle, drag):
     assert picks[0][0] == "balls" and np.linalg.norm(picks[0][1] - POINTS[1]) < 1.1
 
 
+def test_the_3d_ruler_measures_between_centres_and_the_readout_follows_the_mouse(scene, settle, drag, qtbot):
+    scene.set_shape("balls", BALLS)
+    settle(scene)
+    if "OpenGL" in scene.hinted.hint:
+        pytest.skip("no OpenGL")
+    canvas = scene.canvas
+    qtbot.mouseClick(scene.ruler_button, Qt.MouseButton.LeftButton)
+    with qtbot.assertNotEmitted(scene.picked):
+        for point in POINTS[:2]:
+            drag(canvas, (100, 100), (130, 110))
+            drag(canvas, canvas.viewpoint.project(point, (canvas.width(), canvas.height())) + 2)
+            settle(scene)
+    assert (canvas.length, scene.readout.text()) == ("10.63 mm", "balls   10.00, 2.00, 3.00 mm")
+
+
 def test_without_opengl_the_view_says_why(scene, settle, monkeypatch):
     monkeypatch.setattr(view3d, "RENDERER", Renderer([sys.executable, "-c", "raise SystemExit(139)"]))
     scene.set_shape("balls", BALLS)

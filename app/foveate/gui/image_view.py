@@ -35,6 +35,16 @@ def draw_text(
     painter.drawText(box, PLACES[place], text)
 
 
+def draw_ruler(painter: QPainter, ends: list[QPointF], length: str) -> None:
+    colour = QColor(theme.WARNING)
+    painter.setPen(QPen(colour, 1.5))
+    for point in ends:
+        painter.drawEllipse(point, 2.5, 2.5)
+    if len(ends) == 2:
+        painter.drawLine(ends[0], ends[1])
+        draw_text(painter, (ends[0] + ends[1]) / 2 + QPointF(8, 4), length, colour)
+
+
 class Ruler(Tool):
     def __init__(self) -> None:
         self.ends: tuple[Pointer, Pointer] | None = None
@@ -130,16 +140,9 @@ class ImageView(QWidget):
         self.readout.setText(f"window {high - low:.4g}   level {(low + high) / 2:.4g}")
 
     def _draw_ruler(self, painter: QPainter, transform: QTransform) -> None:
-        if self.ruler.ends is None:
-            return
-        start, end = (transform.map(QPointF(at.x, at.y)) for at in self.ruler.ends)
-        colour = QColor(theme.WARNING)
-        painter.setPen(QPen(colour, 1.5))
-        painter.drawLine(start, end)
-        for point in start, end:
-            painter.drawEllipse(point, 2.5, 2.5)
-        length = f"{self.distance(*self.ruler.ends):.1f} {self.unit}"
-        draw_text(painter, (start + end) / 2 + QPointF(8, 4), length, colour)
+        if ends := self.ruler.ends:
+            on_screen = [transform.map(QPointF(at.x, at.y)) for at in ends]
+            draw_ruler(painter, on_screen, f"{self.distance(*ends):.1f} {self.unit}")
 
     def _draw_captions(self, painter: QPainter, transform: QTransform) -> None:
         box = QRectF(self.canvas.rect()).adjusted(6, 4, -6, -4)

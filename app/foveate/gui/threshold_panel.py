@@ -135,7 +135,7 @@ class ThresholdPanel(QWidget):
         self.truth.setText(truth)
         self.legend.clear()
         for index, curve in enumerate(curves):
-            item = QTreeWidgetItem(self.legend, [curve.name, f"{curve.area:.3f}"])
+            item = QTreeWidgetItem(self.legend, [curve.name, f"{curve.area:.4f}"])
             item.setIcon(0, theme.swatch(theme.colour(index)))
             item.setSelected(index == active)
         self.plot.show_curves(curves, active)

@@ -1,11 +1,12 @@
 """The 3D view: named shapes that the user turns, zooms and clicks."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
@@ -13,12 +14,14 @@ from foveate.arrays import Array
 from foveate.gui import pictures, theme, widgets
 from foveate.gui.canvas import WHEEL_NOTCH, ZOOM_PER_NOTCH
 from foveate.gui.hint import Hinted
-from foveate.gui.image_view import draw_text
+from foveate.gui.image_view import draw_ruler, draw_text
 from foveate.gui.loader import Loader
 from foveate.gui.scene.renderer import RENDERER, NoOpenGL
 from foveate.gui.scene.shapes import Shape, Spheres, Viewpoint
 
 CLICK_WITHIN_PX = 4
+RULER_HELP = "Click two points to measure."
+Hit = tuple[str, Array]
 
 
 def render(
@@ -34,20 +37,24 @@ def render(
 class SceneCanvas(QWidget):
     """Paints the latest picture from the drawing process, and asks for another when it is out of date."""
 
-    picked = pyqtSignal(str, object)  # a shape's name, and the point (3,) clicked on it
+    clicked = pyqtSignal(str, object)  # a shape's name, and the point (3,) on it
+    hovered = pyqtSignal(object)  # those two, or None
     failed = pyqtSignal(str)
 
-    def __init__(self, letters: str) -> None:
+    def __init__(self, letters: str, unit: str) -> None:
         super().__init__()
         self.shapes: dict[str, Shape] = {}
         self.viewpoint = Viewpoint()
         self.letters = letters
-        self._drawer, self._picker = Loader(self), Loader(self)
+        self.ruler: list[Array] = []  # its ends so far
+        self.unit = unit
+        self._drawer, self._picker, self._pointer = Loader(self), Loader(self), Loader(self)
         self._asked: tuple[Any, ...] = ()
         self._drawn: tuple[QImage, list[Shape], Viewpoint] | None = None
         self._pressed = self._last = QPointF()
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(80, 60)
+        self.setMouseTracking(True)
 
     def sizeHint(self) -> QSize:
         return QSize(280, 220)
@@ -61,6 +68,11 @@ class SceneCanvas(QWidget):
         shapes = list(self.shapes.values())
         self._drawn = render(shapes, self.viewpoint, self._device_size), shapes, self.viewpoint
         return self.grab().toImage()
+
+    @property
+    def length(self) -> str:
+        """What the ruler reads, once it has both ends."""
+        return f"{math.dist(*self.ruler):.4g} {self.unit}" if len(self.ruler) == 2 else ""
 
     @property
     def _size(self) -> tuple[int, int]:
@@ -84,6 +96,9 @@ class SceneCanvas(QWidget):
                 if isinstance(shape, Spheres):
                     self._draw_labels(painter, shape, viewpoint)
             self._draw_axes(painter, viewpoint)
+            draw_ruler(
+                painter, [QPointF(*viewpoint.project(end, self._size)) for end in self.ruler], self.length
+            )
 
     def _ask_for_picture(self) -> None:
         shapes, viewpoint, size = wanted = list(self.shapes.values()), self.viewpoint, self._device_size
@@ -136,16 +151,30 @@ class SceneCanvas(QWidget):
         elif event.buttons() != Qt.MouseButton.NoButton:
             shift = (moved.y() * view.axes[1] - moved.x() * view.axes[0]) / view.scale(self._size)
             self.look_from(replace(view, centre=view.centre + shift))
+        else:
+            self._pick(self._pointer, event.position(), self.hovered.emit)
+
+    def leaveEvent(self, event: QEvent | None) -> None:
+        self._pointer.drop()
+        self.hovered.emit(None)
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
-        if event and self._drawn and (event.position() - self._pressed).manhattanLength() < CLICK_WITHIN_PX:
-            at = event.position() * self.devicePixelRatio()
-            scene = dict(self.shapes), self.viewpoint, self._device_size
-            self._picker.request(lambda: RENDERER.pick(*scene, (at.x(), at.y())), self._report_pick)
+        if event and (event.position() - self._pressed).manhattanLength() < CLICK_WITHIN_PX:
+            self._pick(self._picker, event.position(), lambda hit: hit and self.clicked.emit(*hit))
 
-    def _report_pick(self, hit: tuple[str, Array] | None) -> None:
-        if hit:
-            self.picked.emit(*hit)
+    def _pick(self, loader: Loader, position: QPointF, report: Callable[[Hit | None], object]) -> None:
+        """A sphere stands for its centre, so that the ruler measures between markers."""
+        at, shapes = position * self.devicePixelRatio(), dict(self.shapes)
+        viewpoint, size = self.viewpoint, self._device_size
+
+        def pick() -> Hit | None:
+            hit = RENDERER.pick(shapes, viewpoint, size, (at.x(), at.y()))
+            if hit and isinstance(shape := shapes[hit[0]], Spheres):
+                return hit[0], shape.points[np.nanargmin(np.linalg.norm(shape.points - hit[1], axis=1))]
+            return hit
+
+        if self._drawn:
+            loader.request(pick, report)
 
     def wheelEvent(self, event: QWheelEvent | None) -> None:
         if event:
@@ -156,26 +185,31 @@ class SceneCanvas(QWidget):
 class View3D(QWidget):
     """Shows `hint` while it has no shapes. `letters` name the x, y and z axes: "LPS" for a patient."""
 
-    def __init__(self, hint: str, letters: str = "XYZ", title: str = "") -> None:
+    picked = pyqtSignal(str, object)  # a click, unless it was for the ruler
+
+    def __init__(self, hint: str, letters: str = "XYZ", title: str = "", unit: str = "mm") -> None:
         super().__init__()
-        self.canvas = SceneCanvas(letters)
-        self.picked = self.canvas.picked
+        self.canvas = SceneCanvas(letters, unit)
         self.home = Viewpoint().turned(-0.45, 0.25)  # the direction that "Fit" goes back to
         self.readout = widgets.Line()
         self.hinted = Hinted(self.canvas, hint)
         self._hint, self._failure = hint, ""
+        self.ruler_button = widgets.icon_button("ruler", f"Ruler. {RULER_HELP}", self.clear_ruler)
+        self.ruler_button.setCheckable(True)
         self.header = widgets.row(
             widgets.Line(title, theme.TEXT) if title else self.readout,
+            self.ruler_button,
             widgets.icon_button("fit-to-screen-outline", "Fit. Drag to turn; right-drag to pan.", self.fit),
             widgets.icon_button("camera-outline", "Save this view as a picture", self.export),
             spacing=0,
         )
-        self.header.setContentsMargins(6, 0, 0, 0)
-        widgets.fill(self, self.header, self.hinted, *([self.readout] if title else []), spacing=0)
+        footers = [widgets.row(self.readout)] if title else []
+        for line in self.header, *footers:
+            line.setContentsMargins(6, 0, 0, 0)
+        widgets.fill(self, self.header, self.hinted, *footers, spacing=0)
         self.canvas.failed.connect(self._fail)
-        self.picked.connect(
-            lambda name, point: self.readout.setText(f"{name}   {np.round(point, 1).tolist()}")
-        )
+        self.canvas.clicked.connect(self._click)
+        self.canvas.hovered.connect(self._read_out)
 
     @property
     def shapes(self) -> Mapping[str, Shape]:
@@ -187,6 +221,7 @@ class View3D(QWidget):
         self.canvas.shapes = dict(shapes)
         if was_empty:
             self.fit()
+            self.clear_ruler()
         self.hinted.set_hint(self._failure or ("" if shapes else self._hint))
         self.canvas.update()
 
@@ -209,6 +244,26 @@ class View3D(QWidget):
     def export(self) -> None:
         if picture := self.picture():
             pictures.export_picture(self, picture, "3d")
+
+    def describe(self, name: str, point: Array) -> str:
+        """The readout for a point on a shape."""
+        return f"{name}   {', '.join(f'{value:.2f}' for value in point)} {self.canvas.unit}"
+
+    def clear_ruler(self) -> None:
+        self.canvas.ruler = []
+        self.canvas.update()
+        self._read_out(None)
+
+    def _click(self, name: str, point: Array) -> None:
+        if not self.ruler_button.isChecked():
+            self.picked.emit(name, point)
+            return
+        ends = self.canvas.ruler
+        self.canvas.ruler = [*ends, point] if len(ends) == 1 else [point]
+        self.canvas.update()
+
+    def _read_out(self, hit: Hit | None) -> None:
+        self.readout.setText(self.describe(*hit) if hit else RULER_HELP * self.ruler_button.isChecked())
 
     def _fail(self, reason: str) -> None:
         self._failure = reason

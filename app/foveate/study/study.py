@@ -46,7 +46,7 @@ class Part(Protocol):
     def unpack_alone(
         cls, header: Header, arrays: Mapping[str, Array], lost: Mapping[str, FileReference]
     ) -> Self:
-        """The results without their inputs. It still refers to them, so that they show again if they return."""
+        """The results without their inputs. It still refers to them, in case they return."""
 
 
 @dataclass(eq=False)

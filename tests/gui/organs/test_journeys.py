@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from pypdf import PdfReader
+from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
 from foveate.formats.labels.outlines import trace
@@ -14,6 +15,7 @@ from foveate.formats.model import read_model
 from foveate.formats.scans.write import write_scan
 from foveate.gui.organs.runner import NAME_DISTRICT
 from foveate.organs.compare import dice, mask_dice
+from foveate.organs.settings import TrainingSettings
 from foveate.simulate.phantom import head_phantom
 from foveate.study.organs.entry import Review
 from foveate.study.saving import load_study
@@ -126,7 +128,7 @@ def test_the_threshold_follows_the_curve_with_no_new_run(user, neck):
     panel, part = user.page.thresholds, user.session.part
     user.page.reveal("Threshold")
     user.wait()
-    (curve,), trace_before, count = panel.curves, part.trace, neck.mask.count()
+    (curve, _), trace_before, count = panel.curves, part.trace, neck.mask.count()
     found, false, missed = curve.counts(0.5)
     assert (found + false, found + missed) == (count, part.reference_of(neck).mask.count())
     assert curve.area > 0.95
@@ -163,3 +165,25 @@ def test_train_from_a_folder_and_use_the_model(user, tmp_path):
     user.wait()
     assert [entry.name for entry in user.session.organs] == [case.organs[0].name]
     assert float(user.page.measures.values["Dice"].text()) > 0.5
+
+
+def test_the_threshold_panel_compares_two_models_and_the_grey_level(user, tmp_path):
+    case = head_phantom(0, heights=np.linspace(-30, 30, 4))
+    write_scan(tmp_path / "0_image.nii", case.scan)
+    write_labels(tmp_path / "0_label.nii", case.organs, case.scan)
+    user.open(tmp_path / "0_image.nii", tmp_path / "0_label.nii")
+    for preset in "paper", "default":
+        user.page.trainer.train_on({"phantom": [case]}, TrainingSettings(preset=preset, budget=1))
+        user.wait()
+    user.page.reveal("Threshold")
+    user.wait()
+    panel, organ = user.page.thresholds, user.session.selected
+    assert [curve.name.split()[0] for curve in panel.curves] == ["Default", "Paper's", "Grey"]
+
+    before, grey = organ.mask.count(), panel.legend.visualItemRect(panel.legend.topLevelItem(2))
+    QTest.mouseClick(panel.legend.viewport(), Qt.MouseButton.LeftButton, pos=grey.center())
+    QTest.keyClick(panel.slider, Qt.Key.Key_PageUp)
+    assert organ.name in user.session.drafts and (organ.mask.count(), organ.threshold) == (before, None)
+    user.page.reveal("Measures")
+    user.wait()
+    assert not user.session.drafts

@@ -38,9 +38,9 @@ from foveate.progress import SILENT, Progress
 
 MAP_RADIUS = 330  # pixels
 CONVENTIONS = (
-    "Strains are Green-Lagrange strains against the reference frame; shortening is negative. ± is one standard"
-    " error, from the misfit and the tracking noise; it leaves out errors of the calibration and of the axis."
-    f" {words.UNKNOWN} is not determined by the region's markers."
+    "Strains are Green-Lagrange strains against the reference frame; shortening is negative. ± is one"
+    " standard error, from the misfit and the tracking noise; it leaves out errors of the calibration and of"
+    f" the axis. {words.UNKNOWN} is not determined by the region's markers."
 )
 
 

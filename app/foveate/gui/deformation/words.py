@@ -33,7 +33,7 @@ def region_title(result: Deformation, name: str) -> str:
 
 def peak_title(result: Deformation) -> str:
     if not result.beats:
-        return f"in frame {result.peaks[0]}"
+        return f"at the peak, frame {result.peaks[0]}"
     return "at end-systole" if result.ventricle else "at the smallest size"
 
 

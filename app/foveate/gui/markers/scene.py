@@ -30,6 +30,8 @@ class MarkerScene(View3D):
         session.changed.connect(self._refresh)
         session.selection_changed.connect(self._refresh)
         session.frame_changed.connect(self._refresh_soon)
+        for signal in session.opened, session.frame_changed:  # Its ends are where markers were.
+            signal.connect(lambda *_: self.clear_ruler())
         self.picked.connect(self._select)
 
     def showEvent(self, event: QShowEvent | None) -> None:
@@ -51,7 +53,7 @@ class MarkerScene(View3D):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        tracks = self.session.tracks
+        tracks, self.canvas.unit = self.session.tracks, self.session.part.unit or "cal. units"
         if tracks is not self._fitted_to and np.isfinite(self._sample()).any():
             self._fitted_to = tracks
             self.fit()
@@ -77,13 +79,17 @@ class MarkerScene(View3D):
             "selected": Spheres(at, (255, 255, 255), 1.8 * self._radius, names, opacity=0.3, pickable=False),
         }
 
+    def describe(self, name: str, point: Array) -> str:
+        marker = self._marker_at(point)
+        return "" if marker is None else super().describe(self.session.tracks.names[marker], point)
+
     def _select(self, shape: str, point: Array) -> None:
+        if (marker := self._marker_at(point)) is not None:
+            self.session.pick(marker)
+
+    def _marker_at(self, point: Array) -> int | None:
         session, visible = self.session, self.session.visible
-        points = session.tracks.points3d[session.frame, visible]
-        if shape == "markers" and np.isfinite(points).any():
-            nearest = int(np.nanargmin(np.linalg.norm(points - point, axis=1)))
-            session.pick(visible[nearest])
-            place = ", ".join(f"{value:.2f}" for value in points[nearest])
-            self.readout.setText(
-                f"{session.tracks.names[visible[nearest]]}: {place} {session.part.unit_label}"
-            )
+        apart = np.linalg.norm(
+            session.tracks.points3d[session.frame : session.frame + 1, visible] - point, axis=2
+        )
+        return visible[np.nanargmin(apart)] if np.isfinite(apart).any() else None

@@ -57,7 +57,7 @@ class SettingsPanel(QWidget):
         self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._lay_out()
         self.unit.textActivated.connect(self._set_unit)
-        self.refine.clicked.connect(lambda is_on: self._change(refine_cameras=is_on))
+        self.refine.clicked.connect(self._set_refining)
         for signal in session.changed, session.options_changed, session.shell.jobs.changed:
             signal.connect(self._refresh)
 
@@ -89,9 +89,9 @@ class SettingsPanel(QWidget):
             ),
             ("Names", self._buttons({"From another trial…": "Take names from another trial…"})),
         ]
+        form.addRow(self.notes)
         for title, field in rows:
             form.addRow(title, field)
-        form.addRow(self.notes)
 
     def _buttons(self, titles: Mapping[str, str]) -> QWidget:
         for short, title in titles.items():
@@ -107,6 +107,10 @@ class SettingsPanel(QWidget):
         """Below the narrowest width lies only "estimate", so a step goes from the one to the other."""
         is_estimated = diameter < NARROWEST and (self.session.part.settings.diameter or not diameter)
         self._change(diameter=None if is_estimated else max(diameter, NARROWEST))
+
+    def _set_refining(self, is_on: bool) -> None:
+        self._change(refine_cameras=is_on)
+        self.session.shell.say("The pose will be refined when you next press Track." * is_on)
 
     def _set_frames(self, _: float) -> None:
         frames = int(self.first.value()), int(self.last.value()) + 1
@@ -144,6 +148,7 @@ class SettingsPanel(QWidget):
             else "Track will train one"
         )
         self.notes.setText("\n".join([*part.video_notes, *part.notes]))
+        self.notes.setVisible(bool(self.notes.text()))
         for title, button in self.buttons.items():
             button.setEnabled(bool(self._actions[title].enabled()))
         self.setEnabled(part.frames > 0 and not self.session.shell.jobs.busy)

@@ -28,7 +28,11 @@ def labels(session: Session) -> None:
         elif answer == flat:
             _write(session, path, partial(export_labels, flatten=True))
 
-    if path := _ask(session, "Export labels", "_label", LABEL_FORMATS):
+    # DICOM labels refer to the scan's own files.
+    formats = {
+        end: name for end, name in LABEL_FORMATS.items() if session.has_scan or not end.endswith(".dcm")
+    }
+    if path := _ask(session, "Export labels", "_label", formats):
         _write(session, path, export_labels, partial(failed, path))
 
 

@@ -120,7 +120,11 @@ class Opener:
             noting = Assign("", part, sources=(*part.sources, *paths))
             self._session.do(Together(importing.title, [importing, noting]))
             self._session.set_option("shows_references", True)
-            self._shell.say(f"Imported, and drawn dotted: {', '.join(organ.name for organ in organs)}")
+            is_unmatched = bool(part.organs) and not any(map(part.reference_of, part.organs))
+            self._shell.say(
+                f"Imported, and drawn dotted: {', '.join(organ.name for organ in organs)}"
+                + ". To compare an organ with one, give it that name (F2)." * is_unmatched
+            )
 
         self._shell.jobs.run("Reading labels", work, done)
 

@@ -43,6 +43,7 @@ class OrganScene(View3D):
         for signal in session.changed, session.moved, session.options_changed:
             signal.connect(self._refresh_soon)
         session.opened.connect(self._refresh)
+        session.opened.connect(self.clear_ruler)
         self.picked.connect(self._go_to)
 
     def set_levels(self, levels: tuple[float, float]) -> None:
@@ -51,6 +52,10 @@ class OrganScene(View3D):
 
     def fit(self) -> None:
         self.canvas.look_from(self._fitted())
+
+    def describe(self, name: str, point: Array) -> str:
+        entry = self._organs.get(name)
+        return f"{entry.name}   {self._session.describe(point)}" if entry else ""
 
     def _fitted(self) -> Viewpoint:
         """To the organs and not the slice. A sample of their points will do, and takes no time."""
@@ -127,7 +132,6 @@ class OrganScene(View3D):
         nearest_first = around[np.argsort(np.linalg.norm(around - index, axis=1))]
         self._session.move_to(next((voxel for voxel in nearest_first if holds(entry.mask, voxel)), index))
         self._session.select(entry)
-        self.readout.setText(f"{entry.name}   {self._session.describe(point)}")
 
 
 @lru_cache(maxsize=3)

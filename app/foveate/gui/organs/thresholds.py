@@ -1,8 +1,10 @@
 """Feeds the threshold panel from the last run's probabilities, so that no drag needs new inference."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from PyQt6.QtWidgets import QBoxLayout
 
@@ -11,11 +13,17 @@ from foveate.gui.loader import Loader
 from foveate.gui.organs.session import Session
 from foveate.gui.threshold_panel import Curve, ThresholdPanel
 from foveate.organs.mask import Organ
-from foveate.organs.roc import Chances, Roc, roc
+from foveate.organs.roc import Chances
 from foveate.study.organs import runs, teaching
 from foveate.study.organs.entry import Entry
+from foveate.study.organs.rivals import Method, methods
+
+if TYPE_CHECKING:
+    from foveate.organs.trace import Trace
 
 HINT = "Press Segment, then set here how sure the network must be of a voxel."
+COMPARING = "Segment with another model to add its curve."
+KEPT_RUNS = 2  # With the grey level, they fill the table.
 LIMITS = 0.02, 0.98  # The run keeps no smaller probability.
 
 
@@ -28,7 +36,11 @@ class Thresholds(ThresholdPanel):
         self._session, self._loader = session, Loader(self)
         self._is_active = False
         self._key: object = None
-        self.chances: Chances | None = None
+        self._traces: list[Trace] = []  # of this scan, the newest first
+        self._methods: list[Method] = []
+        self.chances: Chances | None = None  # of the method that the threshold is on
+        self.activated.connect(self._switch_method)
+        session.opened.connect(self._forget_runs)
         self.moved.connect(self._preview)
         self.chosen.connect(self._adopt)
         session.changed.connect(self._refresh)
@@ -41,6 +53,8 @@ class Thresholds(ThresholdPanel):
     def _refresh(self) -> None:
         part, entry = self._session.part, self._session.selected
         self._import.setEnabled(part is not None)
+        self._remember_run()
+        self._leave_rival()
         if not self._is_active:
             return
         if not (part and entry and part.trace and entry.learnt_as in part.trace.looks):
@@ -52,26 +66,47 @@ class Thresholds(ThresholdPanel):
                 else f"The last run did not find {entry.name}."
             )
             return
-        trace, name, reference = part.trace, entry.learnt_as, part.reference_of(entry)
-        key = trace, entry, reference or (entry.labelled and (entry.labelled, entry.revision))
+        reference, names = part.reference_of(entry), (entry.learnt_as, entry.name)
+        key = part.trace, entry, reference or (entry.labelled and (entry.labelled, entry.revision))
         if key != self._key:
             if not (isinstance(self._key, tuple) and self._key[:2] == key[:2]):
                 self.chances = None
             self._key, truth = key, reference or (teaching.labelled_organ(entry) if entry.labelled else None)
-
-            def work() -> tuple[Chances, Roc | None]:
-                box, probability = trace.probability(name)
-                # A voxel that a neighbouring organ wins is never this one's.
-                chances = Chances.of(trace.scan.grid.shape, box, probability * trace.mask(name, 0).read(box))
-                return chances, roc(chances, truth, trace.box(name) or box) if truth else None
-
             self._loader.drop()
-            self._loader.request(work, partial(self._show, entry, reference))
+            self._loader.request(
+                partial(methods, self._traces, names, truth), partial(self._show, entry, reference)
+            )
+        self._show_threshold(entry)
+
+    def _remember_run(self) -> None:
+        """A run with another model stays for comparison, so its curve needs no new inference."""
+        part = self._session.part
+        if trace := part and part.trace:
+            earlier = [one for one in self._traces if one.district.card != trace.district.card]
+            self._traces = [trace, *earlier][:KEPT_RUNS]
+
+    def _forget_runs(self) -> None:
+        self._traces = []
+
+    def _show_threshold(self, entry: Entry) -> None:
         self.set_threshold(0.5 if entry.threshold is None else entry.threshold)
 
-    def _show(self, entry: Entry, reference: Organ | None, result: tuple[Chances, Roc | None]) -> None:
-        self.chances, curve = result
-        if curve is None:
+    def _leave_rival(self) -> None:
+        """Another method's outline must not be left in view, where it could pass for the organ's."""
+        if self.active:
+            self._session.show_drafts({})
+            self.chances = self.chances and self._methods[0].chances
+            self.show_curves(self.curves, self.truth.text())
+
+    def _show(self, entry: Entry, reference: Organ | None, found: list[Method]) -> None:
+        self._leave_rival()
+        self._methods, self.chances = found, found[0].chances
+        curves = [
+            Curve(title, roc.thresholds, roc.false_rate, roc.true_rate, roc.area, roc.counts, LIMITS)
+            for title, _, roc in found
+            if roc
+        ]
+        if not curves:
             self.show_hint(
                 f"For an ROC curve, import reference labels of {entry.name}, or label some slices.", True
             )
@@ -81,11 +116,18 @@ class Thresholds(ThresholdPanel):
             if reference
             else f"the {len(entry.labelled)} slices that you labelled"
         )
-        caveat = "" if reference else " If it was taught from them, the curve flatters it."
-        shown = Curve(
-            entry.name, curve.thresholds, curve.false_rate, curve.true_rate, curve.area, curve.counts, LIMITS
-        )
-        self.show_curves([shown], f"The network's voxels in its fovea, against {truth}.{caveat}")
+        caveat = "" if reference else " They flatter a network that was taught from them."
+        self.show_curves(curves, f"Voxels in the fovea, against {truth}.{caveat} {COMPARING}")
+
+    def _switch_method(self, index: int) -> None:
+        if self.chances is None:  # The curves in view are about to be replaced.
+            return
+        self.chances = self._methods[index].chances
+        if index:
+            self._preview(self.threshold)
+        elif entry := self._session.selected:
+            self._session.show_drafts({})
+            self._show_threshold(entry)
 
     def _preview(self, threshold: float) -> None:
         if self.chances and (entry := self._session.selected):
@@ -93,14 +135,16 @@ class Thresholds(ThresholdPanel):
 
     def _adopt(self, threshold: float) -> None:
         session, entry = self._session, self._session.selected
+        if self.active:
+            session.shell.say("This method is only shown. Choose the first to change the outline.")
+            return
         session.show_drafts({})
         if entry and entry.is_final:
             session.shell.say(f"{entry.name} is accepted or imported, so its outline stays as it is.")
             self._refresh()
         elif entry and self.chances:
-            session.do(
-                runs.adopt_threshold(entry, _limited(threshold), self.chances.above(_limited(threshold)))
-            )
+            outline = self.chances.above(_limited(threshold))
+            session.do(runs.adopt_threshold(entry, _limited(threshold), outline))
 
 
 def _limited(threshold: float) -> float:
