@@ -1,6 +1,7 @@
 import csv
 import shutil
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +15,12 @@ from foveate.gui import pictures, recovery
 from foveate.study import tracking_run
 from foveate.study.history import Assign
 from foveate.study.markers.part import MarkersPart
+from foveate.study.reference import FileReference
 from foveate.study.saving import load_study, save_study
 from foveate.study.study import Study
 from tests.small_study import closing, small_study, write_video
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/study_1/study.foveate"
 
 
 @pytest.fixture
@@ -192,6 +196,26 @@ def test_no_export_overwrites_the_study(window, tmp_path, answers, settle, page,
     before = path.read_bytes()
     export(window, title, path, answers, settle)
     assert path.read_bytes() == before and "would be overwritten" in window.banner.text()
+
+
+def test_every_panel_opens_without_the_inputs(window, tmp_path, answers, settle):
+    answers.append("Open without it")
+    window.open_files([Path(shutil.copy(FIXTURE, tmp_path))])
+    settle(window)
+    assert "does not hold the positions" in window.banner.text()  # The first version saved no grid.
+    with closing(load_study(FIXTURE)) as study:
+        study.markers.references[0] = FileReference(tmp_path / "lost.tif", "")
+        study.organs.reference = FileReference(tmp_path / "lost.nii", "")
+        save_study(study, tmp_path / "lost.foveate")
+    answers.append("Open without it")
+    window.open_files([tmp_path / "lost.foveate"])
+    settle(window)
+    assert window.study.markers.detector and not window.study.organs.has_scan
+    for page in window.study.parts:
+        window.show_page(page)
+        for title in window.current.docks:
+            window.current.reveal(title)
+            settle(window)
 
 
 def test_no_picture_overwrites_a_frame_of_the_video(window, tmp_path, answers, settle):

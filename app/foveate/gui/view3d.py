@@ -160,7 +160,11 @@ class SceneCanvas(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         if event and (event.position() - self._pressed).manhattanLength() < CLICK_WITHIN_PX:
-            self._pick(self._picker, event.position(), lambda hit: hit and self.clicked.emit(*hit))
+            self._pick(self._picker, event.position(), self._report_click)
+
+    def _report_click(self, hit: Hit | None) -> None:
+        if hit:
+            self.clicked.emit(*hit)
 
     def _pick(self, loader: Loader, position: QPointF, report: Callable[[Hit | None], object]) -> None:
         """A sphere stands for its centre, so that the ruler measures between markers."""

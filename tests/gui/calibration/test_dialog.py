@@ -1,7 +1,10 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
 
+from foveate.errors import InputError
 from foveate.formats.cameras.read import read_cameras
 from foveate.gui.calibration.dialog import CalibrationDialog
 from foveate.gui.canvas import Pointer
@@ -15,8 +18,13 @@ def at(tmp_path_factory):
 
 
 @pytest.fixture
-def dialog(qtbot):
-    made = CalibrationDialog()
+def use():
+    return Mock()
+
+
+@pytest.fixture
+def dialog(qtbot, use):
+    made = CalibrationDialog(use=use)
     qtbot.addWidget(made)
     made.show()
     yield made
@@ -34,7 +42,7 @@ def press(qtbot, dialog, answers):
     return act
 
 
-def test_one_camera_matches_itself_and_the_other_takes_four_clicks(dialog, press, drag, at, tmp_path):
+def test_one_camera_matches_itself_and_the_other_takes_four_clicks(dialog, use, press, drag, at, tmp_path):
     first, second = dialog.panes
     press(first.picture_button, at / "right.png")
     press(dialog.object_button, [at / "cube.csv"])
@@ -51,8 +59,11 @@ def test_one_camera_matches_itself_and_the_other_takes_four_clicks(dialog, press
     dialog.grab()
     dialog.units.setCurrentText("cm")
     press(dialog.save_button, tmp_path)
+    use.side_effect = [InputError("It does not fit these tracks"), None]
     press(dialog.use_button)
-    assert (dialog.result(), dialog.unit) == (1, "cm")
+    assert dialog.isVisible() and "does not fit" in dialog.message.text()
+    press(dialog.use_button)
+    assert not dialog.isVisible() and use.call_args.args == (dialog.cameras, "cm")
     inside = (cube().beads + 9.75) / 2
     for found, truth in zip(dialog.cameras + read_cameras([tmp_path]), CAMERAS * 2, strict=True):
         assert np.abs(found.project(inside) - truth.project(inside)).max() < 0.1

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QPushButton, QWidget
 
+from foveate.errors import InputError
 from foveate.formats.cameras.framespec import read_target
 from foveate.gui import dialogs, theme, widgets
 from foveate.gui.calibration.pane import CameraPane
@@ -21,13 +23,15 @@ UNITS = {"calibration units": "", "mm": "mm", "cm": "cm", "m": "m", "in": "in"}
 
 
 class CalibrationDialog(QDialog):
-    """Once accepted, `cameras` and `unit` are the result. With no videos to use it on, it can only save."""
+    """`use` takes the cameras and their unit, or raises InputError. Without it, the dialog can only save."""
 
-    def __init__(self, parent: QWidget | None = None, can_use: bool = True) -> None:
+    def __init__(
+        self, parent: QWidget | None = None, use: Callable[[list[Camera], str], object] | None = None
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Calibrate the cameras")
         self.resize(1180, 700)
-        self.jobs = Jobs(self)
+        self.jobs, self._use = Jobs(self), use
         self.target: Target | None = None
         self._object_files: list[Path] = []
         self.panes = [CameraPane(number, self.jobs) for number in (1, 2)]
@@ -57,7 +61,7 @@ class CalibrationDialog(QDialog):
             margin=10,
         )
         self.layout().setStretchFactor(panes, 1)  # type: ignore[union-attr]
-        self.use_button.setVisible(can_use)
+        self.use_button.setVisible(use is not None)
         for button in self.findChildren(QPushButton):
             button.setAutoDefault(False)
         for signal in (self.jobs.changed, *(pane.changed for pane in self.panes)):
@@ -75,6 +79,16 @@ class CalibrationDialog(QDialog):
     @property
     def unit(self) -> str:
         return UNITS[self.units.currentText()]
+
+    def accept(self) -> None:
+        """A refusal leaves the dialog open, so that the calibration can still be mended or saved."""
+        try:
+            if self._use:
+                self._use(self.cameras, self.unit)
+        except InputError as error:
+            self._say(str(error), theme.WARNING)
+        else:
+            super().accept()
 
     def choose_object(self) -> None:
         filters = "Framespec and references (*.csv *.txt *.ref);;All files (*)"

@@ -53,9 +53,12 @@ class FileTasks:
     def calibrate(self) -> None:
         from foveate.gui.calibration.dialog import CalibrationDialog
 
-        dialog = CalibrationDialog(self.shell, can_use=bool(self.session.part.videos))
-        if dialog.exec() and self.session.part.videos:
-            self.session.do(setup.set_cameras(self.session.part, dialog.cameras, dialog.unit))
+        def use(cameras: list[Camera], unit: str) -> None:
+            self.session.do(setup.set_cameras(self.session.part, cameras, unit))
+            self.shell.say("The videos have the new calibration")
+
+        dialog = CalibrationDialog(self.shell, use if self.session.part.videos else None)
+        dialog.exec()
         dialog.deleteLater()
 
     def exchange_videos(self) -> None:

@@ -62,7 +62,7 @@ class DetectorTraining(TrainingPanel):
             return
         self._measured = None
         self._measurer.drop()
-        if self._is_shown and part.detector:
+        if self._is_shown and part.detector and part.videos:
             self._measurer.request(partial(detecting.measure, self.session.snapshot()), self._list_mistakes)
         elif measured or not part.detector:
             self.worst.clear()
@@ -84,6 +84,8 @@ class DetectorTraining(TrainingPanel):
         self.run("Training the detector", work, self.use_detector)
 
     def _respond(self) -> Respond | None:
+        if not self.session.part.videos:
+            return None
         part, view = self.session.part, min(self.session.active_view, len(self.session.part.videos) - 1)
         index = part.frame_of(view, self.session.frame)
 
