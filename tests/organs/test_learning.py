@@ -94,6 +94,23 @@ def test_other_scans_are_refused_unless_the_district_is_named(model):
     assert {finding.state for finding in segment(other, model, "Belly").findings.values()} == {"absent"}
 
 
+def test_an_organ_larger_than_any_learnt_is_followed_but_no_lookalike_beside_it(model):
+    case = belly(9)
+    gland, voxels = case.organs[2].mask.full(), case.scan.voxels.copy()
+    longer = gland | np.roll(gland, 6, axis=2) | np.roll(gland, -6, axis=2)
+    lookalike = np.roll(gland, 10, axis=1) & np.roll(gland, 11, axis=1) & (voxels < 200)
+    voxels[longer | lookalike] = -90
+    found = segment(replace(case.scan, voxels=voxels), model, "belly").organs[2].mask.full()
+    assert found[longer].mean() > 0.6 and not found[lookalike].any()
+
+
+def test_one_sign_marks_an_organ_but_refuses_no_scan(model):
+    case = belly(9)
+    voxels = case.scan.voxels + np.int16(260) * (case.organs[0].mask.full() | case.organs[1].mask.full())
+    findings = segment(replace(case.scan, voxels=voxels), model).findings
+    assert [bool(finding.doubt) for finding in findings.values()] == [True, True, False]
+
+
 def test_a_fovea_can_be_placed_by_hand(model):
     case = belly(9)
     point = segment(case.scan, model).trace.centre("links") + 5

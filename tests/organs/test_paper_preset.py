@@ -62,7 +62,7 @@ def test_the_axis_follows_a_moved_patient(model):
     case = phantom(20)
     moved = replace(case.scan, voxels=np.roll(case.scan.voxels, 24, axis=2))
     fixation = segment(moved, model).trace.looks[E].fovea.fixation
-    centroid = np.argwhere(case.organs[0].mask.plane(0, 0)).mean(0) + (0, 24)
+    centroid = np.argwhere(case.organs[0].mask.plane(0, 0)).mean(0) + np.array([0, 24])
     assert moved.grid.to_index(fixation.axis)[0, 1:] == pytest.approx(centroid, abs=8)
     widths = model.districts[0].views.sizes[fixation.levels.argmax(1), 0]
     assert widths[0] > 40 > widths[-1]

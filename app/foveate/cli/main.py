@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns bad input into one line and status 2."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -31,6 +32,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or not (arguments[0] in NAMES or arguments[0].startswith("-")):
         arguments = ["window", *arguments]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(arguments, prog_name="foveate")
     except InputError as error:

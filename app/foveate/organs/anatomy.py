@@ -36,7 +36,7 @@ class Shape:
         """The size of its fovea in voxels."""
         return self.reach.sum(0) / self.spacing + 2 * FOVEA_MARGIN
 
-    def fovea(self, lattice: Lattice, centre: Array, margin: float = FOVEA_MARGIN) -> Box:
+    def fovea(self, lattice: Lattice, centre: Array, margin: Array | float = FOVEA_MARGIN) -> Box:
         """The box of `lattice` to look at for an organ whose centroid is at index `centre`."""
         low, high = self.reach / lattice.spacing
         return box_of(centre - low - margin, centre + high + margin, lattice.shape)
@@ -113,7 +113,7 @@ def widened(old: Anatomy, new: Anatomy) -> Anatomy:
 
 
 def _is_sparse(organ: Organ) -> bool:
-    return organ.known is not None and organ.known.count() < 0.6 * np.prod(organ.mask.shape)
+    return organ.known is not None and bool(organ.known.count() < 0.6 * np.prod(organ.mask.shape))
 
 
 def _slicing(cases: Sequence[Labelled], slice_by_slice: bool) -> Slicing:

@@ -12,11 +12,13 @@ from foveate.nets.training import Batch
 from foveate.organs import patches, sampling, unet
 from foveate.organs.anatomy import FOVEA_MARGIN, Anatomy, Labelled, centroid_of
 from foveate.organs.fovea import Fovea
-from foveate.organs.lattice import Lattice, box_ends
+from foveate.organs.lattice import Lattice, box_ends, box_within
 from foveate.organs.patches import Lesson
 from foveate.progress import Progress
 
 MISPLACED_SHARE = 0.2  # of the training foveae are far off, as for an organ that the scan cuts short
+ASTRAY_SHARE = 0.12  # of the patches lie anywhere round the organ, to learn what it is not
+BEYOND = 0.7  # of the organ's reach: how far round it that is
 MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
 STEADYING_MM = 2.5  # A few outlines do not teach a network to agree with itself from slice to slice.
 LARGEST_3D_FOVEA = 200_000
@@ -62,10 +64,10 @@ def lessons(case: Labelled, anatomy: Anatomy) -> list[FoveaLesson]:
             continue
         lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
         centre = centroid_of(lattice, organ)
-        box = shape.fovea(lattice, centre, 4 * FOVEA_MARGIN)
+        beyond = 0 if shape.sparse else BEYOND * shape.reach.max(0) / lattice.spacing
+        box = shape.fovea(lattice, centre, 4 * FOVEA_MARGIN + beyond)
         corner = box_ends(box)[0]
-        fovea = tuple(map(slice, *(ends - corner for ends in box_ends(shape.fovea(lattice, centre)))))
-        values = anatomy.see(scan, lattice, box, fovea)
+        values = anatomy.see(scan, lattice, box, box_within(shape.fovea(lattice, centre), box))
         target, known = patches.truth_of(organ, lattice, box)
         lesson = FoveaLesson(values, [target], [known], lattice.spacing, index, centre - corner)
         if len(lesson.known_slices):
@@ -104,6 +106,9 @@ class Teacher:
         slack = np.maximum(high - low + 1 - size, 0) / 2
         middle = (low + high) / 2 + np.clip(rng.uniform(-1.1, 1.1, 3), -1, 1) * slack
         middle[1:] += rng.normal(0, 1.5, 2)
+        if rng.random() < ASTRAY_SHARE:
+            middle = last / 2 + rng.uniform(-0.5, 0.5, 3) * np.maximum(last + 1 - size, 0)
+            centre += rng.random() * (middle - centre) * 0.6
         mirrored = rng.random() < 0.5
         cut = patches.random_cut(
             lesson,

@@ -1,7 +1,7 @@
 """The default attention focuser: a network looks at the whole scan coarsely, and says where each organ is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -40,7 +40,11 @@ class Focuser:
         ranked = [
             [glance.to_patient(at / spacing) for at in own] for own in _ranked(sightings, anatomy.shapes)
         ]
-        return [Fixation(own[0], second_choice=next(iter(own[1:]), None)) if own else None for own in ranked]
+        sights = [replace(glance, values=logits[..., index]) for index in range(len(ranked))]
+        return [
+            Fixation(own[0], second_choice=next(iter(own[1:]), None), sight=sight) if own else None
+            for own, sight in zip(ranked, sights, strict=True)
+        ]
 
 
 def _sightings(logits: Array, parts: int, spacing: Array) -> list[Sighting]:
@@ -110,7 +114,7 @@ class Teacher:
         yield Batch(inputs, partial(_loss, targets, weights))
 
     def _patch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        number = rng.integers(len(self.lessons))
+        number = int(rng.integers(len(self.lessons)))
         lesson, organs = self.lessons[number], self.inside[number]
         shape = np.array(lesson.values.shape)
         middle = rng.random(3) * shape - 0.5

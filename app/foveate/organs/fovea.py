@@ -14,6 +14,7 @@ class Fixation:
     axis: Array | None = None  # (slices, 3)
     levels: Array | None = None  # (slices, views): the code of each slice's characteristic view
     second_choice: Array | None = None  # where to look if the centre shows nothing plausible
+    sight: Block | None = None  # the focuser's coarse logits for the organ
 
 
 @dataclass(frozen=True, eq=False)

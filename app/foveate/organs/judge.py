@@ -13,10 +13,11 @@ from foveate.organs.look import Look
 from foveate.organs.model import District, OrganModel
 from foveate.organs.views import nearness
 
-STRANGEST = 2.5  # standard deviations of the grey values
+STRANGE, STRANGEST = 2.5, 4.0  # standard deviations of the grey values
 WORST_MATCH = 0.6  # of the surroundings, against the worst training scan
 SMALLEST, LARGEST = 0.5, 1.7  # volumes, against the least and the most in training
 WIDEST, WIDEST_SLACK_MM = 1.15, 15.0  # widths, against the most in training
+CONCORD = 0.9  # the agreement of the focuser and the finder that outweighs one sign
 A_TRACE = 0.02  # of the least volume; anything smaller is no organ
 CUT_VOTE = 0.8  # the most that an organ cut by the scan's edge counts for
 LEAST_SURE = 0.7  # the mean probability inside the outline
@@ -49,24 +50,32 @@ def judge(look: Look | None, glance: Block, district: District, organ: int) -> V
         is_due = glance.lattice.holds(look.fovea.fixation.centre, -shape.reach.mean(0) / 2)
         return Verdict(Finding("absent", "not found where it should be" if is_due else ""), -float(is_due))
     likenesses = district.likenesses[organ]
-    is_strange = min(one.strangeness(look.fovea.values, look.inside) for one in likenesses) > STRANGEST
+    strangeness = min(one.strangeness(look.fovea.values, look.inside) for one in likenesses)
     is_misplaced = (
         not shape.sparse and max(one.match(glance, look.centroid) for one in likenesses) < WORST_MATCH
     )
     widths = ((look.ends[1] - look.ends[0]) * look.fovea.lattice.spacing)[1:]
     is_sprawling = (widths > WIDEST * shape.reach.sum(0)[1:] + WIDEST_SLACK_MM).any() and not shape.sparse
-    reasons = {
-        "its grey values are unlike those learnt": is_strange,
+    is_large = look.volume > LARGEST * most or is_sprawling
+    is_disputed = look.agreement is not None and look.agreement < likenesses[0].least_agreement
+    signs = {
+        "its grey values are unlike those learnt": strangeness > STRANGE,
         "its surroundings are unlike those learnt": is_misplaced,
+        "much larger than any learnt": is_large,
+        "the focuser sees it elsewhere": is_disputed,
+    }
+    lesser = {
         "much smaller than any learnt": look.volume < SMALLEST * least and not look.is_cut,
-        "much larger than any learnt": look.volume > LARGEST * most or is_sprawling,
         "the network is unsure of it": sigmoid(look.logits[look.inside]).mean() < LEAST_SURE,
     }
-    doubt = "; ".join(reason for reason, holds in reasons.items() if holds)
+    doubt = "; ".join(reason for reason, holds in (signs | lesser).items() if holds)
     is_absurd = look.volume > LARGEST**2 * most or (look.volume < SMALLEST**2 * least and not look.is_cut)
+    # Patients differ, so one sign alone proves little, and nothing where both networks see the same organ.
+    count = sum(map(bool, signs.values()))
+    is_excused = count == 1 and not is_disputed and (look.agreement or 0) > CONCORD
+    vote = -1 if is_absurd or strangeness > STRANGEST else 1 if is_excused else max(1 - count, -1)
     weight = min(CUT_VOTE, np.sqrt(look.volume / least)) if look.is_cut else 1.0
-    vote = -weight if is_strange or is_misplaced or is_sprawling or is_absurd else weight
-    return Verdict(Finding("partial" if look.is_cut else "whole", doubt), vote)
+    return Verdict(Finding("partial" if look.is_cut else "whole", doubt), vote * weight)
 
 
 def is_recognised(verdicts: list[Verdict]) -> bool:

@@ -44,6 +44,11 @@ def box_of(low: Array, high: Array, shape: tuple[int, ...]) -> Box:
     return tuple(map(slice, start.tolist(), stop.tolist()))
 
 
+def box_within(inner: Box, outer: Box) -> Box:
+    """`inner`, counted from the corner of `outer`."""
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+
+
 def box_ends(box: Box) -> tuple[Array, Array]:
     return np.array([side.start for side in box]), np.array([side.stop for side in box])
 
@@ -107,11 +112,11 @@ class Lattice:
         if self._bins.max() > 1:
             # Each further type would be compiled anew.
             kind = values.dtype if values.dtype in (np.int16, np.uint8) else np.dtype(np.float32)
-            values = sampling.binned(np.require(values, kind, "CW"), *self._bins)
+            values = sampling.binned(np.require(values, kind, ("C", "W")), *self._bins)
         origins = ((origins - box_ends(source)[0] - half) / self._bins).round(3)
         down, right = np.diag(self._steps / self._bins)[1:]
         block = _planes(values, origins, down, right, size)
-        return np.ascontiguousarray(np.flip(block, np.flatnonzero(self._flipped)).transpose(self.order))
+        return np.ascontiguousarray(np.flip(block, self._backwards).transpose(self.order))
 
     def scan_box(self, box: Box) -> Box:
         """The scan's voxels that a box of the lattice covers."""
@@ -123,12 +128,16 @@ class Lattice:
 
     def give(self, block: Array, box: Box) -> Array:
         """The reverse of `take`: `block`, which fills `box`, on the voxels of `scan_box(box)`."""
-        block = np.flip(block.transpose(np.argsort(self.order)), np.flatnonzero(self._flipped))
+        block = np.flip(block.transpose(np.argsort(self.order)), self._backwards)
         start, stop = box_ends(self.scan_box(box))
         corners = self.grid.to_patient(start + np.arange(stop[0] - start[0])[:, None] * [1, 0, 0])
         origins = np.linalg.solve(self._frame[0], (corners - self._frame[1]).T).T - self._in_frame(box)[0]
         down, right = np.diag(1 / self._steps)[1:]
         return _planes(block, origins.round(3), down, right, stop - start)
+
+    @property
+    def _backwards(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self._flipped))
 
     def _in_frame(self, box: Box) -> tuple[Array, Array]:
         start, stop = (ends[np.argsort(self.order)] for ends in box_ends(box))
@@ -153,7 +162,7 @@ class Block:
 def _planes(values: Array, origins: Array, down: Array, right: Array, size: Array) -> Array:
     from foveate.organs import sampling
 
-    values = np.require(values, np.float32, "CW")
+    values = np.require(values, np.float32, ("C", "W"))
     is_aligned = down[1] == right[2] == 1 and (origins == np.arange(len(origins))[:, None] * [1, 0, 0]).all()
     if is_aligned and values.shape == tuple(size):
         return values

@@ -15,7 +15,8 @@ from foveate.organs.lattice import Block, Lattice
 
 LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the boundary to the core
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
-ENOUGH_SCANS = 7  # With fewer, that floor rises.
+ENOUGH_SCANS = 7  # With fewer, the floors rise.
+DISCORD_FLOOR, DISCORD_GROWTH = 0.05, 4  # Unseen scans disagree more than learnt ones.
 SURROUNDINGS_MM, SURROUNDINGS_SIDE = 30.0, 14
 LOOSEST_LAYOUT = 0.35  # Where the training scans agree less than this, the layout proves nothing.
 SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than this.
@@ -25,11 +26,12 @@ SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than thi
 class Likeness:
     """One organ's appearance."""
 
-    tissue: Array  # (layers, quartiles)
+    tissue: Array  # (layers, thirds)
     spread: Array
     reach: Array  # (2, 3): how far the surroundings go before and after the centroid, in mm
     surroundings: Array
     least_match: float  # of a training scan with the mean of the others
+    least_agreement: float = 0.0  # to expect of the focuser and the finder, once they have learnt
 
     def strangeness(self, values: Array, mask: Array) -> float:
         """How many standard deviations the grey values lie from the usual ones."""
@@ -44,7 +46,7 @@ class Likeness:
 
 
 def tissue_of(values: Array, mask: Array) -> Array:
-    """The quartiles of the grey values in each layer round the mask's boundary; NaN for an empty layer."""
+    """The mean of the darkest, middle and brightest third of each layer round the mask's boundary, or NaN."""
     from scipy import ndimage
 
     chosen = np.flatnonzero(mask.any((1, 2)))
@@ -54,7 +56,7 @@ def tissue_of(values: Array, mask: Array) -> Array:
     layer, values = np.digitize(depth[near], LAYERS), values[chosen][near]
     layers = [np.sort(values[layer == number]) for number in range(1, len(LAYERS))]
     return np.array(
-        [one[len(one) * np.arange(1, 4) // 4] if len(one) > 8 else [np.nan] * 3 for one in layers]
+        [list(map(np.mean, np.array_split(one, 3))) if len(one) > 8 else [np.nan] * 3 for one in layers]
     )
 
 
@@ -83,6 +85,12 @@ def _correlation(one: Array, other: Array) -> float:
 def _mean(samples: Array) -> Array:
     """The mean of the finite values along the first axis; NaN where there are none."""
     return np.ma.masked_invalid(samples).mean(0).filled(np.nan)
+
+
+def least_agreement(learnt: Sequence[float], scans: int) -> float:
+    """What to expect of an unseen scan, from the agreements in some of the training's `scans`."""
+    floor = DISCORD_FLOOR * max(1, ENOUGH_SCANS / scans)
+    return float(1 - floor - DISCORD_GROWTH * (1 - np.median(learnt))) if len(learnt) else 0.0
 
 
 def learn_likeness(cases: Sequence[Labelled], anatomy: Anatomy) -> list[Likeness]:

@@ -6,15 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.anatomy import centre_of
+from foveate.nets.layers import sigmoid
+from foveate.organs.anatomy import FOVEA_MARGIN, Shape, centre_of
 from foveate.organs.fovea import Fixation, Fovea
-from foveate.organs.lattice import Lattice, box_ends, box_of
+from foveate.organs.lattice import Lattice, box_ends, box_of, box_within
 from foveate.organs.mask import Box, bounding_box
 from foveate.organs.model import District
 from foveate.organs.scan import Scan
 from foveate.progress import Progress
 
-MOST_WIDENINGS = 3
+MOST_WIDENINGS, WIDENING = 3, 0.15  # of the fovea, on a side that the organ reaches
 SMALLEST_PART = 0.15  # of the largest; smaller islands are dropped
 FAINT = -4.0  # a logit below any threshold that a user would choose
 
@@ -48,6 +49,21 @@ class Look:
         return bool((self.ends[0] == 0).any() or (self.ends[1] == self.fovea.lattice.shape).any())
 
     @cached_property
+    def agreement(self) -> float | None:
+        """How alike the outline and the focuser's sight of the organ are, as a cosine. None without one."""
+        if (sight := self.fovea.fixation.sight) is None:
+            return None
+        first = sight.to_index(self.fovea.to_patient(np.zeros(3)))
+        steps = self.fovea.lattice.spacing / sight.lattice.spacing
+        share = self.inside.astype(np.float32)
+        for start, step, cells in zip(first, steps, sight.values.shape, strict=True):
+            apart = np.abs(start + step * np.arange(len(share))[:, None] - np.arange(cells))
+            overlap = np.clip((1 + step) / 2 - apart, 0, step).astype(np.float32)
+            share = np.tensordot(share, overlap, (0, 0))
+        seen = sigmoid(np.ascontiguousarray(sight.values))
+        return float(np.vdot(share, seen) / (np.linalg.norm(share) * np.linalg.norm(seen) + 1e-9))
+
+    @cached_property
     def on_scan(self) -> tuple[Box, Array]:
         """The logits on the scan's own grid, in a box round all that is not faint."""
         start, stop = box_ends(bounding_box(self.logits > FAINT))
@@ -59,26 +75,43 @@ class Look:
 def look_at(scan: Scan, district: District, organ: int, fixation: Fixation, progress: Progress) -> Look:
     anatomy, shape = district.anatomy, district.anatomy.shapes[organ]
     lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-    box = shape.fovea(lattice, lattice.to_index(fixation.centre))
+    box = usual = shape.fovea(lattice, lattice.to_index(fixation.centre))
     for _ in range(MOST_WIDENINGS + 1):
-        fovea = Fovea(lattice, box, anatomy.see(scan, lattice, box), fixation)
-        look = Look(fovea, _without_islands(district.finder.outline(fovea, anatomy, organ, progress)))
         start, stop = box_ends(box)
-        more = np.maximum((stop - start) // 3, 2) * bool(look.volume)
-        low, high = start - more * (look.ends[0] == start), stop - 1 + more * (look.ends[1] == stop)
-        if (wider := box_of(low, high, lattice.shape)) == box or look.volume > 3 * shape.volumes[1]:
+        # A wider fovea must not change the grey scale.
+        values = anatomy.see(scan, lattice, box, box_within(usual, box))
+        fovea = Fovea(lattice, box, values, fixation)
+        logits = district.finder.outline(fovea, anatomy, organ, progress)
+        look = Look(fovea, _without_strays(np.ascontiguousarray(logits), fovea, shape))
+        if not 0 < look.volume <= 3 * shape.volumes[1]:
             break
-        box, fixation = wider, replace(fixation, centre=look.centroid)
+        before = (look.ends[0] == start) & (start > 0)
+        after = (look.ends[1] == stop) & (stop < lattice.shape)
+        if not (before | after).any():
+            break
+        fixation = replace(fixation, centre=look.centroid)
+        usual, more = shape.fovea(lattice, lattice.to_index(look.centroid)), WIDENING * (stop - start)
+        low = np.minimum(look.ends[0] - FOVEA_MARGIN - more * before, box_ends(usual)[0])
+        high = np.maximum(look.ends[1] + FOVEA_MARGIN + more * after, box_ends(usual)[1])
+        box = box_of(low, high - 1, lattice.shape)
     return look
 
 
-def _without_islands(logits: Array) -> Array:
+def _without_strays(logits: Array, fovea: Fovea, shape: Shape) -> Array:
+    """Drops the parts that are small, and those that lie beyond the reach of any organ learnt."""
     from scipy import ndimage
 
-    logits = np.ascontiguousarray(logits)
     labels, count = ndimage.label(logits > 0)
-    if count > 1:
-        sizes = np.bincount(labels[logits > 0])
-        is_island = (sizes < SMALLEST_PART * sizes.max()) & (sizes > 0)
-        logits[is_island[labels]] = 2 * FAINT
+    if count < 2:
+        return logits
+    voxels = np.nonzero(labels)
+    part = labels[voxels] - 1
+    sizes = np.bincount(part)
+    centres = np.transpose([np.bincount(part, index) / sizes for index in voxels])
+    reach = shape.reach.max(0) / fovea.lattice.spacing + 1
+    away = (centres - fovea.to_index(fovea.fixation.centre)) / reach
+    main = np.argmax(sizes * np.exp(-(away**2).sum(1)))
+    is_stray = (np.abs(away) > 1).any(1) | (sizes < SMALLEST_PART * sizes[main])
+    is_stray[main] = False
+    logits[tuple(index[is_stray[part]] for index in voxels)] = 2 * FAINT
     return logits

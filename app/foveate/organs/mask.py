@@ -14,7 +14,7 @@ Box = tuple[slice, ...]
 
 def bounding_box(voxels: Array) -> Box:
     """The smallest box round what is true in a 3D array; an empty box if nothing is."""
-    across = voxels.any(axis=0)
+    across = np.asarray(voxels.any(axis=0))
     used = map(np.flatnonzero, (voxels.any(axis=(1, 2)), across.any(axis=1), across.any(axis=0)))
     return tuple(slice(int(at[0]), int(at[-1]) + 1) if len(at) else slice(0, 0) for at in used)
 

@@ -77,7 +77,7 @@ def _attend(
         look = look_at(scan, district, organ, fixation, progress)
         verdict = judge(look, glance, district, organ)
         if verdict.finding.doubt and fixation.second_choice is not None:
-            other = look_at(scan, district, organ, Fixation(fixation.second_choice), progress)
+            other = look_at(scan, district, organ, replace(fixation, centre=fixation.second_choice), progress)
             second = judge(other, glance, district, organ)
             if second.vote > 0 and not second.finding.doubt:
                 return other, second

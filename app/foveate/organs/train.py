@@ -14,7 +14,7 @@ from foveate.organs.anatomy import Anatomy, Labelled, survey, widened
 from foveate.organs.compare import mask_dice
 from foveate.organs.contrast import is_ct
 from foveate.organs.hold_out import hold_out
-from foveate.organs.likeness import learn_likeness
+from foveate.organs.likeness import learn_likeness, least_agreement
 from foveate.organs.mask import Case
 from foveate.organs.model import Card, District, OrganModel
 from foveate.organs.paper import paper_plan, train_selector
@@ -25,7 +25,7 @@ from foveate.organs.views import find_views
 from foveate.progress import SILENT, Progress
 
 HELD_OUT_UNTIL = 0.75  # of the steps. Then the held-out labels are scored, and join the rest.
-GALLERY = 12
+GALLERY, AGREEMENT_SCANS = 12, 3
 
 
 def train(
@@ -35,7 +35,7 @@ def train(
     progress: Progress = SILENT,
     watch: Watch | None = None,
 ) -> OrganModel:
-    """A model of the named districts. From `start`, those of the same name go on learning and the rest stay."""
+    """A model of the named districts. Those of `start` go on learning if named, or else stay."""
     settings = settings or TrainingSettings()
     known = {district.name: district for district in start.districts} if start else {}
     labelled = {name: _labelled(name, cases, known.get(name)) for name, cases in districts.items()}
@@ -115,6 +115,7 @@ def _learn(
         list(map(following, range(len(courses)))), settings.seed, progress.part(0.02, 1), after_step
     )
     dice = _dice(district, split.held_out) if dice is None else dice
+    _learn_agreements(district, cases)
     return replace(district, card=replace(card, steps=done + (old.card.steps if old else 0), dice=dice))
 
 
@@ -168,6 +169,16 @@ def _snapshots(
         )
 
     return snapshot
+
+
+def _learn_agreements(district: District, cases: list[Labelled]) -> None:
+    whole = {shape.name: index for index, shape in enumerate(district.anatomy.shapes) if not shape.sparse}
+    scans = [scan for scan, _ in cases[:AGREEMENT_SCANS] if whole]
+    looks = [segment(scan, OrganModel([district]), district.name).trace.looks for scan in scans]
+    for name, index in whole.items():
+        seen = [value for own in looks if name in own and (value := own[name].agreement) is not None]
+        newest = district.likenesses[index][0]
+        district.likenesses[index][0] = replace(newest, least_agreement=least_agreement(seen, len(cases)))
 
 
 def _dice(district: District, cases: list[Labelled]) -> dict[str, float]:

@@ -75,8 +75,8 @@ def find_views(cases: Sequence[Labelled], anatomy: Anatomy) -> Views:
     images, widths = images[::step], widths[::step]
     groups = fcluster(ward(widths), MOST_VIEWS, "maxclust") if len(widths) > 1 else np.ones(1)
     maps = retina.log_polar(images, retina.centres_of_gravity(images))
-    means = (
+    sizes, pictures, mean_maps = (
         np.array([values[groups == one].mean(0) for one in np.unique(groups)])
         for values in (widths, images, maps)
     )
-    return Views(*means)
+    return Views(sizes, pictures, mean_maps)

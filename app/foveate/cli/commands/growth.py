@@ -45,7 +45,8 @@ def growth(
             matching = match_visits(old, new, progress)
             if matching.ambiguous:
                 raise new.recording.error(
-                    f"its markers fit those of {before} in several ways or in none; give --matches, or use the window"
+                    f"its markers fit those of {before} in several ways or in none; "
+                    "give --matches, or use the window"
                 )
             pairs = matching.pairs.tolist()
         result = measure_growth(old, new, pairs)

@@ -186,12 +186,12 @@ def _introduction(images: Images, options: Options) -> list[str]:
         f"This is a quick trial: one network of each design, trained for {QUICK_CYCLES} cycles. Its numbers "
         "cannot be compared with the paper's."
         if options.quick
-        else f"Each design was trained {REPEATS} times for {paper.CYCLES} cycles, at a rate of {paper.RATE:g} "
-        f"with momentum {paper.MOMENTUM}."
+        else f"Each design was trained {REPEATS} times for {paper.CYCLES} cycles, "
+        f"at a rate of {paper.RATE:g} with momentum {paper.MOMENTUM}."
     )
     return [
-        f"The experiments of Egmont-Petersen and Arts (1999), rerun on {images.source}. The paper's own images "
-        "are not public, so its numbers show a pattern to compare with, not values to match.",
+        f"The experiments of Egmont-Petersen and Arts (1999), rerun on {images.source}. The paper's own "
+        "images are not public, so its numbers show a pattern to compare with, not values to match.",
         f"A learning set has {paper.MARKERS} synthetic markers and {paper.BACKGROUNDS} windows of background "
         f"from three images; a fifth is kept for testing. {schedule} Other images give the ROC curves.",
     ]

@@ -182,8 +182,8 @@ def _phantom_table(scores: dict[str, Array]) -> ResultTable:
         title: [*each[0], each[0].mean(0), each[len(NOISES) :].mean((0, 1))] for title, each in scores.items()
     }
     remark = (
-        f"Trained on {LEARNT} phantoms with noise {NOISES[0]}. The test phantom is the next one whose last slice "
-        "misses ellipsoid E. The last rows are means over the phantoms that follow it, taken as they come."
+        f"Trained on {LEARNT} phantoms with noise {NOISES[0]}. The test phantom is the next one whose last "
+        "slice misses ellipsoid E. The last rows are means over the phantoms that follow it, as they come."
     )
     return _table(
         "table2", "Table 2. Ellipsoid E of the phantom", "Slice", labels, PUBLISHED_PHANTOM, columns, remark
@@ -240,7 +240,7 @@ def _patients(study: Study, cases: list[Case], options: Options, progress: Progr
         ]
     labels = [*map(str, range(1, learnt + 1)), "Mean", "Unseen scans"][: learnt + 1 + (len(cases) > learnt)]
     remark = (
-        f"The organ is {cases[0].organs[0].name}. As in the paper, the numbered scans are the ones trained on: "
+        f"The organ is {cases[0].organs[0].name}. As in the paper, the numbered scans are the ones learnt: "
         f"the folder's first {learnt} of {len(cases)}. The published rows are of other patients and scanners."
     )
     published = *study.published[:learnt], study.published[-1]
@@ -272,13 +272,14 @@ def _printed(shares: Iterable[float]) -> list[str]:
 
 def _introduction(options: Options) -> list[str]:
     paragraphs = [
-        "The experiments of Coppini and others (1992), rerun with that paper's networks (the 1992 preset) and "
-        f"with Foveate's default ones. Each training had a budget of {_budget(options):g} s."
+        "The experiments of Coppini and others (1992), rerun with that paper's networks (the 1992 preset) "
+        f"and with Foveate's default ones. Each training had a budget of {_budget(options):g} s."
         + " This is a quick trial: its numbers cannot be compared with the paper's."
         * options.quick,
-        "CA and WA are the shares of pixels assigned correctly and wrongly, TP the share of the organ's pixels "
-        "found, and TN the share of the others left out. They are counted over a region the size of the paper's "
-        f"fovea, {FOVEA_IN_SECTIONS} times the organ's largest section, and every wrong pixel of the slice counts.",
+        "CA and WA are the shares of pixels assigned correctly and wrongly, TP the share of the organ's "
+        "pixels found, and TN the share of the others left out. They are counted over a region the size of "
+        f"the paper's fovea, {FOVEA_IN_SECTIONS} times the organ's largest section, and every wrong pixel of "
+        "the slice counts.",
     ]
     if not (options.cord and options.brain):
         paragraphs.append("Table 3 needs a folder of labelled scans as --cord, and Table 4 one as --brain.")
