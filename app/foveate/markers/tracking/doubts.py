@@ -11,12 +11,13 @@ from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft, Worry
 from foveate.markers.tracking.motion import runs
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.spots import HEAVY, SCORE, Spots
+from foveate.markers.tracking.spots import NONE, Spots
 from foveate.markers.tracks import Doubt, Source
 
 LONG_FILL = 5  # frames
 NEAR_BORDER = 3.0  # diameters within which a marker may simply leave the picture
 SUSPECT_ERROR = 0.1  # diameters
+SPARE_WEIGHT = 0.6  # of a marker
 SAME_EPISODE = 5  # frames
 
 
@@ -30,23 +31,26 @@ def _episodes(flags: Array) -> list[range]:
 
 
 def double_worries(draft: Draft, spots: Spots) -> Iterator[Worry]:
-    """Two markers that touch in the body are one spot in both views."""
+    """A spot that is darker than the tracks on it explain holds something else, which pulls its centre."""
+    picked = draft.picks != NONE
+    too_dark = spots.weight > np.bincount(draft.picks[picked], minlength=len(spots)) + SPARE_WEIGHT
     for marker in range(draft.markers):
-        heavy = (spots.weight[draft.picks[:, marker]] > HEAVY + 0.2) & draft.measured[:, marker]
-        if (heavy[:, 0] & heavy[:, 1]).mean() > 0.5:
+        heavy = too_dark[draft.picks[:, marker]] & picked[:, marker]
+        # Two markers that touch in the body are one spot in both views.
+        if heavy.all(axis=1).mean() > 0.5:
             yield Worry(marker, range(spots.frames), "as dark as two markers in both views, so it may be two")
+            continue
+        for run in _episodes(heavy.any(axis=1)):
+            if heavy[run].any(axis=1).sum() >= LONG_FILL:
+                yield Worry(
+                    marker, run, "overlaps a wire or a marker with no track, so its centre may be off"
+                )
 
 
 def untracked(draft: Draft, spots: Spots) -> list[int]:
     """For each view, how many markers it shows in the usual frame that no track explains."""
-    used = np.zeros(len(spots) + 1, bool)
-    used[draft.picks] = True
-    counts = []
-    for view in map(spots.of_view, range(2)):
-        lasting = spots.chain_length[view] >= min(10, spots.frames)
-        sure = spots.rows[view, SCORE] >= 0.7 * np.median(spots.rows[view, SCORE][used[view]])
-        counts.append(round((lasting & sure & ~used[view]).sum() / spots.frames))
-    return counts
+    left = spots.unexplained(draft.picks)
+    return [round(left[spots.of_view(view)].sum() / spots.frames) for view in range(2)]
 
 
 def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Iterator[Worry]:
@@ -56,7 +60,10 @@ def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Itera
         doubtful[picks] = True
     reason = "another marker lies on the same epipolar line, so the two views may be paired wrongly"
     for marker in range(draft.markers):
-        for run in _episodes(doubtful[draft.picks[:, marker, 0]] | doubtful[draft.picks[:, marker, 1]]):
+        flags, present = doubtful[draft.picks[:, marker]], draft.picks[:, marker] != NONE
+        # A wrong pairing lasts through the overlaps, in which it cannot be tested.
+        flags = present if 2 * flags.any(axis=1).sum() > present.any(axis=1).sum() else flags
+        for run in _episodes(flags.any(axis=1)):
             yield Worry(marker, run, reason)
 
 

@@ -22,13 +22,13 @@ from foveate.progress import Progress
 SHORTEST = 5  # frames in both views
 ROUNDS = 3
 UNPAIRED_MISFIT, CLEAR_MISFIT = 5.0, 6.0
-CLEAR_LEAD = 10.0  # log odds
+CLEAR_LEAD, CLEAR_SHARE = 10.0, 0.015  # in log odds, and of them: a biased centre misleads in every frame
 CHALLENGES = 2  # for any two trails, in a round
 
 
 class _Grower:
-    def __init__(self, spots: Spots, ideal: Array, rig: Rig) -> None:
-        self.spots = spots
+    def __init__(self, spots: Spots, rig: Rig) -> None:
+        self.spots, ideal = spots, rig.ideal_spots(spots)
         # How many more markers each spot is dark enough for.
         self.room = (1 + (spots.weight > HEAVY) + (spots.weight > HEAVY + 1)).astype(np.int8)
         sigma = uncertainty(spots, rig)
@@ -104,13 +104,14 @@ class _Grower:
     def challenged_by(self, stretch: Stretch) -> tuple[Array, tuple[int, ...]] | None:
         """A pair to grow and the trails in its way, if the stretch fits better than they do."""
         picks, own, held = self.rivalry(stretch)
-        if own > min(held.mean(), 2 * held.min()):
+        lasting = len(picks) > 0.7 * min(self.spots.frames, BLOCK)  # Then a near tie is worth a trial too.
+        if own > (held.mean() + CLEAR_MISFIT if lasting else min(held.mean(), 2 * held.min())):
             return None
         seed = picks[len(picks) // 2]
         return seed, tuple(sorted(set(self.owner[seed].tolist()) - {NONE}))
 
     def contested(self, stretch: Stretch) -> Iterator[Array]:
-        """Spots of a trail that the stretch pairs about as well, if nothing else speaks against it.
+        """Spots that the stretch pairs about as well as a trail does, if nothing else speaks against it.
 
         That is so if it spans most of the trail, or if the two partners meet at one of its ends.
         """
@@ -123,15 +124,18 @@ class _Grower:
             ends = self.spots.points[[paired[[0, -1], 1 - view], self.partner[paired[[0, -1], view]]]]
             meet = np.linalg.norm(ends[0] - ends[1], axis=1) / self.spots.diameter
             if len(picks) > 0.7 * min(len(trail.picks), BLOCK) or (meet.min() < 1 and meet.max() > 2):
-                yield paired[:, view]
+                yield paired.ravel()  # If this trail takes the partner, the one that has it now is wrong too.
 
     def challenge(self, seed: Array, keys: tuple[int, ...]) -> None:
+        """Grow `seed` in place of those trails, and keep the result if it is better."""
         old = [self.remove(key) for key in keys]
         freed = np.isin(self.middles, np.concatenate([trail.picks[trail.picks != NONE] for trail in old]))
         nearby = [self.stretches[index] for index in np.flatnonzero(freed.any(axis=1))]
         new = self.grow(seed) + self.start(nearby, False) + self.start(nearby, True)
-        lead = sum(self.trails[key].worth for key in new) - sum(trail.worth for trail in old)
-        if abs(lead) < CLEAR_LEAD:
+        weight = self.spots.weight
+        held = sum(trail.worth(weight) for trail in old)
+        lead = sum(self.trails[key].worth(weight) for key in new) - held
+        if abs(lead) < CLEAR_LEAD + CLEAR_SHARE * held:
             pairs = np.concatenate([trail.picks[trail.alone.all(axis=1)] for trail in old])
             partners = self.partner[pairs[:, 0]]
             self.close_calls.append(pairs[(partners != pairs[:, 1]) & (partners != NONE), 0])
@@ -142,14 +146,13 @@ class _Grower:
                 self.add(trail, key)
 
 
-def grow_trails(spots: Spots, ideal: Array, rig: Rig, progress: Progress) -> tuple[list[Trail], list[Array]]:
-    """The trails, and runs of their spots whose pairing is in doubt. `ideal` holds the undistorted points."""
-    grower, text = _Grower(spots, ideal, rig), "Following the markers"
+def grow_trails(spots: Spots, rig: Rig, progress: Progress) -> tuple[list[Trail], list[Array]]:
+    """The trails, and runs of their spots whose pairing is in doubt."""
+    grower, text = _Grower(spots, rig), "Following the markers"
     grower.start(progress.part(0, 0.25).each(grower.stretches, text), sharing=False)
     for turn in range(ROUNDS):
         part = progress.part((turn + 1) / (ROUNDS + 1), (turn + 2) / (ROUNDS + 1))
         grower.follower.learn_flow(grower.partner)
-        grower.close_calls.clear()
         for key in part.part(0, 0.5).each(list(grower.trails), text):
             grower.revise(key, 1 - turn % 2)
         settled, tried = set(grower.trails), Counter[tuple[int, ...]]()
@@ -162,3 +165,16 @@ def grow_trails(spots: Spots, ideal: Array, rig: Rig, progress: Progress) -> tup
             break
     contested = [run for stretch in grower.stretches for run in grower.contested(stretch)]
     return list(grower.trails.values()), contested + grower.close_calls
+
+
+def grow_more(trails: list[Trail], spots: Spots, seeds: Array, rig: Rig, progress: Progress) -> list[Trail]:
+    """New trails through the spots `seeds`, beside the `trails` that are settled."""
+    grower = _Grower(spots, rig)
+    for trail in trails:
+        grower.add(trail)
+    grower.follower.learn_flow(grower.partner)
+    is_seed = np.zeros(len(spots), bool)
+    is_seed[seeds] = True
+    stretches = [stretch for stretch in grower.stretches if is_seed[stretch.picks].any()]
+    keys = grower.start(progress.each(stretches, "Following the markers"), sharing=True)
+    return [grower.trails[key] for key in keys]

@@ -10,6 +10,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.camera import Camera, fundamental_matrix, triangulate
+from foveate.markers.tracking.spots import Spots
 
 
 def epipolar_lines(fundamental: Array, first: Array) -> Array:
@@ -58,6 +59,10 @@ class Rig:
     def to_ideal(self, pixels: Array) -> Array:
         """Recorded pixels (..., 2, 2) of both views to ideal ones."""
         return np.stack([camera.to_ideal(pixels[..., v, :]) for v, camera in enumerate(self.cameras)], -2)
+
+    def ideal_spots(self, spots: Spots) -> Array:
+        views = (camera.to_ideal(spots.points[spots.of_view(v)]) for v, camera in enumerate(self.cameras))
+        return np.concatenate(list(views), dtype=np.float32)
 
     def triangulate(self, ideal: Array) -> Array:
         return triangulate([Camera(matrix) for matrix in self.matrices], ideal)[0]

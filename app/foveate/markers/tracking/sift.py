@@ -7,10 +7,11 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.centring import diameter_of
 from foveate.markers.tracking.draft import Draft
-from foveate.markers.tracking.spots import LOOKS, NONE, SCORE, Spots, elongation_of
+from foveate.markers.tracking.spots import LOOKS, NONE, RESIDUAL, SCORE, Spots, elongation_of
 
 # Against the usual track:
 ROUND, LONGEST, WIDEST, FAINTEST = 1.15, 1.7, 1.5, 0.5
+PALE, MISFIT, TYPICAL = 0.75, 1.3, 0.1
 UNCONVINCING = 0.5  # of its log odds above the threshold
 BRIEF = 0.5  # of its frames
 PATCHY = 0.7  # of the frames that a track spans
@@ -22,7 +23,15 @@ def _describe(picks: Array, spots: Spots, view: int) -> Array:
     looks = spots.rows[own, LOOKS]
     # The lower quartile, because overlaps and blur only ever make a marker wider and longer.
     shape = np.quantile([diameter_of(looks), elongation_of(looks)[0]], 0.25, axis=1)
-    return np.array([np.median(spots.rows[own, SCORE]), np.median(looks[:, 0]), *shape, len(own)])
+    odds, depth, residual = np.median(spots.rows[own][:, [SCORE, LOOKS.start, RESIDUAL]], axis=0)
+    return np.array([odds, depth, *shape, residual, len(own)])
+
+
+def _borrowed(draft: Draft, spots: Spots) -> Array:
+    """(2, markers): the views in which most of a track's spots are shared or rough, and tell nothing."""
+    picked = draft.picks != NONE
+    telling = (np.bincount(draft.picks[picked], minlength=len(spots)) == 1) & ~spots.vague
+    return (2 * (telling[draft.picks] & picked).sum(axis=0) < picked.sum(axis=0)).T
 
 
 def _is_twin(draft: Draft, marker: int, diameter: float) -> bool:
@@ -42,7 +51,7 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
     If `strict`, a track must reach `least_odds` however much it looks and moves like a marker.
     """
     tracks = [draft.picks[:, marker] for marker in range(draft.markers)]
-    odds, depth, width, length, counts = np.array(
+    odds, depth, width, length, residual, counts = np.array(
         [[_describe(picks, spots, v) for v in range(2)] for picks in tracks]
     ).T
     odds = odds - least_odds
@@ -59,13 +68,22 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
     weak, long = relative(odds) < UNCONVINCING, relative(length) > ROUND
     misshapen = (relative(length) > LONGEST) | (np.abs(np.log(relative(width))) > np.log(WIDEST))
     misshapen |= relative(depth) < FAINTEST
+    # The end of a catheter is paler or longer than a marker, and its shaft spoils the fit.
+    pale, spoilt = relative(depth) < PALE, relative(residual) > MISFIT
+    tip = spoilt & (np.sum([weak, long, pale], axis=0) >= 2)
+    borrowed = _borrowed(draft, spots)
+    # A marker that is often hidden in one view is still a round blob of the usual size in the other.
+    typical = ~borrowed & ~long & (np.abs(np.log(relative(width))) < TYPICAL)
+    typical &= np.abs(np.log(relative(depth))) < -np.log(PALE)
+    flickers = brief & patchy & ~(typical.any(axis=0) & ~tip.any(axis=0))
     # Overlaps make a true marker weak or misshapen in one view, so no single sign condemns it.
     rejected = (
         (misshapen.all(axis=0) & weak.any(axis=0))
-        | (weak.all(axis=0) & (misshapen.any(axis=0) | (brief & (patchy | (spans < len(present) / 2)))))
-        | (misshapen & weak).any(axis=0) & brief & patchy
+        | (weak.all(axis=0) & (misshapen.any(axis=0) | flickers | (brief & (spans < len(present) / 2))))
+        | (misshapen & weak).any(axis=0) & flickers
         | ((odds < 0) & long).any(axis=0) & (long.all(axis=0) | patchy)
         | (long.all(axis=0) & weak.any(axis=0) & brief & patchy)
+        | ((tip | pale & spoilt | borrowed).all(axis=0) & (tip | weak & borrowed).any(axis=0))
         | (strict & (odds.sum(axis=0) < 0))
         | np.array([_is_twin(draft, marker, spots.diameter) for marker in range(draft.markers)])
     )

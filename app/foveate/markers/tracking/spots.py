@@ -16,6 +16,7 @@ NONE = -1
 RESOLVED = 0.3  # diameters: the least distance at which two centres can be told apart
 VAGUE = 0.15  # diameters: the standard error of a spot that only says roughly where a marker is
 HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
+LASTING = 10  # frames, for which clutter seldom passes for a marker
 
 # A spot's row: x, y, the detector's log odds, the centre's standard error, its looks and the fit's residual.
 POINT, SCORE, SPREAD, LOOKS, RESIDUAL, COLUMNS = slice(0, 2), 2, 3, slice(4, 9), 9, 10
@@ -61,6 +62,14 @@ class Spots:
         ends = np.cumsum(counts).reshape(counts.shape)
         return cls(np.concatenate(rows, dtype=np.float32), np.c_[[0, ends[0, -1]], ends], diameter)
 
+    def with_more(self, rows: Array, counts: Array) -> tuple[Spots, Array]:
+        """The table with `rows` added, `counts` (2, frames) to a picture; and where the old spots now are."""
+        own = np.diff(self.first)
+        pictures = [np.repeat(np.arange(own.size), each.ravel()) for each in (own, counts)]
+        order = np.argsort(np.concatenate(pictures), kind="stable")
+        more = Spots.gather([np.vstack([self.rows, rows])[order]], own + counts, self.diameter)
+        return more, np.flatnonzero(order < len(self)).astype(np.int32)
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -104,6 +113,16 @@ class Spots:
                 long = lengths >= min(4, lengths.max())
                 usual[view] = np.median(values[view][long][surest(self.rows[view, SCORE][long])])
         return usual
+
+    def unexplained(self, picks: Array) -> Array:
+        """Which spots are not among `picks`, although they last and are about as convincing."""
+        used = np.zeros(len(self) + 1, bool)  # The last answers for the pick NONE.
+        used[picks] = True
+        left = ~used[:-1] & (self.chain_length >= min(LASTING, max(self.frames // 2, 3), self.frames))
+        for view in map(self.of_view, range(2)):
+            odds = self.rows[view, SCORE]
+            left[view] &= odds >= 0.7 * np.median(odds[used[view]])
+        return left
 
     @cached_property
     def vague(self) -> Array:

@@ -21,13 +21,14 @@ from foveate.markers.tracking.fill import fill_gaps
 from foveate.markers.tracking.finder import Finder, log_odds
 from foveate.markers.tracking.grow import grow_trails
 from foveate.markers.tracking.names import names_from_trial, numbered, same_tracks
+from foveate.markers.tracking.orphans import adopt_orphans
 from foveate.markers.tracking.rejoin import rejoin
 from foveate.markers.tracking.revisit import revisit
 from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.search import find_spots
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
 from foveate.markers.tracking.sift import sift
-from foveate.markers.tracking.spots import Spots
+from foveate.markers.tracking.spots import LASTING, NONE, Spots
 from foveate.markers.tracks import Source, Tracks
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
@@ -66,7 +67,7 @@ def track(
 
     spots = find_spots(finders, progress.part(0, 0.65))
     rig, notes = _calibrate(spots, clip, cameras, settings)
-    draft = _identify(spots, clip, rig, progress.part(0.65, 0.8))
+    draft, spots = _identify(spots, clip, finders, rig, progress.part(0.65, 0.8))
     revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.95))
     draft, remarks = _keep_markers(draft, spots, clip, finders[0].detector.threshold, settings)
     notes += remarks
@@ -120,11 +121,17 @@ def _keep_markers(
     if settings.markers:
         short = f"Only {draft.markers} of the {settings.markers} markers were found in both views."
         return draft, [short] if draft.markers < settings.markers else []
-    return draft, [
+    notes = [
         f"{view.name} also shows about {left} marker-like spot{'s' * (left > 1)} with no track."
         for view, left in zip(clip.views, untracked(draft, spots), strict=True)
         if left
     ]
+    if len(clip) < LASTING and (draft.picks == NONE).any():
+        notes.append(
+            "The clip is short and some markers are faint in it, so others may have no track. "
+            "Check their number, or track more frames."
+        )
+    return draft, notes
 
 
 def _no_markers(clip: Clip) -> InputError:
@@ -156,20 +163,21 @@ def _refine(draft: Draft, rig: Rig) -> tuple[Rig, str]:
     return replace(rig, cameras=refined.cameras), note
 
 
-def _identify(spots: Spots, clip: Clip, rig: Rig, progress: Progress) -> Draft:
-    views = (camera.to_ideal(spots.points[spots.of_view(view)]) for view, camera in enumerate(rig.cameras))
-    ideal = np.concatenate(list(views), dtype=np.float32)
-    trails, contested = grow_trails(spots, ideal, rig, progress.part(0, 0.8))
+def _identify(
+    spots: Spots, clip: Clip, finders: Sequence[Finder], rig: Rig, progress: Progress
+) -> tuple[Draft, Spots]:
+    trails, contested = grow_trails(spots, rig, progress.part(0, 0.7))
     if not trails:
         raise _no_markers(clip)
-    draft = rejoin(trails, spots, ideal, rig, progress.part(0.8, 1))
+    trails, contested, spots = adopt_orphans(trails, contested, spots, finders, rig, progress.part(0.7, 0.8))
+    draft = rejoin(trails, spots, rig.ideal_spots(spots), rig, progress.part(0.8, 1))
     draft.worries += [*pairing_worries(draft, spots, contested), *double_worries(draft, spots)]
     if (left := min(untracked(draft, spots))) > 2 * (draft.source > 0).all(axis=2).sum() / len(clip) + 1:
         raise InputError(
             f"{clip.name}: the calibration does not fit these videos. Each shows {left} or more markers "
             "that have no partner in the other. Are they of one trial, and in step?"
         )
-    return draft
+    return draft, spots
 
 
 def _continue(

@@ -16,7 +16,8 @@ from foveate.markers.tracking.spots import HEAVY, NONE, Spots
 LIKELY_MERGED, UNLIKELY_MERGED = -0.7, -3.5  # log priors
 FIRST_PAIR = 14.0  # about what a well-fitting pair of spots adds to a score
 WORST_MISFIT = 9.0
-SHARING_COSTS = 8.0  # about what a spot adds to a score: one that is shared must not count twice
+# A spot adds about 8 to a score, which must not count twice unless the spot is as dark as two markers.
+SHARING_COSTS, DOUBLE = (8.0, 3.2), 1.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,10 @@ class Trail:
         """(frames, 2): where it has a spot to itself."""
         return (self.picks != NONE) & ~self.merged
 
-    @property
-    def worth(self) -> float:
-        return float(self.gains.sum() - SHARING_COSTS * self.merged.sum())
+    def worth(self, weight: Array) -> float:
+        """Its log odds. Sharing a spot costs less the more of a second marker's `weight` the spot has."""
+        costs = np.interp(weight[self.picks[self.merged]], (HEAVY, DOUBLE), SHARING_COSTS)
+        return float(self.gains.sum() - costs.sum())
 
 
 def firmest(picks: Array, merged: Array) -> Array:
