@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from foveate.errors import InputError
+from foveate.markers.deformation.fitting import gaps
 from foveate.markers.deformation.growth import Phase, match_visits, measure_growth, visit
 from foveate.markers.deformation.matching import match_markers
 from foveate.simulate.heart import Heart
@@ -22,6 +23,12 @@ def test_growth_is_found_although_names_pose_and_phase_differ_and_markers_are_lo
         assert [growth.lengthening(name).value for name in growth.strains] == pytest.approx(
             [0.1] * len(growth.strains), abs=0.01
         )
+
+
+def test_frames_of_the_same_shape_steady_the_visit(analysed):
+    heart = Heart(5, 34)
+    shape = visit(analysed(heart.points3d, 0.03)).shape
+    assert (gaps(shape, shape) - gaps(heart.rest, heart.rest)).std() < 0.025  # One frame gives 0.04.
 
 
 def test_uneven_growth_is_matched_and_shows_in_the_regions_that_grew(analysed):

@@ -9,7 +9,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.deformation.analysis import Deformation, region_groups
-from foveate.markers.deformation.fitting import mean_shape, rigid_motion
+from foveate.markers.deformation.fitting import mean_and_deviation, mean_shape, rigid_motion
 from foveate.markers.deformation.matching import Matching, match_markers
 from foveate.markers.deformation.regions import describe_region
 from foveate.markers.deformation.settings import Recording
@@ -17,6 +17,7 @@ from foveate.markers.deformation.strain import Measured, Strain, fit_strain
 from foveate.progress import SILENT, Progress
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+ALIKE = 1.5  # the most misfit of a frame at the same phase, over the variance that noise gives
 
 
 class Phase(StrEnum):
@@ -65,7 +66,19 @@ def visit(deformation: Deformation, phase: Phase = Phase.END_DIASTOLE) -> Visit:
         size = deformation.whole.size().value
         frames = [int(np.nanargmax(size if is_full else -size))]
         moment = f"frame {frames[0]}, the {'largest' if is_full else 'smallest'} (it has no whole beat)"
-    return Visit(deformation, mean_shape(points[frames], deformation.shape), moment)
+    return Visit(deformation, _shape_at(deformation, frames), moment)
+
+
+def _shape_at(deformation: Deformation, frames: list[int]) -> Array:
+    """The mean shape in `frames`, and in all others that differ from it by no more than noise."""
+    points = deformation.points
+    shape = mean_shape(points[frames], deformation.shape)
+    turn, shift = rigid_motion(points, shape)
+    squares = ((points @ turn + shift - shape) ** 2).mean(-1)
+    is_full = np.isfinite(squares).sum(1) >= max(4, 0.75 * np.isfinite(shape[:, 0]).sum())
+    expected = deformation.noise**2 * (1 + 1 / len(frames))
+    alike = np.flatnonzero(is_full & (mean_and_deviation(squares.T)[0] < ALIKE * expected))
+    return mean_shape(points[np.union1d(frames, alike)], deformation.shape)
 
 
 def match_visits(before: Visit, after: Visit, progress: Progress = SILENT) -> Matching:
