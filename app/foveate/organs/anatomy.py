@@ -58,6 +58,11 @@ class Anatomy:
     shapes: list[Shape]
     overlapping: bool  # organs may share voxels
 
+    @property
+    def any_way_up(self) -> bool:
+        """Thick slices are often oblique, and then have no fixed way up. Paired organs need one."""
+        return self.slicing.thick and all(shape.twin == index for index, shape in enumerate(self.shapes))
+
     def see(self, scan: Scan, lattice: Lattice, box: Box, within: Box = contrast.EVERYWHERE) -> Array:
         """A box of the scan, normalised by the part of it that is `within`."""
         values = lattice.take(scan.voxels.__getitem__, box)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.nets.layers import Layer
+from foveate.nets.layers import Layer, sigmoid
 from foveate.nets.training import Batch
 from foveate.organs import patches, sampling, unet
 from foveate.organs.anatomy import FOVEA_MARGIN, Anatomy, Labelled, centroid_of
@@ -21,6 +21,7 @@ ASTRAY_SHARE = 0.12  # of the patches lie anywhere round the organ, to learn wha
 BEYOND = 0.7  # of the organ's reach: how far round it that is
 MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
 STEADYING_MM = 2.5  # A few outlines do not teach a network to agree with itself from slice to slice.
+UNLIKELY = -3.0  # a logit
 LARGEST_3D_FOVEA = 200_000
 PICTURE_SIDE = 64
 
@@ -47,7 +48,14 @@ class Finder:
             from scipy import ndimage
 
             logits = ndimage.gaussian_filter1d(logits, STEADYING_MM / spacing[0], axis=0, mode="nearest")
-        return logits
+        return logits - _best_cut(logits)
+
+
+def _best_cut(logits: Array) -> np.float32:
+    """The logit at which to cut for the best Dice: that of half the Dice that can be expected."""
+    chances = sigmoid(logits[logits > UNLIKELY])
+    half = chances @ chances / chances.sum() / 2 if (chances > 0.5).any() else 0.5
+    return np.float32(np.log(half / (1 - half)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +124,7 @@ class Teacher:
             size,
             shape.spacing,
             patches.TURN * (1 + self.anatomy.slicing.thick),
+            self.anatomy.any_way_up,
             mirrored,
             rng,
         )

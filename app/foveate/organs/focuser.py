@@ -124,7 +124,14 @@ class Teacher:
         half = np.minimum(self.size, shape) / 2 - 0.5
         middle = np.clip(middle, half, shape - 1 - half)
         cut = patches.random_cut(
-            lesson, middle, self.size, self.anatomy.coarse_spacing, self.turn, False, rng
+            lesson,
+            middle,
+            self.size,
+            self.anatomy.coarse_spacing,
+            self.turn,
+            self.anatomy.any_way_up,
+            False,
+            rng,
         )
         values = patches.varied(cut.sample(lesson.values, 1), self.anatomy.hounsfield, rng)
         return sampling.channels(values, NO_RAMPS), *cut.truth(lesson)

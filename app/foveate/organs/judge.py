@@ -15,7 +15,7 @@ from foveate.organs.views import nearness
 
 STRANGE, STRANGEST = 2.5, 4.0  # standard deviations of the grey values
 WORST_MATCH = 0.6  # of the surroundings, against the worst training scan
-SMALLEST, LARGEST = 0.5, 1.7  # volumes, against the least and the most in training
+TINY, SMALLEST, LARGEST, HUGE = 0.25, 0.5, 1.7, 2.4  # volumes, against the least and the most in training
 WIDEST, WIDEST_SLACK_MM = 1.15, 15.0  # widths, against the most in training
 CONCORD = 0.9  # the agreement of the focuser and the finder that outweighs one sign
 A_TRACE = 0.02  # of the least volume; anything smaller is no organ
@@ -69,7 +69,7 @@ def judge(look: Look | None, glance: Block, district: District, organ: int) -> V
         "the network is unsure of it": sigmoid(look.logits[look.inside]).mean() < LEAST_SURE,
     }
     doubt = "; ".join(reason for reason, holds in (signs | lesser).items() if holds)
-    is_absurd = look.volume > LARGEST**2 * most or (look.volume < SMALLEST**2 * least and not look.is_cut)
+    is_absurd = look.volume > HUGE * most or (look.volume < TINY * least and not look.is_cut)
     # Patients differ, so one sign alone proves little, and nothing where both networks see the same organ.
     count = sum(map(bool, signs.values()))
     is_excused = count == 1 and not is_disputed and (look.agreement or 0) > CONCORD

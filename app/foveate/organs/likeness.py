@@ -16,7 +16,7 @@ from foveate.organs.lattice import Block, Lattice
 LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the boundary to the core
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
 ENOUGH_SCANS = 7  # With fewer, the floors rise.
-DISCORD_FLOOR, DISCORD_GROWTH = 0.05, 4  # Unseen scans disagree more than learnt ones.
+DISCORD_FLOOR, DISCORD_GROWTH = 0.05, 4  # The few held-out scans are seldom the hardest.
 SURROUNDINGS_MM, SURROUNDINGS_SIDE = 30.0, 14
 LOOSEST_LAYOUT = 0.35  # Where the training scans agree less than this, the layout proves nothing.
 SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than this.
@@ -87,10 +87,10 @@ def _mean(samples: Array) -> Array:
     return np.ma.masked_invalid(samples).mean(0).filled(np.nan)
 
 
-def least_agreement(learnt: Sequence[float], scans: int) -> float:
-    """What to expect of an unseen scan, from the agreements in some of the training's `scans`."""
+def least_agreement(held_out: Sequence[float], scans: int) -> float:
+    """What to expect of an unseen scan, from the agreements on what a training on `scans` held out."""
     floor = DISCORD_FLOOR * max(1, ENOUGH_SCANS / scans)
-    return float(1 - floor - DISCORD_GROWTH * (1 - np.median(learnt))) if len(learnt) else 0.0
+    return float(1 - floor - DISCORD_GROWTH * (1 - np.median(held_out))) if len(held_out) else 0.0
 
 
 def learn_likeness(cases: Sequence[Labelled], anatomy: Anatomy) -> list[Likeness]:

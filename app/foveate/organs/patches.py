@@ -14,6 +14,7 @@ from foveate.organs.mask import Box, Organ
 
 PATCH_VOXELS = 20_000  # in one shard of a step
 UNTURNED_SHARE = 0.2  # These patches are not blurred by resampling, like a scan being segmented.
+SPUN_SHARE = 0.5  # of the turned patches lie at any angle, where slices have no fixed way up
 GUESSED_SHARE = 0.4  # of the patches of one slice may lie between outlined slices
 TURN, TILT, ZOOM, STRETCH = 0.2, 0.1, 0.09, 0.08  # standard deviations, in radians and log scale
 CT_GAIN, CT_SHIFT = 0.1, 0.15  # likewise; a shift of 0.1 is 10 HU in soft tissue
@@ -85,6 +86,7 @@ def random_cut(
     size: Array,
     spacing: Array,
     turn: float,
+    any_way_up: bool,
     mirrored: bool,
     rng: np.random.Generator,
 ) -> Cut:
@@ -93,6 +95,8 @@ def random_cut(
     is_turned = rng.random() > UNTURNED_SHARE
     if is_turned:
         yaw, pitch, roll = rng.normal(0, (turn, TILT, TILT)) * (1, not is_flat, not is_flat)
+        if any_way_up and rng.random() < SPUN_SHARE:
+            yaw = rng.uniform(-np.pi, np.pi)
         scale = np.exp(rng.normal(0, ZOOM) + rng.normal(0, STRETCH, 3)) * spacing
         steps = _rotation(yaw, 1, 2) @ _rotation(pitch, 0, 1) @ _rotation(roll, 0, 2) * scale
         steps /= lesson.spacing[:, None]

@@ -25,7 +25,7 @@ from foveate.organs.views import find_views
 from foveate.progress import SILENT, Progress
 
 HELD_OUT_UNTIL = 0.75  # of the steps. Then the held-out labels are scored, and join the rest.
-GALLERY, AGREEMENT_SCANS = 12, 3
+GALLERY = 12
 
 
 def train(
@@ -104,7 +104,7 @@ def _learn(
         done = step
         show(step, loss)
         if step == round(HELD_OUT_UNTIL * steps):
-            dice = _dice(district, split.held_out)
+            dice = _examine(district, split.held_out, len(cases))
             unseen.clear()
             courses[:] = plan.courses(cases)
 
@@ -114,8 +114,7 @@ def _learn(
     train_together(
         list(map(following, range(len(courses)))), settings.seed, progress.part(0.02, 1), after_step
     )
-    dice = _dice(district, split.held_out) if dice is None else dice
-    _learn_agreements(district, cases)
+    dice = _examine(district, split.held_out, len(cases)) if dice is None else dice
     return replace(district, card=replace(card, steps=done + (old.card.steps if old else 0), dice=dice))
 
 
@@ -171,21 +170,18 @@ def _snapshots(
     return snapshot
 
 
-def _learn_agreements(district: District, cases: list[Labelled]) -> None:
-    whole = {shape.name: index for index, shape in enumerate(district.anatomy.shapes) if not shape.sparse}
-    scans = [scan for scan, _ in cases[:AGREEMENT_SCANS] if whole]
-    looks = [segment(scan, OrganModel([district]), district.name).trace.looks for scan in scans]
-    for name, index in whole.items():
-        seen = [value for own in looks if name in own and (value := own[name].agreement) is not None]
-        newest = district.likenesses[index][0]
-        district.likenesses[index][0] = replace(newest, least_agreement=least_agreement(seen, len(cases)))
-
-
-def _dice(district: District, cases: list[Labelled]) -> dict[str, float]:
-    scores: dict[str, list[float]] = {}
-    for scan, organs in cases:
-        found = segment(scan, OrganModel([district]), district.name).organs
-        for organ, truth in zip(found, organs, strict=True):
-            if truth:
-                scores.setdefault(organ.name, []).append(mask_dice(organ.mask, truth.mask, truth.known))
-    return {name: round(float(np.mean(values)), 4) for name, values in scores.items()}
+def _examine(district: District, held_out: list[Labelled], scans: int) -> dict[str, float]:
+    """Each organ's Dice on the held-out labels. The district also learns how far its networks agree there."""
+    runs = [(segment(scan, OrganModel([district]), district.name), organs) for scan, organs in held_out]
+    dice = {}
+    for index, (shape, likenesses) in enumerate(
+        zip(district.anatomy.shapes, district.likenesses, strict=True)
+    ):
+        pairs = [(run.organs[index].mask, truth) for run, organs in runs if (truth := organs[index])]
+        if pairs:
+            scores = [mask_dice(found, truth.mask, truth.known) for found, truth in pairs]
+            dice[shape.name] = round(float(np.mean(scores)), 4)
+        looks = filter(None, (run.trace.looks.get(shape.name) for run, _ in runs if not shape.sparse))
+        agreements = [look.agreement for look in looks if look.agreement is not None]
+        likenesses[0] = replace(likenesses[0], least_agreement=least_agreement(agreements, scans))
+    return dice
