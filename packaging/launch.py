@@ -74,6 +74,9 @@ def set_up(extras: str) -> None:
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", str(PINS)]
     subprocess.run([*install, "--editable", f".{extras}"], cwd=ROOT, check=True)
+    subprocess.run(
+        [PYTHON, "-m", "compileall", "-q", "app"], cwd=ROOT, check=True
+    )  # pip leaves it uncompiled.
     stamp.write_bytes(wanted)
 
 

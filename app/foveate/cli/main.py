@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns bad input into one line and status 2."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -10,6 +12,7 @@ import typer
 from foveate.cli import commands
 from foveate.errors import Cancelled, InputError
 
+YOUNG_OBJECTS = 500_000
 NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
@@ -34,6 +37,9 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = ["window", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Modules are never garbage. Looking through them as they load, and again at the end, is slow.
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="foveate")
     except InputError as error:

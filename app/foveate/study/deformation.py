@@ -32,9 +32,9 @@ def read_recording(
 ) -> tuple[Recording, DeformationSettings]:
     """From 3D points or a study. `rate` corrects the file's, and `unit` names one that it does not state."""
     if path.suffix.lower() == ENDING:
-        from foveate.study.saving import load_study
+        from foveate.study.saving import Answers, load_study
 
-        part = load_study(path, progress=progress).markers
+        part = load_study(path, Answers(without_missing=True), progress).markers
         if part is None:
             raise InputError(f"{path}: holds no markers")
         for video in part.videos:

@@ -45,9 +45,9 @@ def export(
     from foveate.study.study import ENDING
 
     if source.suffix.lower() == ENDING:
-        from foveate.study.saving import load_study
+        from foveate.study.saving import Answers, load_study
 
-        study = load_study(source)
+        study = load_study(source, Answers(without_missing=True))
         if (part := study.markers) is None:
             raise InputError(f"{source}: holds no marker tracks")
         chosen = POINT_FORMATS[kind] if kind else format_for(out, is_3d=True)
