@@ -21,10 +21,12 @@ from foveate.markers.tracking.spots import COLUMNS, LOOKS, NONE, POINT, SCORE, S
 from foveate.markers.tracking.trail import Trail
 from foveate.progress import Progress
 
-FAINTEST = 0.04  # of the detector's threshold
+FAINTEST, FAINT = 0.04, 0.12  # of the detector's threshold: one glimpse, and a partner's usual one
+THROUGHOUT = 0.75  # of the frames
+FOLLOWS = 0.6  # how far a partner may stray from the line, against a spot that stands still
 PROBED = 4  # frames of a chain, of which half must show a glimpse before the others are read
 # In marker diameters:
-ON_LINE, APART = 0.3, 0.4
+ON_LINE, STEADY, APART = 0.3, 0.12, 0.4
 
 
 def _glimpses(finder: Finder, frame: Array, lines: Array, known: Array, rig: Rig, view: int) -> Array:
@@ -69,6 +71,22 @@ def _rows(finder: Finder, found: Array) -> Array:
     return rows
 
 
+def _is_borne_out(trail: Trail, spots: Spots, orphans: Array, rig: Rig, threshold: float) -> bool:
+    """Some wire crosses nearly any line. A true partner is there throughout, and moves with the line."""
+    view = 1 - int(np.isin(trail.picks, orphans).sum(axis=0).argmax())
+    pairs = trail.picks[trail.alone.all(axis=1)]  # A shared spot lies off the line.
+    if len(pairs) < 3:
+        return False
+    ideal = rig.to_ideal(spots.points[pairs])
+    wavering = rig.off_line(ideal[:, 0], ideal[:, 1]).std()
+    ideal[:, view] = ideal[:, view].mean(axis=0)
+    return bool(
+        (trail.picks != NONE).all(axis=1).mean() >= THROUGHOUT
+        and np.median(spots.rows[pairs[:, view], SCORE]) > log_odds(np.array(FAINT * threshold))
+        and wavering < min(STEADY * spots.diameter, FOLLOWS * rig.off_line(ideal[:, 0], ideal[:, 1]).std())
+    )
+
+
 def adopt_orphans(
     trails: list[Trail],
     contested: list[Array],
@@ -91,5 +109,7 @@ def adopt_orphans(
         return trails, contested, spots
     more, moved = spots.with_more(np.concatenate(rows), counts)
     trails = [replace(t, picks=np.where(t.picks == NONE, NONE, moved[t.picks])) for t in trails]
-    trails += grow_more(trails, more, moved[is_orphan], rig, progress.part(2 / 3, 1))
+    seeds, threshold = moved[is_orphan], finders[0].detector.threshold
+    grown = grow_more(trails, more, seeds, rig, progress.part(2 / 3, 1))
+    trails += [trail for trail in grown if _is_borne_out(trail, more, seeds, rig, threshold)]
     return trails, [moved[run] for run in contested], more
