@@ -123,6 +123,8 @@ def analyse(
     points = low_pass(recording, settings.cutoff, progress.part(0, 0.3))
     shape, remarks = reference_shape(points, reference, recording.names)
     notes += remarks
+    if np.isfinite(points[..., 0]).any(1).sum() == 1:
+        notes.append("Only one frame has markers, so every strain is zero.")
     if recording.doubtful:
         notes.append(f"These results rest on tracks that are in doubt: {', '.join(recording.doubtful)}.")
     known = np.flatnonzero(np.isfinite(shape[:, 0]))
@@ -136,7 +138,8 @@ def analyse(
     ventricle = _choose_ventricle(recording, settings, shape, _far_shape(points, plain, beats))
     if ventricle is None:
         notes.append(
-            "The markers surround no chamber. Set a long axis to get strains about it, thickening and torsion."
+            "The markers surround no chamber. "
+            "Set a long axis to get strains about it, thickening and torsion."
         )
 
     groups = region_groups(recording, settings, shape, ventricle)

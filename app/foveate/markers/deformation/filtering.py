@@ -21,7 +21,7 @@ def low_pass(recording: Recording, cutoff: float | None, progress: Progress = SI
     if cutoff is None:
         return recording.points
     if not rate:
-        raise recording.error("states no frame rate, which a cutoff needs; set it")
+        raise recording.error("states no frame rate, which a cutoff needs; set it (--rate)")
     if not LOWEST_CUTOFF * rate <= cutoff < rate / 2:
         raise recording.error(
             f"at {rate:g} frames a second the cutoff must be from {LOWEST_CUTOFF * rate:g} Hz"

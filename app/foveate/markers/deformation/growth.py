@@ -58,7 +58,7 @@ class Growth:
 
 def visit(deformation: Deformation, phase: Phase = Phase.END_DIASTOLE) -> Visit:
     """The mean over the beats or, with no whole beat, the frame of the largest or smallest size."""
-    points, beats, is_full = deformation.points, deformation.beats, phase is Phase.END_DIASTOLE
+    beats, is_full = deformation.beats, phase is Phase.END_DIASTOLE
     if beats:
         frames = [beat.start if is_full else beat.end_systole for beat in beats]
         moment = f"{phase}, the mean of {len(beats)} beat{'s' * (len(beats) > 1)}"
@@ -98,6 +98,11 @@ def measure_growth(before: Visit, after: Visit, pairs: Array | Sequence[tuple[in
     if len(pairs) < 3:
         raise after.recording.error("growth needs at least three matched markers")
     factor, notes = _unit_factor(before.recording, after.recording)
+    notes += [
+        f"{side.recording.source} is taken at {side.moment}, which may be another phase."
+        for side in (before, after)
+        if not side.deformation.beats
+    ]
     later = np.full_like(before.shape, np.nan)
     later[pairs[:, 0]] = factor * after.shape[pairs[:, 1]]
     shape = before.shape + 0 * later

@@ -80,7 +80,7 @@ def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricl
         if (design := _bent_design(points, middle, ventricle, size)) is not None:
             return Region(name, markers, Kind.WALL, middle, wall, size, design, wall[None])
     if dimensions > 1:
-        # Markers at unlike depths would pass thickening off as stretch along the wall, so depth is a term too.
+        # Depth is a term too, or markers at unlike depths would pass thickening off as stretch.
         sheet = region(Kind.SURFACE, wall, wall[None])
         if _spans_wall(sheet.design):
             return replace(sheet, centre=middle, basis=wall[:2], loose=1)

@@ -115,7 +115,7 @@ class Lessons:
 def _harvest(
     picture: Picture, box: Box | None, frames: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, float]:
-    """One frame's strongest spots, their strengths, plain backgrounds, and a floor that keeps search quick."""
+    """One frame's strongest spots, their strengths, plain backgrounds, and a floor for quick search."""
     looks = picture.appearance
     found = picture.candidates(0.03 * looks.depth, box)
     found = found[np.argsort(-found[:, 2])]

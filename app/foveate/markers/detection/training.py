@@ -70,8 +70,8 @@ def check_reuse(
         is_off = np.maximum(ratios, 1 / ratios) > (SIZE_SLACK, SIZE_SLACK, DEPTH_SLACK)
         if seen.count and (seen.bright != learnt.bright or is_off.any()):
             raise InputError(
-                f"{videos[view].name}: has {seen.kind} with contrast {seen.depth:.2f}, but the saved detector "
-                f"learnt {learnt.kind} with contrast {learnt.depth:.2f}; train a new one"
+                f"{videos[view].name}: has {seen.kind} with contrast {seen.depth:.2f}, but the saved "
+                f"detector learnt {learnt.kind} with contrast {learnt.depth:.2f}; train a new one"
             )
 
 
