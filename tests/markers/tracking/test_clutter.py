@@ -1,5 +1,6 @@
 import numpy as np
 
+from foveate.markers.tracking.settings import TrackSettings
 from foveate.markers.tracking.track import track
 from foveate.simulate.heart import Heart
 from tests.markers.scenes import film, score
@@ -10,8 +11,13 @@ def tracked(heart):
 
 
 def test_a_marker_that_never_leaves_a_wire_in_one_view_is_found_from_the_other():
-    result = tracked(Heart(43))
-    assert result.found > 0.98 and result[1:3] == (0, 0)
+    assert tracked(Heart(43))[:3] == (1, 0, 0)
+
+
+def test_a_marker_out_of_one_cameras_sight_is_not_paired_with_a_wire():
+    heart = Heart(201)
+    tracks = track(heart.videos, heart.cameras, TrackSettings(regions=((0, 0, 205, 288), None))).tracks
+    assert score(heart.points2d, tracks).wrong == 0
 
 
 def test_the_tip_of_a_catheter_makes_no_track():

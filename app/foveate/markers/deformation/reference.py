@@ -37,7 +37,7 @@ def reference_shape(points: Array, frame: int, names: list[str]) -> tuple[Array,
     shape, seen = points[frame].copy(), np.isfinite(points[..., 0])
     known, borrowed, absent = seen[frame], [], []
     is_comparable = seen[:, known].sum(1) >= max(4, 0.75 * known.sum())
-    for marker in np.flatnonzero(~known):
+    for marker in np.flatnonzero(~known).tolist():
         frames = np.flatnonzero(seen[:, marker] & is_comparable)
         frames = frames[np.argsort(abs(frames - frame))[:MOST_SEARCHED]]
         turn, shift = rigid_motion(points[frames], points[frame])

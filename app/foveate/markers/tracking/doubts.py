@@ -63,7 +63,7 @@ def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Itera
         flags, present = doubtful[draft.picks[:, marker]], draft.picks[:, marker] != NONE
         # A wrong pairing lasts through the overlaps, in which it cannot be tested.
         flags = present if 2 * flags.any(axis=1).sum() > present.any(axis=1).sum() else flags
-        for run in _episodes(flags.any(axis=1)):
+        for run in _episodes(flags[:, 0] | flags[:, 1]):
             yield Worry(marker, run, reason)
 
 

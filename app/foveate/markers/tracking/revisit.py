@@ -19,8 +19,9 @@ from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.fill import estimate_gaps
 from foveate.markers.tracking.finder import Finder
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.spots import LOOKS, NONE, RESOLVED, Spots, mass_of
+from foveate.markers.tracking.spots import LOOKS, NONE, RESIDUAL, RESOLVED, Spots, mass_of
 from foveate.markers.tracks import Source
+from foveate.markers.wire_fit import fit_on_wire
 from foveate.progress import Progress
 from foveate.threads import in_parallel
 
@@ -30,6 +31,8 @@ TOUCHING = 1.4
 PRECISE = 0.07  # the standard error of a centre that counts as seen
 NEAR_ESTIMATE = 0.25  # beyond twice the estimate's own error
 SIGNIFICANCE = 3.5
+WIRE_MISFIT = 1.25  # of the residual that is murky: no wire is just a ridge
+LIKE_DEPTH = 0.35  # the share by which a marker on a wire may be deeper or paler than usual
 
 
 def _usual_looks(draft: Draft, spots: Spots, view: int) -> Array:
@@ -84,6 +87,29 @@ def _refit(finder: Finder, frame: Array, starts: Array, errors: Array, looks: Ar
     return np.where(clear[:, None], fit.points, np.nan)
 
 
+def _spoilt(draft: Draft, spots: Spots, finders: Sequence[Finder]) -> Array:
+    """The points whose spot was fitted badly or not at all."""
+    murky = spots.rows[draft.picks, RESIDUAL] > np.array([finder.murky for finder in finders])
+    return (murky | spots.vague[draft.picks]) & (draft.picks != NONE)
+
+
+def _on_wire(finder: Finder, frame: Array, starts: Array, index: int) -> Array | None:
+    """The centre of one of the markers at `starts`, if it and a wire explain the pixels there."""
+    others, diameter = np.delete(starts, index, axis=0), finder.diameter
+    gaps = np.linalg.norm(others - starts[index], axis=1)
+    if finder.looks is None or (gaps < 0.8 * diameter).any():
+        return None
+    near = others[gaps < 2 * diameter]
+    fit = fit_on_wire(frame, starts[index], finder.looks, finder.detector.appearance.bright, near)
+    if (
+        fit is None
+        or fit.residual > WIRE_MISFIT * finder.murky
+        or abs(fit.depth / finder.looks[0] - 1) > LIKE_DEPTH
+    ):
+        return None
+    return fit.point if np.linalg.norm(fit.point - starts[index]) < WORTH_A_LOOK * diameter else None
+
+
 def revisit(
     draft: Draft, spots: Spots, clip: Clip, finders: Sequence[Finder], rig: Rig, progress: Progress
 ) -> None:
@@ -97,16 +123,22 @@ def revisit(
             starts[at], errors[at] = estimate.pixels[near, index], estimate.error[near] + 1e-3
     errors[_beside_clutter(draft, spots)] = NEAR_ESTIMATE * spots.diameter / 2
     centres = np.full_like(starts, np.nan)
-    done, total, looking = count(), errors.any(axis=1).sum(), progress.part(0.4, 1)
+    spoilt = _spoilt(draft, spots, finders)
+    wanted = np.asarray((spoilt | (errors > 0)).any(axis=1))
+    done, total, looking = count(), wanted.sum(), progress.part(0.4, 1)
 
     def look(view: int) -> None:
         looks = _usual_looks(draft, spots, view)
-        for t, frame in clip.views[view].some_frames(np.flatnonzero(errors[..., view].any(axis=1))):
+        for t, frame in clip.views[view].some_frames(np.flatnonzero(wanted[:, view])):
             looking.update(next(done) / total, "Separating overlapping markers")
             here = np.flatnonzero(np.isfinite(starts[t, :, view, 0]))
             centres[t, here, view] = _refit(
                 finders[view], frame, starts[t, here, view], errors[t, here, view], looks[here]
             )
+            failed = (errors[t, here, view] > 0) & np.isnan(centres[t, here, view, 0])
+            for index in np.flatnonzero(failed | spoilt[t, here, view]).tolist():
+                if (centre := _on_wire(finders[view], frame, starts[t, here, view], index)) is not None:
+                    centres[t, here[index], view] = centre
 
     in_parallel(look, range(2))
     _adopt(draft, centres, starts, rig, spots.diameter)

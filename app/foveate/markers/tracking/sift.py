@@ -12,6 +12,7 @@ from foveate.markers.tracking.spots import LOOKS, NONE, RESIDUAL, SCORE, Spots, 
 # Against the usual track:
 ROUND, LONGEST, WIDEST, FAINTEST = 1.15, 1.7, 1.5, 0.5
 PALE, MISFIT, TYPICAL = 0.75, 1.3, 0.1
+PALE_STREAK, STREAK = 1.5, 2.5
 UNCONVINCING = 0.5  # of its log odds above the threshold
 BRIEF = 0.5  # of its frames
 PATCHY = 0.7  # of the frames that a track spans
@@ -76,6 +77,10 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
     typical = ~borrowed & ~long & (np.abs(np.log(relative(width))) < TYPICAL)
     typical &= np.abs(np.log(relative(depth))) < -np.log(PALE)
     flickers = brief & patchy & ~(typical.any(axis=0) & ~tip.any(axis=0))
+    # A marker out of one camera's sight may be paired with a streak there. Overlaps are darker, or less long.
+    streak = (relative(odds) < UNCONVINCING / 2) & (
+        relative(length) > np.where(relative(depth) < 1, PALE_STREAK, STREAK)
+    )
     # Overlaps make a true marker weak or misshapen in one view, so no single sign condemns it.
     rejected = (
         (misshapen.all(axis=0) & weak.any(axis=0))
@@ -84,6 +89,7 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
         | ((odds < 0) & long).any(axis=0) & (long.all(axis=0) | patchy)
         | (long.all(axis=0) & weak.any(axis=0) & brief & patchy)
         | ((tip | pale & spoilt | borrowed).all(axis=0) & (tip | weak & borrowed).any(axis=0))
+        | (streak & ~borrowed).any(axis=0)
         | (strict & (odds.sum(axis=0) < 0))
         | np.array([_is_twin(draft, marker, spots.diameter) for marker in range(draft.markers)])
     )
