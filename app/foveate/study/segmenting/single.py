@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+
+import numpy as np
 
 from foveate.errors import InputError
 from foveate.formats.file_names import file_names
@@ -50,7 +54,9 @@ def segment_file(
     """Writes NAME_label, NAME_ORGAN surfaces and NAME_sections.csv into `out`, once all are computed."""
     if holds_labels(path):
         raise InputError(f"{path}: holds labels, not a scan")
-    scan = read_scan(path, options.volume, options.spacing, progress.part(0, 0.3))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(_load_libraries)
+        scan = read_scan(path, options.volume, options.spacing, progress.part(0, 0.3))
     references = read_labels(reference, scan, progress.part(0.3, 0.35)) if reference else []
     try:
         run = segment(scan, model, options.district, progress=progress.part(0.35, 0.7))
@@ -77,6 +83,14 @@ def segment_file(
     if not scan.is_oriented:
         notes.append(f"{path}: does not say which way the patient lies; left and right are assumed")
     return Segmented(scan, run, references, rows, notes)
+
+
+def _load_libraries() -> None:
+    """The first call of any compiled loop loads much of numba. That can be done while the scan is read."""
+    from foveate.organs import sampling
+
+    sampling.channels(np.zeros((3, 1, 1), np.float32), np.zeros((0, 4)))
+    import_module("scipy.ndimage")
 
 
 def write_organs(
