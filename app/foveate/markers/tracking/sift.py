@@ -11,8 +11,7 @@ from foveate.markers.tracking.spots import LOOKS, NONE, RESIDUAL, SCORE, Spots, 
 
 # Against the usual track:
 ROUND, LONGEST, WIDEST, FAINTEST = 1.15, 1.7, 1.5, 0.5
-PALE, MISFIT, TYPICAL = 0.75, 1.3, 0.1
-PALE_STREAK, STREAK = 1.5, 2.5
+PALE, MISFIT, STREAK, TYPICAL = 0.75, 1.3, 1.5, 0.1
 UNCONVINCING = 0.5  # of its log odds above the threshold
 BRIEF = 0.5  # of its frames
 PATCHY = 0.7  # of the frames that a track spans
@@ -77,10 +76,8 @@ def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int 
     typical = ~borrowed & ~long & (np.abs(np.log(relative(width))) < TYPICAL)
     typical &= np.abs(np.log(relative(depth))) < -np.log(PALE)
     flickers = brief & patchy & ~(typical.any(axis=0) & ~tip.any(axis=0))
-    # A marker out of one camera's sight may be paired with a streak there. Overlaps are darker, or less long.
-    streak = (relative(odds) < UNCONVINCING / 2) & (
-        relative(length) > np.where(relative(depth) < 1, PALE_STREAK, STREAK)
-    )
+    # A marker out of one camera's sight may be paired with a streak there. One on a wire is darker.
+    streak = (relative(odds) < UNCONVINCING / 2) & (relative(length) > STREAK) & (relative(depth) < 1)
     # Overlaps make a true marker weak or misshapen in one view, so no single sign condemns it.
     rejected = (
         (misshapen.all(axis=0) & weak.any(axis=0))
