@@ -7,6 +7,7 @@ from foveate.organs.mask import Box, bounding_box
 from foveate.organs.scan import Scan
 
 AIR_HU = -1000
+CT_SCALE = 0.6
 BODY_LEVEL = -1.1  # after `normalised`: brighter than air and lung
 EVERYWHERE = (slice(None),) * 3
 
@@ -24,7 +25,7 @@ def normalised(values: Array, hounsfield: bool, by_slice: bool, within: Box = EV
     Thick MR slices are acquired one at a time and often scaled so, hence `by_slice`.
     """
     if hounsfield:
-        return 0.6 * np.arcsinh(np.maximum(values, AIR_HU) / 60)
+        return CT_SCALE * np.arcsinh(np.maximum(values, AIR_HU) / 60)
     sample = values[:, within[1], within[2]] if by_slice else values[within][::2, ::2, ::2]
     over = (1, 2) if by_slice else None
     bright = sample > sample.mean(over, keepdims=True)

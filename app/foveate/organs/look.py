@@ -65,11 +65,14 @@ class Look:
 
     @cached_property
     def on_scan(self) -> tuple[Box, Array]:
-        """The logits on the scan's own grid, in a box round all that is not faint."""
+        """The probabilities on the scan's own grid, in a box round all that is not faint.
+
+        Logits would interpolate to a thinner organ, since the background's are the stronger.
+        """
         start, stop = box_ends(bounding_box(self.logits > FAINT))
         near = box_of(start - 1, stop, self.logits.shape)
         box = tuple(map(slice, *(box_ends(near) + box_ends(self.fovea.box)[0]).tolist()))
-        return self.fovea.lattice.scan_box(box), self.fovea.lattice.give(self.logits[near], box)
+        return self.fovea.lattice.scan_box(box), self.fovea.lattice.give(sigmoid(self.logits[near]), box)
 
 
 def look_at(scan: Scan, district: District, organ: int, fixation: Fixation, progress: Progress) -> Look:

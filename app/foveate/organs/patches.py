@@ -9,12 +9,14 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.nets.losses import cross_entropy, overlap_loss
 from foveate.organs import sampling
+from foveate.organs.contrast import CT_SCALE
 from foveate.organs.lattice import Lattice
 from foveate.organs.mask import Box, Organ
 
 PATCH_VOXELS = 20_000  # in one shard of a step
 UNTURNED_SHARE = 0.2  # These patches are not blurred by resampling, like a scan being segmented.
 SPUN_SHARE = 0.5  # of the turned patches lie at any angle, where slices have no fixed way up
+BLURRED_SHARE = 0.4
 GUESSED_SHARE = 0.4  # of the patches of one slice may lie between outlined slices
 TURN, TILT, ZOOM, STRETCH = 0.2, 0.1, 0.09, 0.08  # standard deviations, in radians and log scale
 CT_GAIN, CT_SHIFT = 0.1, 0.15  # likewise; a shift of 0.1 is 10 HU in soft tissue
@@ -120,6 +122,8 @@ def _rotation(angle: float, one: int, other: int) -> Array:
 def varied(values: Array, hounsfield: bool, rng: np.random.Generator) -> Array:
     """The same tissue as another scanner might show it."""
     if hounsfield:
+        if rng.random() < BLURRED_SHARE:
+            values = _blurred(values, np.float32(rng.uniform(0.05, 0.2)))
         values = values * np.float32(rng.normal(1, CT_GAIN)) + np.float32(rng.normal(0, CT_SHIFT))
     else:
         gain, gamma = np.exp(rng.normal(0, (0.12, 0.18))).astype(np.float32)
@@ -127,6 +131,14 @@ def varied(values: Array, hounsfield: bool, rng: np.random.Generator) -> Array:
     if rng.random() < 0.3:
         values += (rng.random(values.shape, np.float32) - 0.5) * np.float32(rng.uniform(0, 0.4))
     return values
+
+
+def _blurred(values: Array, spill: np.float32) -> Array:
+    """CT as a softer kernel shows it. Hounsfield units are what mixes, so bone spreads into soft tissue."""
+    units = np.sinh(values / np.float32(CT_SCALE))
+    for lines in units.swapaxes(0, 1), units.swapaxes(0, 2):
+        lines[1:-1] += spill * np.diff(lines, 2, axis=0)
+    return np.float32(CT_SCALE) * np.arcsinh(units)
 
 
 def mask_loss(targets: Array, weights: Array, logits: Array) -> tuple[float, Array]:

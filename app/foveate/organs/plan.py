@@ -15,7 +15,7 @@ from foveate.organs.settings import TrainingSettings
 from foveate.organs.sparse import with_gaps_guessed
 from foveate.organs.views import Views
 
-FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 50, 11
+FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 44, 10
 FEWEST_STEPS = 20
 RATE, DECAY, SHARDS = 0.006, 0.15, 2
 

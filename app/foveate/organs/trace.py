@@ -65,17 +65,15 @@ class Trace:
         """A box of the scan's grid and the probabilities in it. Outside it they are under 0.02."""
         if organ not in self.looks:
             return (slice(0, 0),) * 3, np.zeros((0, 0, 0), np.float32)
-        box, logits = self.looks[organ].on_scan
-        return box, sigmoid(logits)
+        return self.looks[organ].on_scan
 
     def mask(self, organ: str, threshold: float = 0.5) -> Mask:
         """The outline at a probability. Where organs may not overlap, a voxel goes to the likelier."""
         shape = self.scan.grid.shape
         if organ not in self.looks:
             return Mask.empty(shape)
-        box, logits = self.looks[organ].on_scan
-        threshold = np.clip(threshold, 1e-6, 1 - 1e-6)
-        inside = logits > np.float32(np.log(threshold / (1 - threshold)))
+        box, chances = self.looks[organ].on_scan
+        inside = chances > np.float32(threshold)
         start, stop = box_ends(box)
         rivals = [] if self.district.anatomy.overlapping else [name for name in self.looks if name != organ]
         for other_box, other in (self.looks[name].on_scan for name in rivals):
@@ -84,7 +82,7 @@ class Trace:
             if (low < high).all():
                 here = tuple(map(slice, low - start, high - start))
                 there = other[tuple(map(slice, low - other_start, high - other_start))]
-                inside[here] &= logits[here] > there
+                inside[here] &= chances[here] > there
         return Mask(shape, start, inside).trimmed()
 
     def step(self, point: Array, organ: str) -> Step:
