@@ -14,11 +14,10 @@ from PyQt6.QtWidgets import QApplication
 
 from foveate.errors import InputError
 from foveate.gui import preload, recovery, theme
-from foveate.gui.loader import Loader
 from foveate.gui.window import MainWindow
 from foveate.gui.workspace import WORKSPACES
 
-FIRST_PAINT_MS = 50
+FIRST_PAINT_MS, BETWEEN_BUILDS_MS = 50, 30
 
 
 def has_display() -> bool:
@@ -72,16 +71,19 @@ def collect_garbage_on_gui_thread(window: MainWindow) -> None:
 
 
 def prepare_workspaces(window: MainWindow) -> None:
-    """Load and build them while the user reads the start page, one in each turn of the event loop."""
-    loader, names = Loader(window), list(WORKSPACES)
+    """Load and build them while the user reads the start page: one at a time, and never during a job."""
+    names, timer = list(WORKSPACES), QTimer(window)
 
-    def build_next(_: None) -> None:
-        window.workspace(names.pop())
+    def build_next() -> None:
+        if preload.is_done() and not window.jobs.busy:
+            window.workspace(names.pop())
         if names:
-            loader.request(preload.wait, build_next)
+            timer.start(BETWEEN_BUILDS_MS)
 
     preload.start()
-    loader.request(preload.wait, build_next)
+    timer.setSingleShot(True)
+    timer.timeout.connect(build_next)
+    timer.start(BETWEEN_BUILDS_MS)
 
 
 def open_window() -> MainWindow:

@@ -16,6 +16,10 @@ def start() -> None:
     Thread(target=_load, name="foveate-preload").start()
 
 
+def is_done() -> bool:
+    return _idle.is_set()
+
+
 def wait() -> None:
     """Two threads that enter one large package by different modules can each find it half made."""
     _idle.wait()
