@@ -104,7 +104,7 @@ def test_shapes_are_drawn_and_picked_where_they_project(scene, settle, drag):
 
 
 def test_the_3d_ruler_measures_between_centres_and_the_readout_follows_the_mouse(scene, settle, drag, qtbot):
-    scene.set_shape("balls", BALLS)
+    scene.set_shapes({"balls": BALLS})
     settle(scene)
     if "OpenGL" in scene.hinted.hint:
         pytest.skip("no OpenGL")
@@ -120,6 +120,6 @@ def test_the_3d_ruler_measures_between_centres_and_the_readout_follows_the_mouse
 
 def test_without_opengl_the_view_says_why(scene, settle, monkeypatch):
     monkeypatch.setattr(view3d, "RENDERER", Renderer([sys.executable, "-c", "raise SystemExit(139)"]))
-    scene.set_shape("balls", BALLS)
+    scene.set_shapes({"balls": BALLS})
     settle(scene)
     assert "needs OpenGL" in scene.hinted.hint and scene.picture() is None

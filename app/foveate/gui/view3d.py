@@ -229,11 +229,6 @@ class View3D(QWidget):
         self.hinted.set_hint(self._failure or ("" if shapes else self._hint))
         self.canvas.update()
 
-    def set_shape(self, name: str, shape: Shape | None) -> None:
-        """Add or replace one shape, or with None remove it."""
-        shapes = {**self.shapes, name: shape}
-        self.set_shapes({key: kept for key, kept in shapes.items() if kept is not None})
-
     def fit(self) -> None:
         self.canvas.look_from(self.home.fitted(self.shapes.values()))
 

@@ -17,7 +17,7 @@ OWN_SHAPES = "markers", "trails", "selected"
 
 
 class MarkerScene(View3D):
-    """Other panels may add shapes of their own with `set_shape`."""
+    """Other panels may add shapes of their own with `set_shapes`."""
 
     def __init__(self, session: Session) -> None:
         super().__init__("The markers show here in 3D once they are tracked.")

@@ -25,20 +25,3 @@ def project(matrix: Array, points: Array) -> Array:
     """World points (n, 3) to ideal pixels (..., n, 2), through one matrix or a stack of them."""
     seen = points @ matrix[..., :3].swapaxes(-1, -2) + matrix[..., None, :, 3]
     return seen[..., :2] / seen[..., 2:]
-
-
-def fit_matrix(points: Array, pixels: Array) -> Array:
-    """The direct linear transform from six or more world points that are not in one plane."""
-    (world, to_world), (image, to_image) = _normalised(points), _normalised(pixels)
-    zeros = np.zeros_like(world)
-    rows = np.r_[np.c_[world, zeros, -image[:, :1] * world], np.c_[zeros, world, -image[:, 1:2] * world]]
-    matrix = np.linalg.eigh(rows.T @ rows)[1][:, 0].reshape(3, 4)
-    return np.linalg.solve(to_image, matrix @ to_world)
-
-
-def _normalised(points: Array) -> tuple[Array, Array]:
-    """Homogeneous points of mean 0 and spread 1, which the fit needs to be well conditioned."""
-    centre = points.mean(axis=0)
-    change = np.diag(np.append(np.full(len(centre), 1 / max((points - centre).std(), 1e-12)), 1))
-    change[:-1, -1] = -centre * change[0, 0]
-    return np.c_[points, np.ones(len(points))] @ change.T, change
