@@ -35,13 +35,23 @@ def fit_linear(design: Array, values: Array, loose: int = 0) -> LinearFit:
     inverse = np.linalg.inv(normal + np.diag(np.repeat([RIDGE, LOOSE_RIDGE], [firm, loose])))
     known, missing = values.copy(), np.nonzero(~seen)
     known[missing] = 0
-    coefficients = inverse[pattern] @ (design.T @ known)
-    misfit = np.subtract(known, design[:, :firm] @ coefficients[:, :firm], out=known)
+    commonest = np.bincount(pattern).argmax()
+    others = np.flatnonzero(pattern != commonest)
+    coefficients = _times_each(inverse[commonest] @ design.T, known)
+    coefficients[others] = inverse[pattern[others]] @ _times_each(design.T, known[others])
+    misfit = np.subtract(known, _times_each(design[:, :firm], coefficients[:, :firm]), out=known)
     misfit[missing] = 0
     count = present.sum(1)[pattern]
     spare = np.where(count > firm, count - firm, np.nan)
     scatter = misfit.swapaxes(1, 2) @ misfit / spare[:, None, None]
     return LinearFit(coefficients, scatter, count, pattern, present, inverse)
+
+
+def _times_each(matrix: Array, stack: Array) -> Array:
+    """`matrix @ stack` as one large product, which is several times faster than many small ones."""
+    count, rows, channels = stack.shape
+    flat = stack.reshape(count, rows * channels) @ np.kron(matrix.T, np.eye(channels))
+    return flat.reshape(count, len(matrix), channels)
 
 
 def centroid(points: Array) -> Array:
