@@ -25,6 +25,7 @@ def run(choice):
 
 if __name__ == "__main__":
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")  # Off screen, Qt warns of every dock.
     areas = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     for choice in sys.argv[1:] or areas:
         run(choice)

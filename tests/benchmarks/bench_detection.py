@@ -28,13 +28,15 @@ def bench_average_precision(work):
         ]
 
     for name, width in RECORDINGS.items():
-        ours, theirs = [], []
+        ours, theirs = [], {"opencv": [], "trackpy": [], "hessian": []}
         for camera in (1, 2):
             command("detect", recording(name, camera), "--all", "--out", work / "found.csv")
             ours.append(score(name, camera))
-            tool("peer_markers.py", "hessian", recording(name, camera), width, work / "found.csv")
-            theirs.append(score(name, camera))
-        yield Figure(f"Average precision, {name}, worse camera", min(ours), "", min(theirs), "Hessian filter")
+            for peer, scores in theirs.items():
+                tool("peer_markers.py", peer, recording(name, camera), width, work / "found.csv")
+                scores.append(score(name, camera))
+        best = max(theirs, key=lambda peer: min(theirs[peer]))
+        yield Figure(f"Average precision, {name}, worse camera", min(ours), "", min(theirs[best]), best)
 
 
 def bench_search(work):

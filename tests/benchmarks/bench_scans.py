@@ -17,8 +17,6 @@ from foveate.organs.scan import Grid
 from tests.benchmarks.harness import Figure, command, data, seconds
 from tests.scan_files import posed_scan, write_dicom
 
-# The U-Net peer's seconds for one scan in memory, as stated with the data.
-
 
 def itk_series(folder):
     return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
