@@ -99,16 +99,17 @@ def bench_variants(work):
 
 def bench_simulated(work):
     hearts = {
-        "4 hearts of 12 to 18 markers": [Heart(seed) for seed in range(21, 25)],
+        "20 hearts of 12 to 18 markers": [Heart(seed) for seed in range(500, 520)],
         "markers 4.5 px wide": [Heart(25, marker_width=4.5)],
         "markers 16 px wide at 768 × 576": [Heart(26, frames=32, marker_width=16, size=(768, 576))],
-        "100 markers": [Heart(27, markers=100)],
+        "6 hearts of 100 markers": [Heart(seed, markers=100) for seed in range(520, 526)],
     }
     for name, group in hearts.items():
         results = np.array(
             [score(heart.points2d, track(heart.videos, heart.cameras).tracks)[:3] for heart in group]
         )
         yield from scores(name, results[:, 0].mean(), *results[:, 1:].sum(axis=0))
+        yield Figure(f"{name}: found in the worst", 100 * results[:, 0].min(), "%")
 
 
 def bench_speed(work):

@@ -28,7 +28,8 @@ class Figure:
         line = f"{self.name:<72} {self.value:>9.4g} {self.unit}"
         if self.baseline is None:
             return line
-        return f"{line:<90} {self.value / self.baseline:.2f} × {self.baseline_name} ({self.baseline:.4g})"
+        ratio = f"{self.value / self.baseline:.2f} ×" if self.baseline else "beside"
+        return f"{line:<90} {ratio} {self.baseline_name} ({self.baseline:.4g})"
 
 
 def data():
