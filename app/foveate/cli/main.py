@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -40,6 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Modules are never garbage. Looking through them as they load, and again at the end, is slow.
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Foveate shares out its work itself.
     try:
         build_app()(arguments, prog_name="foveate")
     except InputError as error:

@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from foveate.arrays import Array
 from foveate.nets.layers import Layer
 from foveate.nets.optimisers import Optimiser
 from foveate.progress import SILENT, Progress
-from foveate.threads import in_parallel
+from foveate.threads import in_parallel, one_blas_thread
 
 
 class Batch(NamedTuple):
@@ -62,7 +61,7 @@ def train_together(courses: Sequence[Course], seed: int, progress: Progress, aft
     rng = np.random.default_rng(seed)
     generators = [rng.spawn(course.shards) for course in courses]
     rounds = courses[0].steps
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for done in range(rounds):
             progress.update(done / rounds, "Training")
             if progress.finish_early.is_set() and done:

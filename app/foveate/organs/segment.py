@@ -10,14 +10,14 @@ from foveate.organs.contrast import is_ct
 from foveate.organs.finding import Finding, UnknownDistrict
 from foveate.organs.fovea import Fixation
 from foveate.organs.judge import Verdict, district_chances, is_recognised, judge
-from foveate.organs.lattice import Block
+from foveate.organs.lattice import Block, is_thick
 from foveate.organs.look import Look, look_at
 from foveate.organs.mask import Mask, Organ
 from foveate.organs.model import District, OrganModel
 from foveate.organs.scan import Scan
 from foveate.organs.trace import Trace
 from foveate.progress import SILENT, Progress
-from foveate.threads import in_parallel
+from foveate.threads import in_parallel, one_blas_thread
 
 BLANK = 1e-3  # a range of normalised grey values that shows nothing
 
@@ -30,6 +30,7 @@ class Segmentation:
     trace: Trace
 
 
+@one_blas_thread()
 def segment(
     scan: Scan,
     model: OrganModel,
@@ -50,7 +51,8 @@ def segment(
     )
     glances = in_parallel(lambda one: one.anatomy.glance(scan) if one in wanted else None, model.districts)
     fits = [chance.mean() if len(chance) else -1 for chance in district_chances(model, glances)]
-    for index in np.argsort(fits)[::-1]:
+    is_sliced_alike = [one.anatomy.slicing.thick == is_thick(scan.grid) for one in model.districts]
+    for index in np.lexsort((fits, is_sliced_alike))[::-1]:
         if glance := glances[index]:
             chosen = model.districts[index]
             looks, verdicts = _attend(scan, chosen, glance, foveae or {}, progress)

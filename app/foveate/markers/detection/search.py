@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from foveate.arrays import Array
 from foveate.markers.detection.detector import Detector
 from foveate.markers.detection.settings import Box
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
-from foveate.threads import WORKERS, in_parallel
+from foveate.threads import WORKERS, in_parallel, one_blas_thread
 
 STRETCH = 32  # consecutive frames that one thread decodes
 
@@ -38,6 +37,6 @@ def search_video(
 
     stretch = min(STRETCH, -(-len(frames) // WORKERS))
     starts = frames[::stretch]
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for first in progress.each(range(0, len(starts), WORKERS), "Detecting markers"):
             yield from in_parallel(search, starts[first : first + WORKERS])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from foveate.arrays import Array
 from foveate.errors import InputError
@@ -22,7 +21,7 @@ from foveate.nets.optimisers import AdamW
 from foveate.nets.training import Batch, train
 from foveate.nets.watch import Watch
 from foveate.progress import SILENT, Progress
-from foveate.threads import in_parallel
+from foveate.threads import in_parallel, one_blas_thread
 
 FRAMES_LEARNT, FRAMES_SEARCHED = 8, 32  # the second is for markers that show in only a part of the video
 HIDDEN, STEPS, RATE = (64, 32), 1400, 0.008
@@ -39,7 +38,7 @@ def train_detector(
     watch: Watch | None = None,
 ) -> Detector:
     """One detector for all of `videos`; see `Detector.for_view`. Raises NoMarkers if one has none."""
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         footage = gather_footage(videos, settings, progress.part(0, 0.25))
         detector = learn(footage, settings, progress.part(0.25, 1), watch)
         # Only the default network, trained in full, can count the markers or tell that there are none.

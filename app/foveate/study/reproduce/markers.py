@@ -6,7 +6,6 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from foveate.markers.detection import paper
 from foveate.markers.detection.detector import Detector
@@ -18,7 +17,7 @@ from foveate.markers.detection.truth import KnownFrame, Truth
 from foveate.progress import SILENT, Progress
 from foveate.study.reproduce.marker_images import Images, choose_images
 from foveate.study.reproduce.results import Options, Reproduction, ResultFigure, ResultTable
-from foveate.threads import in_parallel
+from foveate.threads import in_parallel, one_blas_thread
 
 WINDOWS, HIDDEN, REPEATS = (7, 9, 11), (3, 4, 5), 3
 QUICK_CYCLES = 100
@@ -56,7 +55,7 @@ def reproduce(options: Options, progress: Progress = SILENT) -> Reproduction:
     progress.update(0, "Choosing images")
     images = choose_images(options)
     profile = images.material.profile()
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         trained = _train_all(images, profile.radius, options, progress.part(0.02, 0.95))
         default = learn(images.material.footage, DetectorSettings(seed=options.seed), progress.part(0.95, 1))
 
