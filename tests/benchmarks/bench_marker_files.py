@@ -13,24 +13,9 @@ from foveate.markers.calibration.calibrate import State, calibrate
 from foveate.markers.calibration.grid import fit_grid
 from foveate.markers.camera import triangulate
 from foveate.simulate.calibration import Intensifier, camera_round, cube, render_grid, render_target
-from tests.benchmarks.harness import Figure, command, data, seconds
+from tests.benchmarks.bench_tracking import back_and_forth
+from tests.benchmarks.harness import Figure, command, seconds
 from tests.formats.video.recordings import movie, moving_frames
-
-
-def _repeat_packets(source, path, count):
-    with av.open(str(source)) as given, av.open(str(path), "w") as made:
-        stream = made.add_stream_from_template(given.streams.video[0])
-        frames = [bytes(packet) for packet in given.demux(video=0) if packet.size]
-        for index in range(count):
-            packet = av.Packet(frames[index % len(frames)])
-            packet.stream, packet.time_base, packet.is_keyframe = (
-                stream,
-                given.streams.video[0].time_base,
-                True,
-            )
-            packet.pts = packet.dts = index
-            made.mux(packet)
-    return path
 
 
 def _decode(path):
@@ -44,7 +29,7 @@ def _stream(path):
 
 def bench_motion_jpeg(work, sizes=(200, 2000)):
     for count in sizes:
-        path = _repeat_packets(data() / "markers/pig/clip1/cam1.avi", work / f"{count}.avi", count)
+        path = back_and_forth(work, count)[0]
         yield Figure(f"Open {count:,} pig frames", seconds(lambda path=path: open_video(path)))
         ours, bare = (seconds(lambda read=read, path=path: read(path), 1) for read in (_stream, _decode))
         yield Figure(f"Open and read {count:,} pig frames", ours, "s", bare, "FFmpeg's bare decoding")
