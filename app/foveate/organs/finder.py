@@ -20,7 +20,8 @@ MISPLACED_SHARE = 0.2  # of the training foveae are far off, as for an organ tha
 ASTRAY_SHARE = 0.12  # of the patches lie anywhere round the organ, to learn what it is not
 BEYOND = 0.7  # of the organ's reach: how far round it that is
 MIRRORED_UP_TO = 100_000  # voxels; a smaller fovea is also seen in a mirror, and the answers averaged
-STEADYING_MM = 2.5  # A few outlines do not teach a network to agree with itself from slice to slice.
+# A network that works within slices disagrees with itself between them, the more so with few outlines.
+STEADYING_MM, SPARSE_STEADYING_MM = 1.5, 2.5
 UNLIKELY = -3.0  # a logit
 LARGEST_3D_FOVEA = 200_000
 PICTURE_SIDE = 64
@@ -44,10 +45,11 @@ class Finder:
             ramps[2, 3] = -ramps[2] @ (0, 0, values.shape[2] - 1, 1)
             mirrored = unet.respond(self.network, values[..., ::-1], ramps, progress)[..., ::-1, shape.twin]
             logits = (logits + mirrored) / 2
-        if shape.sparse:
+        if shape.sparse or (unet.is_flat(self.network) and not anatomy.slicing.thick):
             from scipy import ndimage
 
-            logits = ndimage.gaussian_filter1d(logits, STEADYING_MM / spacing[0], axis=0, mode="nearest")
+            sigma = (SPARSE_STEADYING_MM if shape.sparse else STEADYING_MM) / spacing[0]
+            logits = ndimage.gaussian_filter1d(logits, sigma, axis=0, mode="nearest")
         return logits - _best_cut(logits)
 
 
