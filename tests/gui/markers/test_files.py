@@ -59,7 +59,7 @@ def test_repair_a_swapped_pair_on_the_pig_and_export(
     QTest.mouseClick(opened.markers.buttons["Swap"], Qt.MouseButton.LeftButton)
     assert opened.transport.next.text() == "No doubts"
 
-    press("Ctrl+R")  # A new run keeps to the repair, and to the names.
+    press("F5")  # A new run keeps to the repair, and to the names.
     answers.append(tmp_path / "out")
     press("Ctrl+E")
     exported = read_points(tmp_path / "out/points2d.csv")

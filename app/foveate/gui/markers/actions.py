@@ -57,7 +57,7 @@ def _tracking(space: MarkersWorkspace) -> list[Action]:
         run(
             "Track",
             space.run_job,
-            shortcut="Ctrl+R",
+            shortcut="F5",
             icon="play-circle-outline",
             primary=True,
             enabled=partial(is_free, 2),
