@@ -151,7 +151,8 @@ def test_training_stops_early_or_is_cancelled(filmed):
         train_detector(filmed.videos[:1], endless, progress, lambda snapshot: progress.cancel.set())
 
 
-@pytest.mark.parametrize(("folder", "least"), [("pig/clip2", 0.98), ("wrist", 0.99), ("heart", 0.95)])
+# Two of the wrist's 17 beads overlap. With some seeds or processors one is misplaced, which costs 0.017.
+@pytest.mark.parametrize(("folder", "least"), [("pig/clip2", 0.98), ("wrist", 0.97), ("heart", 0.95)])
 @pytest.mark.parametrize("view", [0, 1])
 def test_average_precision_on_real_recordings(data, folder, least, view):
     folder = data / "markers" / folder
