@@ -111,7 +111,7 @@ import os, random, sys, time
 from pathlib import Path
 from foveate.study.saving import load_study, save_study
 
-path, rng = Path(sys.argv[1]), random.Random(0)
+path, rng, partials = Path(sys.argv[1]), random.Random(0), set()
 for kill in range(100):
     study = load_study(path)
     assert (study.markers.tracks.error == study.markers.tracks.error[0, 0]).all()
@@ -127,13 +127,14 @@ for kill in range(100):
     time.sleep(rng.uniform(0, 0.015))
     os.kill(saver, 9)
     assert os.waitpid(saver, 0)[1] == 9
+    partials.update(path.parent.glob(".*.foveate"))  # The next whole save removes them.
+assert partials, "no kill fell within a save"
 """
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_hundred_kills_during_saving_leave_a_whole_study(study):
     subprocess.run([sys.executable, "-c", KILLER, study.path], check=True)
-    assert any(study.path.parent.glob(".*.foveate")), "no kill fell within a save"
     with closing(load_study(study.path)) as last:
         assert last.markers.tracks.names == study.markers.tracks.names
 
