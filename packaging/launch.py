@@ -74,9 +74,8 @@ def set_up(extras: str) -> None:
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", str(PINS)]
     subprocess.run([*install, "--editable", f".{extras}"], cwd=ROOT, check=True)
-    subprocess.run(
-        [PYTHON, "-m", "compileall", "-q", "app"], cwd=ROOT, check=True
-    )  # pip leaves it uncompiled.
+    # pip leaves an editable install uncompiled, which slows each start where Python writes no cache.
+    subprocess.run([PYTHON, "-m", "compileall", "-q", "app"], cwd=ROOT, check=True)
     stamp.write_bytes(wanted)
 
 

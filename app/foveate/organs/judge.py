@@ -73,7 +73,8 @@ def judge(look: Look | None, glance: Block, district: District, organ: int) -> V
     # Patients differ, so one sign alone proves little, and nothing where both networks see the same organ.
     count = sum(map(bool, signs.values()))
     is_excused = count == 1 and not is_disputed and (look.agreement or 0) > CONCORD
-    vote = -1 if is_absurd or strangeness > STRANGEST else 1 if is_excused else max(1 - count, -1)
+    is_against = is_absurd or strangeness > STRANGEST or count > 1
+    vote = -1 if is_against else int(count == 0 or is_excused)
     weight = min(CUT_VOTE, np.sqrt(look.volume / least)) if look.is_cut else 1.0
     return Verdict(Finding("partial" if look.is_cut else "whole", doubt), vote * weight)
 
