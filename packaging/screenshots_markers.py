@@ -11,7 +11,7 @@ from PyQt6.QtTest import QTest
 
 from foveate.formats.points.read import read_points
 from foveate.gui.application import application
-from foveate.gui.window import MainWindow
+from foveate.gui.shell.window import MainWindow
 from foveate.study.demo import heart_part
 from foveate.study.markers import importing, setup
 from foveate.study.markers.doubts import doubts_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from PyQt6.QtTest import QTest
 
 from foveate.gui.application import application
-from foveate.gui.window import MainWindow
+from foveate.gui.shell.window import MainWindow
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 SETTLED_AFTER = 15  # quiet turns of 20 ms

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from foveate.organs.mask import Case, Mask
-from foveate.organs.scan import Grid
+from foveate.organs.image.mask import Case, Mask
+from foveate.organs.image.scan import Grid
 
 
 def _changed(case, voxels, of_mask, affine):

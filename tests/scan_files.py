@@ -9,8 +9,8 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.encaps import encapsulate
 from scipy.spatial.transform import Rotation
 
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
 
 SHAPE = (7, 19, 23)  # No plane is a whole number of bytes in single bits.
 _AXIAL = np.array([[0, 0, 2.5], [0, 1.1, 0], [0.7, 0, 0]])

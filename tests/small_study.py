@@ -7,8 +7,8 @@ import tifffile
 
 from foveate.formats.scans.write import write_scan
 from foveate.markers.tracks import Source, Tracks
-from foveate.organs.mask import Mask
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid, Scan
 from foveate.simulate.heart import Heart
 from foveate.study.markers.part import MarkersPart
 from foveate.study.organs.entry import Entry

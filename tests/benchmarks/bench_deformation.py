@@ -72,7 +72,7 @@ def bench_panel(work):
     os.environ["FOVEATE_HOME"] = str(work)
     from foveate.gui.application import application
     from foveate.gui.deformation.panel import DeformationPanel
-    from foveate.gui.window import MainWindow
+    from foveate.gui.shell.window import MainWindow
 
     app = application()
 

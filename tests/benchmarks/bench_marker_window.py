@@ -11,8 +11,8 @@ from PyQt6.QtCore import QEventLoop, QTimer
 
 from foveate.formats.points.read import read_points
 from foveate.gui.application import application
-from foveate.gui.canvas import Pointer
-from foveate.gui.window import MainWindow
+from foveate.gui.shell.window import MainWindow
+from foveate.gui.viewers.canvas import Pointer
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.markers.video import Video
 from foveate.study.markers import detecting, setup

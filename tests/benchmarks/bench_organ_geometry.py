@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from foveate.organs.compare import compare, dice
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid, Scan
 from foveate.organs.interpolate import filled_slices, interpolate
-from foveate.organs.mask import Mask
 from foveate.organs.measures import measure, volume_mm3
-from foveate.organs.scan import Grid, Scan
 from foveate.organs.surface import surface
 from tests.benchmarks.harness import Figure, data, seconds
 

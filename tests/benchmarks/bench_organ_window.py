@@ -10,10 +10,10 @@ from PyQt6.QtCore import QEvent, Qt
 from PyQt6.QtGui import QMouseEvent
 
 from foveate.gui.application import application
-from foveate.gui.window import MainWindow
-from foveate.organs.mask import Mask
-from foveate.organs.roc import Chances
-from foveate.organs.scan import Grid, Scan
+from foveate.gui.shell.window import MainWindow
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid, Scan
+from foveate.organs.quality.roc import Chances
 from foveate.study.organs.entry import Entry
 from foveate.study.organs.part import OrgansPart
 from foveate.study.study import Study

@@ -13,7 +13,7 @@ from foveate.formats.labels.read import read_labels
 from foveate.formats.model import shipped_model
 from foveate.formats.scans.read import read_scan
 from foveate.organs.compare import dice, mask_dice
-from foveate.organs.mask import Case, Mask
+from foveate.organs.image.mask import Case, Mask
 from foveate.organs.segment import segment
 from foveate.organs.train import train
 from tests.benchmarks.harness import Figure, command, data, seconds, tool

@@ -13,7 +13,7 @@ from foveate.formats.labels.write import write_labels
 from foveate.formats.scans.dicom import header
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.write import write_scan
-from foveate.organs.scan import Grid
+from foveate.organs.image.scan import Grid
 from tests.benchmarks.harness import Figure, command, data, seconds
 from tests.scan_files import posed_scan, write_dicom
 

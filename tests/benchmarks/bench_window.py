@@ -11,8 +11,8 @@ from PyQt6.QtCore import QTimer
 
 from foveate.gui.application import application
 from foveate.gui.scene.shapes import Surface, Viewpoint
-from foveate.gui.threshold_panel import Curve, ThresholdPanel
-from foveate.gui.view3d import render
+from foveate.gui.viewers.view3d import render
+from foveate.gui.widgets.threshold_panel import Curve, ThresholdPanel
 from foveate.organs.surface import surface
 from foveate.simulate.phantom import head_phantom
 from foveate.study.saving import load_study, save_study

@@ -8,10 +8,10 @@ import pytest
 from PyQt6.QtCore import QEvent, QPointF, Qt
 from PyQt6.QtGui import QMouseEvent
 
-from foveate.gui import dialogs
 from foveate.gui.application import application
 from foveate.gui.loader import Loader
-from foveate.gui.window import MainWindow
+from foveate.gui.shell.window import MainWindow
+from foveate.gui.widgets import dialogs
 
 QUESTIONS = "ask", "ask_text", "choose", "open_files", "open_file", "open_folder", "save_file"
 PATIENCE_MS = 300_000

@@ -4,8 +4,8 @@ import pytest
 from PyQt6.QtCore import Qt
 
 from foveate.errors import InputError
-from foveate.gui.job_bar import time_left
 from foveate.gui.loader import Loader
+from foveate.gui.shell.job_bar import time_left
 
 
 def test_a_job_works_off_the_gui_thread_and_delivers_on_it(window, settle):

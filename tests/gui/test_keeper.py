@@ -11,7 +11,8 @@ from PyQt6.QtWidgets import QPushButton
 from foveate.errors import InputError
 from foveate.formats.labels.read import read_labels
 from foveate.formats.points.read import read_points
-from foveate.gui import pictures, recovery
+from foveate.gui import pictures
+from foveate.gui.shell import recovery
 from foveate.study import tracking_run
 from foveate.study.history import Assign
 from foveate.study.markers.part import MarkersPart

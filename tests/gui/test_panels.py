@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
 
-from foveate.gui.threshold_panel import Curve, ThresholdPanel
 from foveate.gui.training.options import Choice, Number
 from foveate.gui.training.panel import TrainingPanel
+from foveate.gui.widgets.threshold_panel import Curve, ThresholdPanel
 from foveate.nets.watch import Snapshot
 
 LEFT = Qt.MouseButton.LeftButton

@@ -5,11 +5,12 @@ import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtGui import QWheelEvent
 
-from foveate.gui import pictures, view3d
-from foveate.gui.image_view import ImageView
+from foveate.gui import pictures
 from foveate.gui.loader import Loader
 from foveate.gui.scene.renderer import Renderer
 from foveate.gui.scene.shapes import Lines, Spheres
+from foveate.gui.viewers import view3d
+from foveate.gui.viewers.image_view import ImageView
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from foveate.organs.compare import compare, dice, mask_dice, rates
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid, Scan
 from foveate.organs.interpolate import between, interpolate
-from foveate.organs.mask import Mask
 from foveate.organs.measures import measure, volume_mm3
-from foveate.organs.scan import Grid, Scan
 from foveate.organs.surface import surface
 
 X, Y, Z = np.eye(3)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foveate.organs.lattice import Lattice, Slicing
-from foveate.organs.mask import Case, Mask
+from foveate.organs.image.mask import Case, Mask
+from foveate.organs.image.resampling import Lattice, Slicing
 from tests.scan_changes import reordered
 from tests.scan_files import POSES, posed_scan
 

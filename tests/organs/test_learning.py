@@ -6,9 +6,9 @@ import pytest
 from foveate.errors import Cancelled, InputError
 from foveate.formats.model import pack_model, read_model, write_model
 from foveate.organs.compare import mask_dice
-from foveate.organs.finding import UnknownDistrict
-from foveate.organs.mask import Case, Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Case, Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
+from foveate.organs.quality.finding import UnknownDistrict
 from foveate.organs.segment import segment
 from foveate.organs.settings import TrainingSettings
 from foveate.organs.train import train

@@ -5,12 +5,12 @@ import pytest
 
 from foveate.errors import InputError
 from foveate.formats.model import read_model, write_model
+from foveate.organs.attention.fovea import Fixation
+from foveate.organs.attention.prediction import look_at
 from foveate.organs.compare import mask_dice
-from foveate.organs.fovea import Fixation
-from foveate.organs.judge import district_chances
-from foveate.organs.look import look_at
-from foveate.organs.mask import Case, Mask
-from foveate.organs.paper_finder import rims
+from foveate.organs.image.mask import Case, Mask
+from foveate.organs.paper1992.finder import rims
+from foveate.organs.quality.control import district_chances
 from foveate.organs.segment import segment
 from foveate.organs.settings import TrainingSettings
 from foveate.organs.train import train

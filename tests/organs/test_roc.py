@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.roc import Chances, roc, worst_slices
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.quality.roc import Chances, roc, worst_slices
 
 SHAPE, BOX = (8, 12, 12), np.s_[2:6, 2:10, 2:10]
 

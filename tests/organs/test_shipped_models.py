@@ -7,7 +7,7 @@ from foveate.formats.labels.cases import read_cases
 from foveate.formats.model import shipped_model
 from foveate.formats.scans.read import read_scan
 from foveate.organs.compare import mask_dice
-from foveate.organs.finding import UnknownDistrict
+from foveate.organs.quality.finding import UnknownDistrict
 from foveate.organs.segment import segment
 from foveate.simulate.phantom import head_phantom
 

@@ -12,8 +12,8 @@ from foveate.errors import InputError
 from foveate.formats.archive import read_archive, write_archive
 from foveate.markers.detection.appearance import Appearance
 from foveate.markers.detection.detector import CandidateDetector, Detector
+from foveate.markers.detection.paper1999.window import WindowDetector
 from foveate.markers.detection.settings import TITLES, WIDEST
-from foveate.markers.detection.window import WindowDetector
 from foveate.nets.packing import pack, unpack
 
 ENDING = ".detector"

@@ -14,8 +14,8 @@ from foveate.progress import Progress
 from foveate.study.study import Study
 
 if TYPE_CHECKING:
-    from foveate.gui.window import MainWindow
-    from foveate.organs.mask import Case
+    from foveate.gui.shell.window import MainWindow
+    from foveate.organs.image.mask import Case
 
 JOBS = "markers", "organs"
 PLAYING_SECONDS = 4  # of the tracked heart, before the head takes its place

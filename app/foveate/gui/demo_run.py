@@ -12,7 +12,7 @@ from foveate.errors import InputError
 from foveate.gui import pictures
 from foveate.gui.application import FIRST_PAINT_MS, application, collect_garbage_on_gui_thread, open_window
 from foveate.gui.demo import JOBS, Demo
-from foveate.gui.window import PREFERRED_SIZE, MainWindow
+from foveate.gui.shell.window import PREFERRED_SIZE, MainWindow
 from foveate.progress import SILENT, Progress
 from foveate.study.saving import save_study
 from foveate.study.study import ENDING, Study

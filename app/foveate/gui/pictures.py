@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QWidget
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.output import replacing
-from foveate.gui import dialogs
+from foveate.gui.widgets import dialogs
 
 _FORMATS = {
     1: QImage.Format.Format_Grayscale8,

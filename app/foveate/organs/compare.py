@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.mask import Box, Mask
-from foveate.organs.scan import Grid
+from foveate.organs.image.mask import Box, Mask
+from foveate.organs.image.scan import Grid
 
 
 class Rates(NamedTuple):

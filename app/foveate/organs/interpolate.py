@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.mask import Mask, bounding_box
-from foveate.organs.scan import Grid
+from foveate.organs.image.mask import Mask, bounding_box
+from foveate.organs.image.scan import Grid
 from foveate.progress import SILENT, Progress
 
 CONTOUR_POINTS = 160

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.mask import Mask
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid, Scan
 
 # The generalised axis runs from foot to head, unless the organ is this much longer another way.
 ELONGATION = 1.5

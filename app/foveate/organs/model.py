@@ -8,12 +8,12 @@ from typing import Protocol
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.nets.layers import Layer
-from foveate.organs.anatomy import Anatomy
-from foveate.organs.fovea import Fixation, Fovea
-from foveate.organs.lattice import Block
-from foveate.organs.likeness import Likeness
+from foveate.organs.attention.anatomy import Anatomy
+from foveate.organs.attention.fovea import Fixation, Fovea
+from foveate.organs.attention.views import Views
+from foveate.organs.image.resampling import Block
+from foveate.organs.quality.appearance import Likeness
 from foveate.organs.settings import TrainingSettings
-from foveate.organs.views import Views
 from foveate.progress import Progress
 
 

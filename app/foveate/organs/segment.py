@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.contrast import is_ct
-from foveate.organs.finding import Finding, UnknownDistrict
-from foveate.organs.fovea import Fixation
-from foveate.organs.judge import Verdict, district_chances, is_recognised, judge
-from foveate.organs.lattice import Block, is_thick
-from foveate.organs.look import Look, look_at
-from foveate.organs.mask import Mask, Organ
+from foveate.organs.attention.fovea import Fixation
+from foveate.organs.attention.prediction import Look, look_at
+from foveate.organs.attention.trace import Trace
+from foveate.organs.image.contrast import is_ct
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.resampling import Block, is_thick
+from foveate.organs.image.scan import Scan
 from foveate.organs.model import District, OrganModel
-from foveate.organs.scan import Scan
-from foveate.organs.trace import Trace
+from foveate.organs.quality.control import Verdict, district_chances, is_recognised, judge
+from foveate.organs.quality.finding import Finding, UnknownDistrict
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel, one_blas_thread
 

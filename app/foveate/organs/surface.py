@@ -6,9 +6,9 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.organs.cubes import Mesh, march
-from foveate.organs.mask import Mask
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid
 from foveate.organs.measures import volume_mm3
-from foveate.organs.scan import Grid
 
 SMOOTHING_PASSES = 8
 VOLUME_TOLERANCE = 0.004

@@ -10,18 +10,18 @@ from foveate.errors import InputError
 from foveate.nets.layers import Layer
 from foveate.nets.training import Batch, Course, mean_loss, train_together
 from foveate.nets.watch import Snapshot, Watch, now_and_then
-from foveate.organs.anatomy import Anatomy, Labelled, survey, widened
+from foveate.organs.attention.anatomy import Anatomy, Labelled, survey, widened
+from foveate.organs.attention.views import find_views
 from foveate.organs.compare import mask_dice
-from foveate.organs.contrast import is_ct
-from foveate.organs.hold_out import hold_out
-from foveate.organs.likeness import learn_likeness, least_agreement
-from foveate.organs.mask import Case
+from foveate.organs.image.contrast import is_ct
+from foveate.organs.image.mask import Case
 from foveate.organs.model import Card, District, OrganModel
-from foveate.organs.paper import paper_plan, train_selector
-from foveate.organs.plan import Plan, default_plan
+from foveate.organs.paper1992.preset import paper_plan, train_selector
+from foveate.organs.quality.appearance import learn_likeness, least_agreement
 from foveate.organs.segment import segment
 from foveate.organs.settings import TrainingSettings
-from foveate.organs.views import find_views
+from foveate.organs.training.hold_out import hold_out
+from foveate.organs.training.plan import Plan, default_plan
 from foveate.progress import SILENT, Progress
 
 HELD_OUT_UNTIL = 0.75  # of the steps. Then the held-out labels are scored, and join the rest.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveate.organs.mask import Case, Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Case, Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
 
 SIDE = 256  # pixels of 1 mm
 WHOLE_HEAD = tuple(range(-96, 97, 6))

@@ -13,8 +13,8 @@ from foveate.formats.scans.read import ending_of, read_scan
 from foveate.formats.scans.volume import Spacing
 from foveate.formats.scans.write import write_scan
 from foveate.formats.surface import SURFACE_FORMATS, write_surface
-from foveate.organs.mask import Organ
-from foveate.organs.scan import Scan
+from foveate.organs.image.mask import Organ
+from foveate.organs.image.scan import Scan
 from foveate.organs.surface import surface
 from foveate.progress import SILENT, Progress
 

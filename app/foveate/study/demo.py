@@ -9,7 +9,7 @@ from foveate.formats.cameras.mayacam import write_mayacam
 from foveate.formats.output import replacing
 from foveate.formats.scans.write import write_scan
 from foveate.organs.compare import mask_dice
-from foveate.organs.mask import Case
+from foveate.organs.image.mask import Case
 from foveate.organs.settings import TrainingSettings
 from foveate.progress import SILENT, Progress
 from foveate.simulate.heart import Heart

@@ -13,7 +13,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.formats.input import reading
 from foveate.markers.video import Video
-from foveate.organs.scan import Scan
+from foveate.organs.image.scan import Scan
 
 SAMPLED_FRAMES = 16
 SAMPLED_BLOCKS, BLOCK_BYTES = 256, 2**17

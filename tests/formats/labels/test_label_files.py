@@ -23,8 +23,8 @@ from foveate.formats.labels.write import LABEL_FORMATS, write_labels
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.volume import affine_of
 from foveate.formats.scans.write import write_scan
-from foveate.organs.mask import Mask
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid, Scan
 from tests.scan_files import POSES, in_order, points_of, posed_scan, tube_organs, write_dicom
 
 DICOM = [".rtstruct.dcm", ".seg.dcm"]

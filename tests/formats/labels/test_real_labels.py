@@ -10,7 +10,7 @@ from foveate.formats.labels.cases import read_cases
 from foveate.formats.labels.read import read_labels
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.volume import affine_of
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.scan import Grid, Scan
 
 ON_THEIR_SCAN = ["seg_ct/liver", "seg_ct/overlaps", "slicer_seg_nrrd/overlapping", "slicer_seg_nrrd/plain"]
 

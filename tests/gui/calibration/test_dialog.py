@@ -7,7 +7,7 @@ from PyQt6.QtCore import Qt
 from foveate.errors import InputError
 from foveate.formats.cameras.read import read_cameras
 from foveate.gui.calibration.dialog import CalibrationDialog
-from foveate.gui.canvas import Pointer
+from foveate.gui.viewers.canvas import Pointer
 from foveate.simulate.calibration import cube
 from tests.calibration_files import CAMERAS, write_pictures
 

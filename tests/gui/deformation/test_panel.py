@@ -6,7 +6,7 @@ from PyQt6.QtTest import QTest
 from foveate.formats.points.xmalab import write_points3d
 from foveate.gui.deformation.growth_dialog import GrowthDialog
 from foveate.gui.deformation.panel import DeformationPanel
-from foveate.gui.view3d import SceneCanvas
+from foveate.gui.viewers.view3d import SceneCanvas
 from foveate.markers.tracks import Doubt
 from foveate.simulate.heart import Heart
 from foveate.study.deformation import read_recording

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foveate.gui.markers.enhance import enhance
+from foveate.gui.markers.views.enhance import enhance
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from PyQt6.QtGui import QKeySequence
 from PyQt6.QtTest import QTest
 
 from foveate.formats.scans.write import write_scan
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.scan import Grid, Scan
 
 
 class User:

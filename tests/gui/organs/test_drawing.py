@@ -13,9 +13,9 @@ from PyQt6.QtTest import QTest
 from foveate.formats.labels.read import read_labels
 from foveate.formats.labels.write import write_labels
 from foveate.gui import pictures
-from foveate.organs.mask import Mask, Organ
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Identity
 from foveate.organs.measures import measure
-from foveate.organs.scan import Identity
 from foveate.study.organs.part import OrgansPart
 from foveate.study.study import Study
 
@@ -202,7 +202,7 @@ def test_it_asks_which_volume(user, tmp_path, monkeypatch):
         nibabel.Nifti1Image(np.ones((8, 8, 8, 1), np.int16) * np.int16([1, 2, 3]), np.eye(4)),
         tmp_path / "4d.nii",
     )
-    monkeypatch.setattr("foveate.gui.dialogs.choose", lambda parent, question, choices: choices[1])
+    monkeypatch.setattr("foveate.gui.widgets.dialogs.choose", lambda parent, question, choices: choices[1])
     user.open(tmp_path / "4d.nii")
     assert user.session.scan.voxels.max() == 2
 

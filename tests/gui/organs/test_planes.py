@@ -5,8 +5,8 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
-from foveate.gui.organs.planes import planes_of
-from foveate.organs.scan import Grid
+from foveate.gui.organs.views.planes import planes_of
+from foveate.organs.image.scan import Grid
 from foveate.study.organs import regions
 
 X, Y, Z = np.eye(3)

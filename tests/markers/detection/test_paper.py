@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from foveate.markers.detection import profile
 from foveate.markers.detection.appearance import Appearance
-from foveate.markers.detection.lessons import Footage
-from foveate.markers.detection.paper import Material, learning_sets, template_detector
-from foveate.markers.detection.window import region_of_interest
+from foveate.markers.detection.learning.samples import Footage
+from foveate.markers.detection.paper1999 import profile
+from foveate.markers.detection.paper1999.preset import Material, learning_sets, template_detector
+from foveate.markers.detection.paper1999.window import region_of_interest
 
 LOOKS = Appearance(7.8)
 

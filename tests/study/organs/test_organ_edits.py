@@ -10,10 +10,10 @@ import pytest
 from foveate.errors import InputError
 from foveate.formats.archive import read_archive, write_archive
 from foveate.formats.scans.write import write_scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
 from foveate.organs.interpolate import interpolate
-from foveate.organs.mask import Mask, Organ
 from foveate.organs.model import Card
-from foveate.organs.scan import Grid, Scan
 from foveate.organs.settings import TrainingSettings
 from foveate.study.history import Assign, History
 from foveate.study.organs import edits, regions, runs, teaching

@@ -24,8 +24,8 @@ def growth(
 ) -> None:
     """Match the markers of two recordings of one heart, and measure how it grew."""
     from foveate.formats.deformation import read_matches
+    from foveate.gui.deformation.formatting import growth_headline
     from foveate.gui.deformation.reports import export_growth
-    from foveate.gui.deformation.words import growth_headline
     from foveate.markers.deformation.analysis import analyse
     from foveate.markers.deformation.growth import Phase, match_visits, measure_growth, visit
     from foveate.study.deformation import read_recording

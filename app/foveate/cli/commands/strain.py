@@ -41,8 +41,8 @@ def strain(
     """Measure strain, torsion, beats, distances and rigid bodies from 3D points."""
     from dataclasses import replace
 
+    from foveate.gui.deformation.formatting import headline
     from foveate.gui.deformation.reports import export_strain
-    from foveate.gui.deformation.words import headline
     from foveate.markers.deformation.analysis import analyse
     from foveate.study.deformation import read_recording
 

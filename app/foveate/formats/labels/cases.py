@@ -11,7 +11,7 @@ from foveate.formats.input import reading
 from foveate.formats.labels.names import NAMES_FILE, read_names
 from foveate.formats.labels.read import holds_labels, read_labels
 from foveate.formats.scans.read import ending_of, format_of, is_dicom, read_scan, scan_name
-from foveate.organs.mask import Case, Organ
+from foveate.organs.image.mask import Case, Organ
 from foveate.progress import SILENT, Progress
 
 

@@ -16,8 +16,8 @@ from foveate.formats.labels.placing import place
 from foveate.formats.scans.read import ending_of, list_volumes
 from foveate.formats.scans.volume import Volume, same_grid
 from foveate.formats.scans.write import write_image
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
 from foveate.progress import Progress
 
 

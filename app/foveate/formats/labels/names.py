@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.input import check_file, reading
-from foveate.organs.mask import Organ
+from foveate.organs.image.mask import Organ
 
 NAMES_FILE = "labels.json"
 BACKGROUND, UNLABELLED = "background", "unlabelled"

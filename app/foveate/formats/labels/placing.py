@@ -9,8 +9,8 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.formats.scans.volume import affine_of, same_grid
-from foveate.organs.mask import Mask
-from foveate.organs.scan import Grid
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Grid
 
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _ON_SLICE = 0.1  # of the gap between slices

@@ -23,8 +23,8 @@ from foveate.formats.scans.read import (
     read_scan,
     scan_name,
 )
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 
 LABEL_ENDINGS = SCAN_ENDINGS

@@ -20,8 +20,8 @@ from foveate.formats.labels.source import check_belongs, reference_to, source_fr
 from foveate.formats.output import replacing
 from foveate.formats.scans.dicom.frames import Frame
 from foveate.formats.scans.dicom.write import dataset_of, line_of, new_instance, save
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
 from foveate.progress import Progress
 
 _CONTOUR_DATA = Tag("ContourData")

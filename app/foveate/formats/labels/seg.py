@@ -26,8 +26,8 @@ from foveate.formats.scans.dicom.header import Header
 from foveate.formats.scans.dicom.pixels import decoder, stored_type
 from foveate.formats.scans.dicom.write import dataset_of, decimals, line_of, new_instance, save
 from foveate.formats.scans.volume import affine_of, checked_grid, checked_shape
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import EVEN_WITHIN_MM, Grid, Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import EVEN_WITHIN_MM, Grid, Scan
 from foveate.progress import Progress
 
 _STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")

@@ -12,7 +12,7 @@ from foveate.errors import InputError
 from foveate.formats.scans.dicom.frames import Frame, frames_of
 from foveate.formats.scans.dicom.header import read_header
 from foveate.formats.scans.dicom.write import dataset_of
-from foveate.organs.scan import Scan
+from foveate.organs.image.scan import Scan
 
 
 def source_frames(path: Path, scan: Scan) -> list[Frame]:

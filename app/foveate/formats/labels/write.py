@@ -12,8 +12,8 @@ from foveate.formats.labels.placing import union
 from foveate.formats.labels.read import told_apart
 from foveate.formats.scans.read import ending_of
 from foveate.formats.scans.write import SCAN_FORMATS
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Scan
 
 LABEL_FORMATS = {
     ".nii.gz": "NIfTI",

@@ -6,7 +6,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.formats.scans.volume import affine_of
-from foveate.organs.scan import Grid
+from foveate.organs.image.scan import Grid
 
 _MOST_SLICES_PER_SLICE = 8
 _ROUNDING_MM = 0.101

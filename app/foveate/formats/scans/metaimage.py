@@ -15,7 +15,7 @@ from foveate.formats.input import check_file
 from foveate.formats.scans import blocks
 from foveate.formats.scans.values import rescaled
 from foveate.formats.scans.volume import Volume, affine_of, checked_grid, checked_shape
-from foveate.organs.scan import Grid
+from foveate.organs.image.scan import Grid
 from foveate.progress import Progress
 
 _TYPES = {

@@ -26,7 +26,7 @@ from foveate.formats.scans.volume import (
     is_upright,
     same_grid,
 )
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.scan import Grid, Scan
 from foveate.progress import Progress
 
 _RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])

@@ -19,7 +19,7 @@ from foveate.formats.input import check_file
 from foveate.formats.scans import blocks
 from foveate.formats.scans.values import rescaled
 from foveate.formats.scans.volume import MILLIMETRES, Volume, affine_of, checked_grid, checked_shape
-from foveate.organs.scan import Grid
+from foveate.organs.image.scan import Grid
 from foveate.progress import Progress
 
 _TO_LPS = {"ras": (-1, -1, 1), "las": (1, -1, 1), "lps": (1, 1, 1), "scanner-xyz": (1, 1, 1)}

@@ -12,7 +12,7 @@ import numpy as np
 from foveate.errors import InputError
 from foveate.formats.input import check_file, reading
 from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes, Volume, axial_grid
-from foveate.organs.scan import Scan
+from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 
 # Each module has `volumes(path)`. DICOM is recognised by its content.

@@ -13,7 +13,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
-from foveate.organs.scan import Grid, Identity
+from foveate.organs.image.scan import Grid, Identity
 from foveate.progress import Progress
 
 Spacing = tuple[float, float, float]  # mm between slices, rows and columns

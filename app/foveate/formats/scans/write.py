@@ -12,7 +12,7 @@ from foveate.formats.output import replacing
 from foveate.formats.scans.even import even_grid, evened, is_nearly_even
 from foveate.formats.scans.read import ending_of
 from foveate.formats.scans.volume import is_upright
-from foveate.organs.scan import Scan
+from foveate.organs.image.scan import Scan
 
 SCAN_FORMATS = {".nii.gz": "NIfTI", ".nii": "NIfTI, uncompressed", ".nrrd": "NRRD", ".mha": "MetaImage"}
 

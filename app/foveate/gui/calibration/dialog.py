@@ -9,11 +9,12 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QPushButton, QWidget
 
 from foveate.errors import InputError
 from foveate.formats.cameras.framespec import read_target
-from foveate.gui import dialogs, theme, widgets
+from foveate.gui import theme
 from foveate.gui.calibration.pane import CameraPane
 from foveate.gui.calibration.view import LEGEND
-from foveate.gui.job_bar import JobBar
 from foveate.gui.jobs import Jobs
+from foveate.gui.shell.job_bar import JobBar
+from foveate.gui.widgets import controls, dialogs
 from foveate.markers.calibration.calibrate import Calibration
 from foveate.markers.calibration.target import Target
 from foveate.markers.camera import Camera
@@ -35,29 +36,29 @@ class CalibrationDialog(QDialog):
         self.target: Target | None = None
         self._object_files: list[Path] = []
         self.panes = [CameraPane(number, self.jobs) for number in (1, 2)]
-        self.object_button = widgets.button(
+        self.object_button = controls.button(
             "Calibration object…",
             self.choose_object,
             "table",
             "Its framespec, and its .ref file if it has one",
         )
-        self.object_line, self.message = widgets.Line("No framespec yet"), widgets.label(wrap=True)
+        self.object_line, self.message = controls.Line("No framespec yet"), controls.label(wrap=True)
         self.units = QComboBox()
         self.units.addItems(UNITS)
         self.mirrored = QCheckBox("Mirrored pictures")
-        self.mirrored.setToolTip(widgets.tooltip("The pictures are as seen from the detector's back."))
-        self.save_button = widgets.button("Save MayaCam and DLT…", self.save, "content-save")
-        self.use_button = widgets.button("Use for these videos", self.accept, primary=True)
-        close = widgets.button("Close", self.reject)
-        panes = widgets.row(*self.panes, spacing=12)
-        widgets.fill(
+        self.mirrored.setToolTip(controls.tooltip("The pictures are as seen from the detector's back."))
+        self.save_button = controls.button("Save MayaCam and DLT…", self.save, "content-save")
+        self.use_button = controls.button("Use for these videos", self.accept, primary=True)
+        close = controls.button("Close", self.reject)
+        panes = controls.row(*self.panes, spacing=12)
+        controls.fill(
             self,
-            widgets.row(
-                self.object_button, self.object_line, widgets.label("Its unit"), self.units, self.mirrored
+            controls.row(
+                self.object_button, self.object_line, controls.label("Its unit"), self.units, self.mirrored
             ),
             panes,
             self.message,
-            widgets.row(widgets.Line(LEGEND), JobBar(self.jobs), self.save_button, self.use_button, close),
+            controls.row(controls.Line(LEGEND), JobBar(self.jobs), self.save_button, self.use_button, close),
             margin=10,
         )
         self.layout().setStretchFactor(panes, 1)  # type: ignore[union-attr]

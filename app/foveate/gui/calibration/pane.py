@@ -12,9 +12,10 @@ from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from foveate.formats.video.open import VIDEO_ENDINGS
-from foveate.gui import dialogs, theme, widgets
+from foveate.gui import theme
 from foveate.gui.calibration.view import BeadView
 from foveate.gui.jobs import Job, Jobs
+from foveate.gui.widgets import controls, dialogs
 from foveate.markers.calibration.calibrate import Ambiguous, Calibration, State
 from foveate.markers.calibration.target import Target
 from foveate.progress import Progress
@@ -41,14 +42,14 @@ class CameraPane(QWidget):
         self._is_opening = False
         self.view = BeadView(self.title)
         self.view.picked.connect(self._pick)
-        self.status = widgets.label("Open this camera's picture of the calibration object.", wrap=True)
+        self.status = controls.label("Open this camera's picture of the calibration object.", wrap=True)
         self.status.setMinimumHeight(3 * self.fontMetrics().height())
         self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.picture_button = widgets.button("Picture…", self.choose_picture, "cube-outline")
-        self.grid_button = widgets.button(
+        self.picture_button = controls.button("Picture…", self.choose_picture, "cube-outline")
+        self.grid_button = controls.button(
             "Grid…", self.choose_grid, "dots-hexagon", "This camera's picture of the perforated sheet"
         )
-        self.pick_button = widgets.button(
+        self.pick_button = controls.button(
             "Pick four",
             self.start_picking,
             "cursor-default-click",
@@ -58,8 +59,8 @@ class CameraPane(QWidget):
         self.bead.setAccessibleName("The bead to click next")
         self.bead.currentIndexChanged.connect(self._refresh)
         self.bead.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        buttons = widgets.row(self.picture_button, self.grid_button, self.pick_button, self.bead, None)
-        widgets.fill(self, buttons, self.view, self.status)
+        buttons = controls.row(self.picture_button, self.grid_button, self.pick_button, self.bead, None)
+        controls.fill(self, buttons, self.view, self.status)
         self.layout().setStretchFactor(self.view, 1)  # type: ignore[union-attr]
         self._refresh()
 

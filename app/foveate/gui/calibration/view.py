@@ -10,8 +10,8 @@ from PyQt6.QtGui import QColor, QPainter, QPen, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import theme
-from foveate.gui.canvas import Pointer, Tool
-from foveate.gui.image_view import ImageView, draw_text
+from foveate.gui.viewers.canvas import Pointer, Tool
+from foveate.gui.viewers.image_view import ImageView, draw_text
 from foveate.markers.calibration.calibrate import Calibration, State
 from foveate.markers.calibration.target import Target
 

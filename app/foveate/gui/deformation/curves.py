@@ -9,7 +9,7 @@ from PyQt6.QtCore import Qt, pyqtSignal
 
 from foveate.gui import theme
 from foveate.gui.deformation.series import Series
-from foveate.gui.live_plot import LivePlot
+from foveate.gui.widgets.live_plot import LivePlot
 from foveate.markers.deformation.beats import Beat, usual_lengths
 
 SMOOTH_UP_TO = 5000  # points in all; more are drawn thin and plain, which is many times faster

@@ -8,14 +8,15 @@ from PyQt6.QtWidgets import QComboBox, QDialog, QTreeWidgetItem, QWidget
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.gui import dialogs, theme, widgets
-from foveate.gui.deformation import words
+from foveate.gui import theme
+from foveate.gui.deformation import formatting
 from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_growth
-from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
 from foveate.gui.scene.shapes import Lines, Spheres
-from foveate.gui.view3d import View3D
+from foveate.gui.viewers.view3d import View3D
+from foveate.gui.widgets import controls, dialogs
+from foveate.gui.widgets.hint import Hinted
 from foveate.markers.deformation.analysis import Deformation, analyse
 from foveate.markers.deformation.fitting import rigid_motion
 from foveate.markers.deformation.growth import Growth, Phase, match_visits, measure_growth, visit
@@ -67,23 +68,25 @@ class GrowthDialog(QDialog):
         self._options, self._own, self._other = options, own, other
         self._shapes = visit(own).shape, visit(other).shape
         self.growth: Growth | None = None
-        self.advice = widgets.label(advice, wrap=True)
+        self.advice = controls.label(advice, wrap=True)
         self.order, self.phase = QComboBox(), QComboBox()
         self.order.addItems(["The open study is the earlier", "The open study is the later"])
         self.phase.addItems([f"At {phase}" for phase in Phase])
-        self.matches = widgets.table("Open study", "Other recording", f"Misfit ({own.recording.unit_label})")
-        self.regions = widgets.table(*words.GROWTH_HEADER)
+        self.matches = controls.table("Open study", "Other recording", f"Misfit ({own.recording.unit_label})")
+        self.regions = controls.table(*formatting.GROWTH_HEADER)
         self.hinted = Hinted(self.regions, CHECK)
         self.view = View3D("", title="The open study (blue), and the other fitted onto it")
-        self.confirm = widgets.button("Confirm matches", self._confirm, primary=True)
-        self.export = widgets.button("Export…", self._export, tip="Write the tables and a PDF report")
+        self.confirm = controls.button("Confirm matches", self._confirm, primary=True)
+        self.export = controls.button("Export…", self._export, tip="Write the tables and a PDF report")
         self.partners = [
             self._add_row(name, pairs.get(marker)) for marker, name in enumerate(own.recording.names)
         ]
-        buttons = widgets.row(
-            self.order, self.phase, None, self.confirm, self.export, widgets.button("Close", self.close)
+        buttons = controls.row(
+            self.order, self.phase, None, self.confirm, self.export, controls.button("Close", self.close)
         )
-        widgets.fill(self, self.advice, widgets.row(self.matches, self.view), self.hinted, buttons, margin=10)
+        controls.fill(
+            self, self.advice, controls.row(self.matches, self.view), self.hinted, buttons, margin=10
+        )
         for box in self.order, self.phase:
             box.activated.connect(lambda: self._confirm() if self.growth else None)
         self.resize(900, 680)
@@ -124,7 +127,7 @@ class GrowthDialog(QDialog):
         moved, radius = partners @ turn + shift, self._own.whole.region.size / 8
         for row, misfit in enumerate(np.linalg.norm(moved - own, axis=1)):
             if item := self.matches.topLevelItem(row):
-                item.setText(2, words.number(misfit, 2))
+                item.setText(2, formatting.number(misfit, 2))
         self.view.set_shapes(
             {
                 "open study": Spheres(own, theme.colour(0), radius, self._own.recording.names, opacity=0.3),
@@ -153,8 +156,8 @@ class GrowthDialog(QDialog):
             "Confirm matches", matches={**self._options.settings.matches, other.fingerprint: named}
         )
         self.regions.clear()
-        self.regions.addTopLevelItems(map(QTreeWidgetItem, words.growth_rows(growth)))
-        self.advice.setText(" ".join([words.growth_headline(growth), *growth.notes]))
+        self.regions.addTopLevelItems(map(QTreeWidgetItem, formatting.growth_rows(growth)))
+        self.advice.setText(" ".join([formatting.growth_headline(growth), *growth.notes]))
         self.hinted.set_hint("")
         self.export.setEnabled(True)
 

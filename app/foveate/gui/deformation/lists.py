@@ -7,12 +7,13 @@ from PyQt6.QtGui import QColor, QIcon, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
 
 from foveate.errors import InputError
-from foveate.gui import dialogs, theme, widgets
-from foveate.gui.deformation import words
+from foveate.gui import theme
+from foveate.gui.deformation import formatting
 from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.series import DISTANCE, TORSION, Series
 from foveate.gui.loader import Loader
-from foveate.gui.markers.numbers import number_box, show_number
+from foveate.gui.markers.panels.numbers import number_box, show_number
+from foveate.gui.widgets import controls, dialogs
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.regions import Kind
 from foveate.markers.deformation.rigid import Body
@@ -28,11 +29,11 @@ class RegionList(QWidget):
         super().__init__()
         self._options = options
         self.names: list[str] = []
-        self.table = widgets.table("Region", "Value")
-        self.add = widgets.button("Add region", self._add, tip="Make a region of the selected markers")
-        self.remove = widgets.button("Remove", self._remove, tip="Remove one of your own regions")
+        self.table = controls.table("Region", "Value")
+        self.add = controls.button("Add region", self._add, tip="Make a region of the selected markers")
+        self.remove = controls.button("Remove", self._remove, tip="Remove one of your own regions")
         self.remove.setEnabled(False)
-        widgets.fill(self, self.table)
+        controls.fill(self, self.table)
         self.table.itemSelectionChanged.connect(self._announce)
 
     @property
@@ -52,7 +53,7 @@ class RegionList(QWidget):
             self.names = names
             self.table.clear()
             self.table.addTopLevelItems([QTreeWidgetItem() for _ in names])
-        peak = words.peak_title(result).capitalize()
+        peak = formatting.peak_title(result).capitalize()
         self.table.setHeaderLabels(
             [f"In {result.recording.unit_label}", "Mean ± SD"] if is_distance else ["Region", peak]
         )
@@ -60,12 +61,14 @@ class RegionList(QWidget):
             item = self.table.topLevelItem(row)
             assert item
             title, tip = (name, name) if is_distance else _describe(result, name)
-            value = words.with_error(summaries[name], decimals) if name in summaries else words.UNKNOWN
+            value = (
+                formatting.with_error(summaries[name], decimals) if name in summaries else formatting.UNKNOWN
+            )
             for column, text in enumerate((title, value)):
                 item.setText(column, text)
-                item.setToolTip(column, widgets.tooltip(tip))
+                item.setToolTip(column, controls.tooltip(tip))
                 item.setForeground(column, QColor(theme.WARNING if name in result.weak else theme.TEXT))
-            item.setIcon(0, _swatch(colours[name] if name in summaries else words.NO_VALUE))
+            item.setIcon(0, _swatch(colours[name] if name in summaries else formatting.NO_VALUE))
             item.setSelected(name == current)
         self.table.blockSignals(False)
         self.remove.setEnabled(self.current in result.settings.regions)
@@ -106,10 +109,10 @@ def _describe(result: Deformation, name: str) -> tuple[str, str]:
         ", ".join(result.recording.names[marker] for marker in region.markers),
     ]
     if name in result.shrinking:
-        lines.append(f"Loses {result.shrinking[name]:.0%} of its area {words.peak_title(result)}.")
+        lines.append(f"Loses {result.shrinking[name]:.0%} of its area {formatting.peak_title(result)}.")
     if region.kind is Kind.CHAMBER:
-        lines.append(words.CHAMBER_NOTE)
-    return words.region_title(result, name), "\n".join(lines)
+        lines.append(formatting.CHAMBER_NOTE)
+    return formatting.region_title(result, name), "\n".join(lines)
 
 
 def _swatch(colour: theme.Colour) -> QIcon:
@@ -127,7 +130,7 @@ class BodyList(QWidget):
         self._result: Deformation | None = None
         self._searched: Deformation | None = None
         self.bodies: list[Body] = []
-        self.table = widgets.table("Body", "SD", "Markers")
+        self.table = controls.table("Body", "SD", "Markers")
         if header := self.table.header():
             header.setSectionResizeMode(0, header.ResizeMode.ResizeToContents)
             header.setSectionResizeMode(2, header.ResizeMode.Stretch)
@@ -136,9 +139,9 @@ class BodyList(QWidget):
             *(1e6, 4, "", "estimate", "The largest standard deviation of a distance within a body"),
         )
         self.tolerance.setSingleStep(0.005)
-        self.state = widgets.Line()
-        controls = widgets.row(widgets.label("Tolerance"), self.tolerance, self.state)
-        widgets.fill(self, self.table, controls, margin=4, spacing=4)
+        self.state = controls.Line()
+        buttons = controls.row(controls.label("Tolerance"), self.tolerance, self.state)
+        controls.fill(self, self.table, buttons, margin=4, spacing=4)
         self.table.itemClicked.connect(
             lambda item: options.session.select(self.bodies[self.table.indexOfTopLevelItem(item)].markers)
         )
@@ -162,6 +165,6 @@ class BodyList(QWidget):
         for body in bodies:
             names = ", ".join(recording.names[marker] for marker in body.markers)
             item = QTreeWidgetItem(self.table, [body.name, f"{body.precision:.2g}", names])
-            item.setToolTip(1, widgets.tooltip(f"Of its distances, in {recording.unit_label}"))
-            item.setToolTip(2, widgets.tooltip(names))
+            item.setToolTip(1, controls.tooltip(f"Of its distances, in {recording.unit_label}"))
+            item.setToolTip(2, controls.tooltip(names))
         self.state.setText(recording.unit_label if bodies else "No body found")

@@ -6,9 +6,9 @@ import numpy as np
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from foveate.errors import InputError
-from foveate.gui import widgets
-from foveate.gui.markers.numbers import number_box, show_number
+from foveate.gui.markers.panels.numbers import number_box, show_number
 from foveate.gui.markers.session import Session
+from foveate.gui.widgets import controls
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.settings import DeformationSettings
 from foveate.study.deformation import change_settings
@@ -35,9 +35,9 @@ class Options(QWidget):
         self.automatic.clicked.connect(
             lambda is_on: self.change("Set automatic regions", automatic_regions=is_on)
         )
-        self.origin = widgets.Line()
+        self.origin = controls.Line()
         self.buttons = {
-            title: widgets.button(title, run, tip=tip)
+            title: controls.button(title, run, tip=tip)
             for title, run, tip in (
                 ("This frame", lambda: self._set_reference(session.frame), "Take the frame in view"),
                 ("Apex", lambda: self._set_end("apex"), "The axis starts amid the selected markers"),
@@ -54,11 +54,11 @@ class Options(QWidget):
         form = QFormLayout(self)
         form.setContentsMargins(6, 6, 6, 6)
         form.setVerticalSpacing(3)
-        form.addRow("Rate, cutoff", widgets.row(self.rate, self.cutoff))
-        form.addRow("Reference", widgets.row(self.reference, this_frame))
-        form.addRow("Long axis", widgets.row(self.turn, self.rise))
-        form.addRow(widgets.row(*for_axis, spacing=4))
-        form.addRow(widgets.row(self.automatic, self.origin))
+        form.addRow("Rate, cutoff", controls.row(self.rate, self.cutoff))
+        form.addRow("Reference", controls.row(self.reference, this_frame))
+        form.addRow("Long axis", controls.row(self.turn, self.rise))
+        form.addRow(controls.row(*for_axis, spacing=4))
+        form.addRow(controls.row(self.automatic, self.origin))
         for button in self.buttons.values():
             button.setMinimumWidth(40)
 

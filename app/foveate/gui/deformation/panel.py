@@ -4,8 +4,8 @@ from PyQt6.QtGui import QPaintEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QScrollArea, QSplitter, QTabWidget, QWidget
 
 from foveate.errors import InputError
-from foveate.gui import dialogs, theme, widgets
-from foveate.gui.deformation import words
+from foveate.gui import theme
+from foveate.gui.deformation import formatting
 from foveate.gui.deformation.curves import CurvePlot
 from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file
 from foveate.gui.deformation.lists import BodyList, RegionList
@@ -13,10 +13,11 @@ from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.reports import export_strain
 from foveate.gui.deformation.series import DISTANCE, TITLES, Choice, Series, make_series, usual_measure
 from foveate.gui.deformation.wall_view import WallView
-from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
 from foveate.gui.markers.session import Session
-from foveate.gui.view3d import View3D
+from foveate.gui.viewers.view3d import View3D
+from foveate.gui.widgets import controls, dialogs
+from foveate.gui.widgets.hint import Hinted
 from foveate.markers.deformation.analysis import Deformation, analyse
 from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
 from foveate.progress import Progress
@@ -40,16 +41,16 @@ class DeformationPanel(QWidget):
         self._is_stale, self._has_chosen = True, False
         self.options, self.plot, self.wall = Options(session), CurvePlot(), WallView(view3d)
         self.regions, self.bodies = RegionList(self.options), BodyList(self.options)
-        self.hinted, self.summary, self.tabs = Hinted(self.plot, NO_TRACKS), widgets.Line(), QTabWidget()
+        self.hinted, self.summary, self.tabs = Hinted(self.plot, NO_TRACKS), controls.Line(), QTabWidget()
         self.measure, self.mean_beat = QComboBox(), QCheckBox("Mean beat")
         for key, title in TITLES.items():
             self.measure.addItem(title, key)
         self.measure.setMaxVisibleItems(len(TITLES))
         self.measure.setMinimumWidth(150)
-        self.growth = widgets.button(
+        self.growth = controls.button(
             "Growth…", self._compare, tip="Compare with another recording of this heart"
         )
-        self.export = widgets.button(
+        self.export = controls.button(
             "Export…", self._export, tip="Write the tables, poses, plots and a PDF report"
         )
         self._lay_out()
@@ -69,16 +70,16 @@ class DeformationPanel(QWidget):
         for page, title in (self.regions, "Regions"), (settings, "Settings"), (self.bodies, "Rigid bodies"):
             self.tabs.addTab(page, title)
         self.tabs.setMinimumWidth(300)
-        top = widgets.row(self.measure, self.mean_beat, None, self.wall)
+        top = controls.row(self.measure, self.mean_beat, None, self.wall)
         halves = QSplitter()
-        halves.addWidget(widgets.column(top, self.hinted, spacing=3))
+        halves.addWidget(controls.column(top, self.hinted, spacing=3))
         halves.addWidget(self.tabs)
         halves.setStretchFactor(0, 1)
         halves.setSizes([700, 300])
-        widgets.fill(
+        controls.fill(
             self,
             halves,
-            widgets.row(self.summary, self.regions.add, self.regions.remove, self.growth, self.export),
+            controls.row(self.summary, self.regions.add, self.regions.remove, self.growth, self.export),
             margin=4,
             spacing=3,
         )
@@ -124,9 +125,9 @@ class DeformationPanel(QWidget):
         self.mean_beat.setEnabled(bool(result and result.beats))
         for widget in self.measure, self.growth, self.export, self.regions.add:
             widget.setEnabled(result is not None)
-        lines = [words.headline(result), *result.notes] if result else []
+        lines = [formatting.headline(result), *result.notes] if result else []
         self.summary.setText(" ".join(lines))
-        self.summary.setToolTip(widgets.tooltip("\n".join(lines)))
+        self.summary.setToolTip(controls.tooltip("\n".join(lines)))
         if result is None:
             self.series = []
             self._plotter.drop()

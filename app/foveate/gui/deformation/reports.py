@@ -12,8 +12,8 @@ from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath
 from foveate.arrays import Array
 from foveate.formats.deformation import growth_tables, strain_tables, write_together
 from foveate.gui import paper
-from foveate.gui.deformation import words
-from foveate.gui.deformation.words import number, region_title, with_error
+from foveate.gui.deformation import formatting
+from foveate.gui.deformation.formatting import number, region_title, with_error
 from foveate.gui.pictures import to_picture
 from foveate.gui.plot import COLOURS
 from foveate.gui.report import (
@@ -40,7 +40,7 @@ MAP_RADIUS = 330  # pixels
 CONVENTIONS = (
     "Strains are Green-Lagrange strains against the reference frame; shortening is negative. ± is one"
     " standard error, from the misfit and the tracking noise; it leaves out errors of the calibration and of"
-    f" the axis. {words.UNKNOWN} is not determined by the region's markers."
+    f" the axis. {formatting.UNKNOWN} is not determined by the region's markers."
 )
 
 
@@ -98,7 +98,7 @@ def _plots(result: Deformation) -> dict[str, Plot]:
             colour = None if few else COLOURS[1] if is_weak else COLOURS[0]
             label = region_title(result, name) if few or is_weak else ""
             curves.append(Curve(label, step * np.arange(len(values)), values, colour))
-    title = "Each region" + f" in the mean {words.beat_word(result)}" * bool(result.beats)
+    title = "Each region" + f" in the mean {formatting.beat_word(result)}" * bool(result.beats)
     return plots | {"regions": Plot(title, f"Time ({unit})", MEASURES[measure], curves)}
 
 
@@ -111,7 +111,7 @@ def _strain_report(result: Deformation, plots: dict[str, Plot], bodies: list[Bod
         f"Low-pass filtered at {cutoff:g} Hz" if cutoff else "Not filtered",
         f"The reference is frame {result.reference}",
     ]
-    blocks: list[Block] = [Paragraph(". ".join(facts) + "."), Paragraph(words.headline(result))]
+    blocks: list[Block] = [Paragraph(". ".join(facts) + "."), Paragraph(formatting.headline(result))]
     blocks += map(Paragraph, result.notes)
     if bodies:
         rows = [[body.name, f"{body.precision:.2g}", _names(result, body.markers)] for body in bodies]
@@ -124,7 +124,7 @@ def _strain_report(result: Deformation, plots: dict[str, Plot], bodies: list[Bod
     blocks += [Pictures(shown[start : start + 2], height=340) for start in range(0, len(shown), 2)]
     if result.ventricle:
         blocks += _maps(WallMap(result, result.ventricle))
-    blocks.append(Heading(f"Regions {words.peak_title(result)}"))
+    blocks.append(Heading(f"Regions {formatting.peak_title(result)}"))
     for measures in (
         ("circumferential", "longitudinal", "area_ratio", "thickening_from_area"),
         ("e1", "e2", "e3", "volume_ratio", "radial", "thickening"),
@@ -132,7 +132,7 @@ def _strain_report(result: Deformation, plots: dict[str, Plot], bodies: list[Bod
     ):
         blocks += _region_table(result, measures)
     is_chamber = result.whole.region.kind is Kind.CHAMBER
-    blocks.append(Paragraph(f"{words.CHAMBER_NOTE} " * is_chamber + CONVENTIONS, small=True))
+    blocks.append(Paragraph(f"{formatting.CHAMBER_NOTE} " * is_chamber + CONVENTIONS, small=True))
     members = [
         [name, strain.region.kind, _names(result, strain.region.markers)]
         for name, strain in result.strains.items()
@@ -172,7 +172,7 @@ def _maps(wall: WallMap) -> list[Block]:
         "Seen from the apex, which is in the middle. Dots are markers; colours are blended between regions."
     )
     return [
-        Heading(f"The wall {words.peak_title(result)}"),
+        Heading(f"The wall {formatting.peak_title(result)}"),
         Pictures(pictures, captions, 360),
         Paragraph(note, small=True),
     ]
@@ -180,7 +180,7 @@ def _maps(wall: WallMap) -> list[Block]:
 
 def _bulls_eye(wall: WallMap, values: Array) -> QImage:
     """The wall laid flat, over its colour scale."""
-    side, limit = 2 * MAP_RADIUS + 60, words.colour_limit(values)
+    side, limit = 2 * MAP_RADIUS + 60, formatting.colour_limit(values)
     coarse = np.linspace(-1, 1, 90)
     x, y = np.meshgrid(coarse, coarse)
     blended = wall.blend(wall.place(np.hypot(x, y).clip(0, 1), np.arctan2(y, x)).reshape(-1, 3), values)
@@ -189,14 +189,14 @@ def _bulls_eye(wall: WallMap, values: Array) -> QImage:
     with QPainter(image) as painter:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         bar = QRectF(side / 2 - 200, side + 10, 400, 30)
-        painter.drawImage(bar, to_picture(words.colours(np.linspace(-1, 1, 64)[None], 1)))
+        painter.drawImage(bar, to_picture(formatting.colours(np.linspace(-1, 1, 64)[None], 1)))
         paper.write(painter, bar.translated(-412, 0), number(-limit, 2), paper.font(34), paper.RIGHT)
         paper.write(painter, bar.translated(412, 0), number(limit, 2), paper.font(34))
         painter.translate(side / 2, side / 2)
         disc, outline = QRectF(-MAP_RADIUS, -MAP_RADIUS, 2 * MAP_RADIUS, 2 * MAP_RADIUS), QPainterPath()
         outline.addEllipse(disc)
         painter.setClipPath(outline)
-        painter.drawImage(disc, to_picture(words.colours(blended.reshape(x.shape), limit)))
+        painter.drawImage(disc, to_picture(formatting.colours(blended.reshape(x.shape), limit)))
         painter.setClipping(False)
         painter.drawPath(outline)
         painter.setBrush(QColor(paper.INK))
@@ -221,8 +221,8 @@ def _growth_report(growth: Growth) -> list[Block]:
         left = [name for marker, name in enumerate(side.recording.names) if marker not in matched]
         text = f"{title}: {Path(side.recording.source).name}, at {side.moment}."
         blocks.append(Paragraph(text + f" Not matched: {', '.join(left)}." * bool(left)))
-    blocks += map(Paragraph, [words.growth_headline(growth), *growth.notes])
-    blocks += [Heading("Regions"), Table(words.GROWTH_HEADER, words.growth_rows(growth))]
+    blocks += map(Paragraph, [formatting.growth_headline(growth), *growth.notes])
+    blocks += [Heading("Regions"), Table(formatting.GROWTH_HEADER, formatting.growth_rows(growth))]
     earlier = growth.before.deformation
     if earlier.ventricle:
         wall = WallMap(replace(earlier, shape=growth.before.shape, strains=growth.strains), earlier.ventricle)

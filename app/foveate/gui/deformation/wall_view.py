@@ -9,11 +9,11 @@ from PyQt6.QtWidgets import QWidget
 
 from foveate.arrays import Array
 from foveate.gui import theme
-from foveate.gui.deformation import words
+from foveate.gui.deformation import formatting
 from foveate.gui.deformation.series import Series
 from foveate.gui.pictures import to_picture
 from foveate.gui.scene.shapes import Lines, Shape, Spheres, Surface, Viewpoint
-from foveate.gui.view3d import View3D
+from foveate.gui.viewers.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.wall import WallMap
 
@@ -44,12 +44,12 @@ class WallView(QWidget):
                 {series.name: series.values for series in shown},
                 np.full(len(result.points), np.nan),
             )
-            self._rest, self._mesh = words.at_rest(measure), wall.mesh()
+            self._rest, self._mesh = formatting.at_rest(measure), wall.mesh()
             self._changes = (
                 np.reshape([values.get(name, unknown) for name in wall.regions], (-1, len(unknown)))
                 - self._rest
             )
-            self._limit = words.colour_limit(self._changes[:, result.peaks])
+            self._limit = formatting.colour_limit(self._changes[:, result.peaks])
             is_coloured = bool(np.isfinite(self._changes).any())
             if not self.is_upright:
                 self._turn_upright(wall)
@@ -71,17 +71,19 @@ class WallView(QWidget):
     def _shapes(self, frame: int) -> dict[str, Shape]:
         wall, (places, triangles) = self._wall, self._mesh
         assert wall
-        colours = words.colours(wall.blend(places, self._changes[:, frame]), self._limit)
+        colours = formatting.colours(wall.blend(places, self._changes[:, frame]), self._limit)
         apex, base = wall.carry(wall.axis_ends(), frame)
         ends: Array = np.array([apex, base]) + np.outer((-0.1, 0.2), base - apex)
         surface = Surface(wall.carry(places, frame), triangles, colours, opacity=0.9, pickable=False)
-        tips = Spheres(ends, words.NO_VALUE, wall.ventricle.radius / 60, ("apex", "base"), pickable=False)
+        tips = Spheres(
+            ends, formatting.NO_VALUE, wall.ventricle.radius / 60, ("apex", "base"), pickable=False
+        )
         return dict(zip(SHAPES, (surface, Lines(ends, (235, 235, 235)), tips), strict=True))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         bar, middle = QRectF(48, 5, self.width() - 96, 10), Qt.AlignmentFlag.AlignCenter
         with QPainter(self) as painter:
-            painter.drawImage(bar, to_picture(words.colours(np.linspace(-1, 1, 64)[None], 1)))
+            painter.drawImage(bar, to_picture(formatting.colours(np.linspace(-1, 1, 64)[None], 1)))
             painter.setPen(QColor(theme.MUTED))
             for left, value in (0, self._rest - self._limit), (bar.right(), self._rest + self._limit):
-                painter.drawText(QRectF(left, 0, 48, self.height()), middle, words.number(value, 2))
+                painter.drawText(QRectF(left, 0, 48, self.height()), middle, formatting.number(value, 2))

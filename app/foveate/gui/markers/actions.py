@@ -7,8 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from foveate.formats.points.export import POINT_FORMATS
-from foveate.gui.actions import Action
 from foveate.gui.markers.exports import Exports
+from foveate.gui.shell.actions import Action
 from foveate.study.markers.importing import set_truth
 from foveate.study.markers.setup import change_settings
 

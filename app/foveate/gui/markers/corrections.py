@@ -1,7 +1,7 @@
 """Turns what is selected into edits of the tracks, and says what was done."""
 
-from foveate.gui import dialogs
 from foveate.gui.markers.session import Session
+from foveate.gui.widgets import dialogs
 from foveate.study.markers import edits
 from foveate.study.markers.doubts import in_order, next_doubt
 

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from foveate.formats.points.export import PointFormat
-from foveate.gui import dialogs
-from foveate.gui.markers.movie import movie_frames
 from foveate.gui.markers.session import Session
-from foveate.gui.markers.view import MarkerView
+from foveate.gui.markers.views.movie import movie_frames
+from foveate.gui.markers.views.view import MarkerView
+from foveate.gui.widgets import dialogs
 from foveate.progress import Progress
 from foveate.study.history import Assign
 from foveate.study.markers import detecting

@@ -11,8 +11,8 @@ from foveate.errors import InputError
 from foveate.formats.cameras.read import read_cameras
 from foveate.formats.points.deeplabcut import SeveralRecordings
 from foveate.formats.video.open import VIDEO_ENDINGS
-from foveate.gui import dialogs
 from foveate.gui.markers.session import Session
+from foveate.gui.widgets import dialogs
 from foveate.markers.camera import Camera
 from foveate.markers.tracks import Tracks
 from foveate.progress import Progress

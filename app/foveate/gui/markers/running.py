@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from foveate.errors import InputError
 from foveate.formats.detector import ENDING, read_detector, write_detector
-from foveate.gui import dialogs
 from foveate.gui.loader import Loader
+from foveate.gui.markers.panels.training import DetectorTraining
 from foveate.gui.markers.session import Session
-from foveate.gui.markers.training import DetectorTraining
+from foveate.gui.widgets import dialogs
 from foveate.markers.tracking.settings import TrackResult
 from foveate.progress import Progress
 from foveate.study.history import Assign

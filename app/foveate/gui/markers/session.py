@@ -19,7 +19,7 @@ from foveate.study.markers.part import MarkersPart
 from foveate.study.study import Study
 
 if TYPE_CHECKING:
-    from foveate.gui.window import MainWindow
+    from foveate.gui.shell.window import MainWindow
     from foveate.markers.detection.appearance import Appearance
 
 USUAL_DIAMETER = 6.0  # for drawing, until the markers' own is known

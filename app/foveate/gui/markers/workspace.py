@@ -10,30 +10,30 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QSplitter, QWidget
 
 from foveate.formats.video.open import VIDEO_ENDINGS
-from foveate.gui import widgets
-from foveate.gui.actions import Action
-from foveate.gui.hint import Hinted
 from foveate.gui.loader import Loader
 from foveate.gui.markers.actions import GESTURES, LIST_BUTTONS, declare_actions
 from foveate.gui.markers.corrections import Corrections
 from foveate.gui.markers.files import FileTasks
-from foveate.gui.markers.marker_list import MarkerList
-from foveate.gui.markers.player import Picture, Player
+from foveate.gui.markers.panels.marker_list import MarkerList
+from foveate.gui.markers.panels.settings_panel import SettingsPanel
+from foveate.gui.markers.panels.training import DetectorTraining
 from foveate.gui.markers.running import Runs
-from foveate.gui.markers.scene import MarkerScene
 from foveate.gui.markers.session import Session
-from foveate.gui.markers.settings_panel import SettingsPanel
-from foveate.gui.markers.strip import FrameAxis
-from foveate.gui.markers.timeline import Timeline, Transport
-from foveate.gui.markers.tools import RegionTool
-from foveate.gui.markers.training import DetectorTraining
-from foveate.gui.markers.view import MarkerView
-from foveate.gui.workspace import Claim, Workspace
+from foveate.gui.markers.timeline.panel import Timeline, Transport
+from foveate.gui.markers.timeline.strip import FrameAxis
+from foveate.gui.markers.views.player import Picture, Player
+from foveate.gui.markers.views.scene import MarkerScene
+from foveate.gui.markers.views.tools import RegionTool
+from foveate.gui.markers.views.view import MarkerView
+from foveate.gui.shell.actions import Action
+from foveate.gui.shell.workspace import Claim, Workspace
+from foveate.gui.widgets import controls
+from foveate.gui.widgets.hint import Hinted
 from foveate.study.history import Edit
 from foveate.study.markers.sorting import OWN_ENDINGS, videos_in
 
 if TYPE_CHECKING:
-    from foveate.gui.window import MainWindow
+    from foveate.gui.shell.window import MainWindow
 
 
 class MarkersWorkspace(Workspace):
@@ -158,7 +158,7 @@ class MarkersWorkspace(Workspace):
 
     def _lay_out(self) -> None:
         def open_button(title: str) -> QWidget:
-            return widgets.button(title, self.choose_files, "folder-open-outline", primary=True)
+            return controls.button(title, self.choose_files, "folder-open-outline", primary=True)
 
         self._first, self._second = (
             Hinted(self.views[0], ""),
@@ -168,7 +168,7 @@ class MarkersWorkspace(Workspace):
         pair.addWidget(self._first)
         pair.addWidget(self._second)
         pair.setSizes([1000, 1000])
-        shown = widgets.column(pair, self.transport, spacing=0)
+        shown = controls.column(pair, self.transport, spacing=0)
         pair.setSizePolicy(self.views[0].canvas.sizePolicy())
         self._centre = Hinted(shown, "", open_button("Open videos…"))
         self.setCentralWidget(self._centre)
@@ -191,7 +191,7 @@ class MarkersWorkspace(Workspace):
         self._second.setVisible(bool(part.videos))
 
     def _threshold_panel(self) -> QWidget:
-        from foveate.gui.markers.threshold import DetectorThreshold
+        from foveate.gui.markers.panels.threshold import DetectorThreshold
 
         panel = DetectorThreshold(self.views, self.training)
         self.docks["Threshold"].visibilityChanged.connect(panel.set_shown)
@@ -228,7 +228,7 @@ class Deferred(QWidget):
     def panel(self) -> QWidget:
         if self._panel is None:
             self._panel = self._make()
-            widgets.fill(self, self._panel)
+            controls.fill(self, self._panel)
             self._workspace.guard_fields()
         return self._panel
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from foveate.gui.actions import Action
 from foveate.gui.organs import exports
-from foveate.gui.organs.tools import TOOLS, DrawingTool
-from foveate.gui.organs.views import AUTOMATIC, CT_WINDOWS
+from foveate.gui.organs.views.layout import AUTOMATIC, CT_WINDOWS
+from foveate.gui.organs.views.tools import TOOLS, DrawingTool
+from foveate.gui.shell.actions import Action
 from foveate.study.organs import edits
 from foveate.study.organs.entry import Review
 

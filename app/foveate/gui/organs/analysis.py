@@ -10,7 +10,7 @@ from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 
 from foveate.gui.loader import Loader
 from foveate.organs.compare import Comparison
-from foveate.organs.mask import Box
+from foveate.organs.image.mask import Box
 from foveate.organs.measures import Measures, measure
 from foveate.organs.surface import Surface, surface
 from foveate.study.organs.entry import Entry

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from foveate.formats.file_names import file_name
-from foveate.gui import dialogs
 from foveate.gui.organs.session import Session
+from foveate.gui.widgets import dialogs
 from foveate.study.organs.part import OrgansPart
 
 CSV = {".csv": "CSV"}

@@ -12,12 +12,12 @@ from foveate.errors import InputError
 from foveate.formats.file_names import file_names
 from foveate.formats.scans.read import SCAN_ENDINGS, format_of, is_dicom, scan_name
 from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes
-from foveate.gui import dialogs
-from foveate.gui.organs.planes import planes_of
 from foveate.gui.organs.runner import MODEL_ENDING, Runner
 from foveate.gui.organs.session import Session
-from foveate.gui.workspace import Claim
-from foveate.organs.mask import Organ
+from foveate.gui.organs.views.planes import planes_of
+from foveate.gui.shell.workspace import Claim
+from foveate.gui.widgets import dialogs
+from foveate.organs.image.mask import Organ
 from foveate.progress import Progress
 from foveate.study.history import Assign, Together
 from foveate.study.organs import edits

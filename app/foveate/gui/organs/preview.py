@@ -6,7 +6,7 @@ import time
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from foveate.organs.scan import Scan
+from foveate.organs.image.scan import Scan
 from foveate.progress import Progress
 
 if TYPE_CHECKING:

@@ -12,20 +12,20 @@ from PyQt6.QtCore import QRectF
 from PyQt6.QtGui import QColor, QImage, QPainter, QTransform
 
 from foveate.gui import paper, pictures
-from foveate.gui.canvas import to_grey
-from foveate.gui.organs import wording
+from foveate.gui.organs import formatting
 from foveate.gui.organs.analysis import Result, analyse
-from foveate.gui.organs.drawing import Outline, colour_of, draw_scale_bar, draw_side_letters
-from foveate.gui.organs.planes import Plane, planes_of
-from foveate.gui.organs.scene import organ_shape
+from foveate.gui.organs.views.drawing import Outline, colour_of, draw_scale_bar, draw_side_letters
+from foveate.gui.organs.views.planes import Plane, planes_of
+from foveate.gui.organs.views.scene import organ_shape
 from foveate.gui.report import Block, Curve, Paragraph, Pictures, Plot, Table, write_pdf
 from foveate.gui.scene.renderer import NoOpenGL
 from foveate.gui.scene.shapes import Viewpoint
-from foveate.gui.view3d import render
-from foveate.organs import contrast
+from foveate.gui.viewers.canvas import to_grey
+from foveate.gui.viewers.view3d import render
 from foveate.organs.compare import shared_box
-from foveate.organs.mask import Mask
-from foveate.organs.scan import Scan
+from foveate.organs.image import contrast
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Scan
 from foveate.study.organs.entry import Entry, Review
 from foveate.study.organs.part import OrgansPart
 
@@ -117,9 +117,9 @@ def _measures(results: dict[Entry, Result], is_ct: bool) -> Table:
     for entry, result in results.items():
         measures = result.measures
         numbers = [
-            wording.millilitres(measures.volume_ml),
-            wording.extent(measures),
-            wording.intensity(measures),
+            formatting.millilitres(measures.volume_ml),
+            formatting.extent(measures),
+            formatting.intensity(measures),
         ]
         has_numbers = measures.volume_ml and entry.review != Review.REJECTED
         rows.append([entry.name, *(numbers if has_numbers else "–––"), entry.origin, entry.review])
@@ -129,7 +129,7 @@ def _measures(results: dict[Entry, Result], is_ct: bool) -> Table:
 
 
 def _note(entry: Entry) -> str:
-    return f"{wording.remarks(entry)} {entry.comment}".strip()
+    return f"{formatting.remarks(entry)} {entry.comment}".strip()
 
 
 def _sources(organs: Sequence[Entry]) -> list[str]:
@@ -142,7 +142,7 @@ def _sources(organs: Sequence[Entry]) -> list[str]:
 
 def _agreement(results: dict[Entry, Result]) -> list[Table]:
     rows = {
-        e.name: wording.agreement(result.comparison) for e, result in results.items() if result.comparison
+        e.name: formatting.agreement(result.comparison) for e, result in results.items() if result.comparison
     }
     header = ["Against reference", *next(iter(rows.values()), ())]
     return [Table(header, [[name, *texts.values()] for name, texts in rows.items()])] if rows else []

@@ -11,11 +11,11 @@ from PyQt6.QtCore import QObject, Qt, pyqtSignal
 from PyQt6.QtWidgets import QMessageBox
 
 from foveate.arrays import Array
-from foveate.gui import dialogs
-from foveate.gui.organs import wording
+from foveate.gui.organs import formatting
 from foveate.gui.organs.session import Session
-from foveate.organs.finding import UnknownDistrict
+from foveate.gui.widgets import dialogs
 from foveate.organs.interpolate import interpolate
+from foveate.organs.quality.finding import UnknownDistrict
 from foveate.progress import Progress
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.organs import edits, runs
@@ -112,7 +112,7 @@ class Runner(QObject):
         found = [entry for entry in session.organs if entry.state and entry.state != "absent"]
         if session.selected is not before or before is None:
             session.select(next(iter(doubted + found), session.selected), go=True)
-        self._shell.say(wording.outcome(session.part) if session.part else "")
+        self._shell.say(formatting.outcome(session.part) if session.part else "")
 
     def use_model(self, model: OrganModel | None) -> None:
         self.model = model

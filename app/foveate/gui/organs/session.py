@@ -10,16 +10,16 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from foveate.arrays import Array
 from foveate.gui.organs.analysis import Analysis
-from foveate.gui.organs.planes import Plane, first_view, planes_of
-from foveate.organs import contrast
-from foveate.organs.mask import Mask
-from foveate.organs.scan import Scan
+from foveate.gui.organs.views.planes import Plane, first_view, planes_of
+from foveate.organs.image import contrast
+from foveate.organs.image.mask import Mask
+from foveate.organs.image.scan import Scan
 from foveate.study.history import Edit
 from foveate.study.organs.entry import Entry, Section
 from foveate.study.organs.part import OrgansPart
 
 if TYPE_CHECKING:
-    from foveate.gui.window import MainWindow
+    from foveate.gui.shell.window import MainWindow
 
 # An outline in flux, during a training or a threshold's drag: it gives a mask that is right on one section.
 Draft = Callable[[Section], Mask]

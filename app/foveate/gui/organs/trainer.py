@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.gui import dialogs, widgets
-from foveate.gui.canvas import to_grey
 from foveate.gui.loader import Loader
 from foveate.gui.organs.preview import Preview
 from foveate.gui.organs.runner import Runner, resolved
 from foveate.gui.organs.session import Session
-from foveate.gui.organs.views import Views
+from foveate.gui.organs.views.layout import Views
 from foveate.gui.training.options import Choice, Number
 from foveate.gui.training.panel import Respond, TrainingPanel
+from foveate.gui.viewers.canvas import to_grey
+from foveate.gui.widgets import controls, dialogs
 from foveate.nets.watch import Snapshot, Watch
-from foveate.organs.mask import Case, Mask, Organ
-from foveate.organs.roc import worst_slices
+from foveate.organs.image.mask import Case, Mask, Organ
+from foveate.organs.quality.roc import worst_slices
 from foveate.organs.settings import LONGEST_BUDGET, WIDTHS, TrainingSettings
 from foveate.progress import Progress
 from foveate.study.history import Together
@@ -75,11 +75,11 @@ class Trainer:
         self._lessons: dict[str, dict[str, Case]] = {}  # by district and scan, so that it forgets none
         self._preview, self._loader = Preview(), Loader(session)
         self._shows_drafts = False
-        self._save = widgets.button(
+        self._save = controls.button(
             "Save…", runner.save_model, "content-save-outline", "Save the model in use"
         )
-        load = widgets.button("Load…", runner.choose_model, "folder-open-outline", "Use a saved model")
-        folders = widgets.button(
+        load = controls.button("Load…", runner.choose_model, "folder-open-outline", "Use a saved model")
+        folders = controls.button(
             "Folders…", self.train_from_folders, "folder-multiple-outline", "Train from labelled folders"
         )
         self.panel = panel = TrainingPanel(session.shell.jobs, OPTIONS, HINT, folders, load, self._save)

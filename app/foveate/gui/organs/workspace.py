@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foveate.gui import dialogs, widgets
-from foveate.gui.actions import Action
-from foveate.gui.hint import Hinted
 from foveate.gui.organs import exports, opener
 from foveate.gui.organs.actions import organ_actions
-from foveate.gui.organs.attention import AttentionPanel
-from foveate.gui.organs.measures_panel import MeasuresPanel
-from foveate.gui.organs.organ_panel import OrganPanel
+from foveate.gui.organs.panels.attention import AttentionPanel
+from foveate.gui.organs.panels.measures_panel import MeasuresPanel
+from foveate.gui.organs.panels.organ_panel import OrganPanel
+from foveate.gui.organs.panels.thresholds import Thresholds
 from foveate.gui.organs.runner import Runner
 from foveate.gui.organs.session import Session
-from foveate.gui.organs.thresholds import Thresholds
 from foveate.gui.organs.trainer import Trainer
-from foveate.gui.organs.views import Views
-from foveate.gui.workspace import Claim, Workspace
+from foveate.gui.organs.views.layout import Views
+from foveate.gui.shell.actions import Action
+from foveate.gui.shell.workspace import Claim, Workspace
+from foveate.gui.widgets import controls, dialogs
+from foveate.gui.widgets.hint import Hinted
 from foveate.study.history import Edit
 
 if TYPE_CHECKING:
-    from foveate.gui.window import MainWindow
+    from foveate.gui.shell.window import MainWindow
 
 HINT = "Open a CT or MR scan, or drop one here.\n\nA folder may hold a DICOM series, or many scans."
 
@@ -46,8 +46,8 @@ class OrgansWorkspace(Workspace):
         self.runner = Runner(session)
         self.trainer = Trainer(session, self.views, self.runner, lambda: self.reveal("Training"))
         self.opener = opener.Opener(session, self.runner)
-        self.model_label = widgets.Line()
-        self.report_button = widgets.button(
+        self.model_label = controls.Line()
+        self.report_button = controls.button(
             "Report…", self.report, "file-document-outline", "Save a one-page PDF"
         )
         self.organs = OrganPanel(session, self.model_label, self.report_button)
@@ -57,9 +57,11 @@ class OrgansWorkspace(Workspace):
         self._centre = Hinted(
             self.views,
             HINT,
-            widgets.button("Open a scan…", self.choose_files, "file-outline", primary=True),
-            widgets.button("Open a folder…", self.opener.choose_folder, "folder-open-outline"),
-            widgets.button("Train from labelled folders…", self.trainer.train_from_folders, "school-outline"),
+            controls.button("Open a scan…", self.choose_files, "file-outline", primary=True),
+            controls.button("Open a folder…", self.opener.choose_folder, "folder-open-outline"),
+            controls.button(
+                "Train from labelled folders…", self.trainer.train_from_folders, "school-outline"
+            ),
         )
         self.setCentralWidget(self._centre)
         self.add_dock("Organs", self.organs, "left", size=270)

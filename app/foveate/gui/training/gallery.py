@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QWidget
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme
-from foveate.gui.canvas import automatic_levels, to_grey
+from foveate.gui.viewers.canvas import automatic_levels, to_grey
 
 POSITIVE, NEGATIVE = theme.colour(1), theme.colour(0)
 GAP = 5

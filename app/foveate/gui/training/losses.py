@@ -7,8 +7,8 @@ import pyqtgraph as pg
 from PyQt6.QtCore import Qt
 
 from foveate.gui import theme
-from foveate.gui.live_plot import LivePlot
 from foveate.gui.training.run import Run
+from foveate.gui.widgets.live_plot import LivePlot
 
 LEAST_LOSS = 1e-6  # A logarithmic axis has no 0.
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from PyQt6.QtWidgets import QComboBox, QFormLayout, QSpinBox, QWidget
 
-from foveate.gui import widgets
+from foveate.gui.widgets import controls
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class OptionsForm(QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.setVerticalSpacing(4)
         for option in options:
-            self.fields[option.key].setToolTip(widgets.tooltip(option.tip))
+            self.fields[option.key].setToolTip(controls.tooltip(option.tip))
             form.addRow(option.title, self.fields[option.key])
 
     def values(self) -> dict[str, Any]:

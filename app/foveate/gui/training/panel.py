@@ -11,13 +11,14 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
 
 from foveate.arrays import Array
-from foveate.gui import pictures, theme, widgets
-from foveate.gui.image_view import ImageView
+from foveate.gui import pictures, theme
 from foveate.gui.jobs import Job, Jobs
 from foveate.gui.loader import Loader
 from foveate.gui.training import gallery
 from foveate.gui.training.options import Choice, Number, OptionsForm
 from foveate.gui.training.run import Run
+from foveate.gui.viewers.image_view import ImageView
+from foveate.gui.widgets import controls
 from foveate.nets.watch import Snapshot, Watch
 from foveate.progress import Progress
 
@@ -52,18 +53,18 @@ class TrainingPanel(QWidget):
         self._plot: LossPlot | None = None
         self._respond_after = 0.0
         self._mistakes: list[object] = []
-        self.options, self.status = OptionsForm(options), widgets.label(hint, "muted", wrap=True)
-        self.train = widgets.button("Train", self._request, "school-outline", primary=True)
-        self.stop = widgets.button(
+        self.options, self.status = OptionsForm(options), controls.label(hint, "muted", wrap=True)
+        self.train = controls.button("Train", self._request, "school-outline", primary=True)
+        self.stop = controls.button(
             "Stop and keep", self._stop, "stop", "End the training and use what it has learnt"
         )
-        self.unfold = widgets.icon_button("tune", "Show the settings", self.refresh_buttons)
+        self.unfold = controls.icon_button("tune", "Show the settings", self.refresh_buttons)
         self.unfold.setCheckable(True)
         self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(2, 28)
         self.response = ImageView("Response to the picture in view")
-        self.mistakes = widgets.table("", rows=5)
-        self.run_list = widgets.table("Run", "Time", "Loss", rows=4)
-        self.use = widgets.button("Use this run's model", self._use)
+        self.mistakes = controls.table("", rows=5)
+        self.run_list = controls.table("Run", "Time", "Loss", rows=4)
+        self.use = controls.button("Use this run's model", self._use)
         self._lay_out(buttons)
         self._arrived.connect(self._add_snapshot)
         self.mistakes.currentItemChanged.connect(self._choose_mistake)
@@ -150,13 +151,13 @@ class TrainingPanel(QWidget):
 
     def _lay_out(self, buttons: Sequence[QWidget]) -> None:
         def heading(text: str, tip: str) -> QWidget:
-            made = widgets.label(text, "heading")
+            made = controls.label(text, "heading")
             made.setToolTip(tip)
             return made
 
         self.response.setFixedHeight(230)
-        self._buttons, self._losses = widgets.row(*buttons), widgets.column()
-        self._live = widgets.column(
+        self._buttons, self._losses = controls.row(*buttons), controls.column()
+        self._live = controls.column(
             self._losses,
             heading("Training samples", "What it should find is marked in orange"),
             self.samples,
@@ -165,13 +166,13 @@ class TrainingPanel(QWidget):
             self.response,
             spacing=4,
         )
-        self._mistakes_section = widgets.column(
+        self._mistakes_section = controls.column(
             heading("Worst mistakes", "Choose one to go there"), self.mistakes
         )
         runs_heading = heading("Runs", "Their losses are plotted together. Choose one to inspect it.")
-        self._runs_section = widgets.column(runs_heading, self.run_list, self.use)
-        top = widgets.row(self.train, self.stop, self.unfold), self.options, self._buttons, self.status
-        widgets.fill(self, *top, self._live, self._mistakes_section, self._runs_section, None, margin=8)
+        self._runs_section = controls.column(runs_heading, self.run_list, self.use)
+        top = controls.row(self.train, self.stop, self.unfold), self.options, self._buttons, self.status
+        controls.fill(self, *top, self._live, self._mistakes_section, self._runs_section, None, margin=8)
         self.clear()
 
     def _request(self) -> None:
@@ -225,7 +226,7 @@ class TrainingPanel(QWidget):
             loss = run.latest.loss if run.latest.validation_loss is None else run.latest.validation_loss
             item = QTreeWidgetItem(self.run_list, [run.name, f"{run.seconds:.0f} s", f"{loss:.3g}"])
             item.setIcon(0, theme.swatch(theme.colour(index)))
-            item.setToolTip(0, widgets.tooltip(run.name))
+            item.setToolTip(0, controls.tooltip(run.name))
             item.setSelected(run is self.shown)
 
     def _plot_losses(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from foveate.markers.detection.detector import Detector
-from foveate.markers.detection.lessons import Footage
+from foveate.markers.detection.learning.samples import Footage
 from foveate.markers.detection.settings import TITLES, DetectorSettings
 from foveate.markers.detection.training import FRAMES_LEARNT, learn, spread_frames
 from foveate.markers.video import Video

@@ -9,12 +9,12 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.detection.appearance import Appearance, NoMarkers
 from foveate.markers.detection.detector import CandidateDetector, Detector
-from foveate.markers.detection.lessons import MARKERS, VALIDATION_BATCHES, Footage, Lessons
-from foveate.markers.detection.paper import learn_as_in_paper
+from foveate.markers.detection.learning.samples import MARKERS, VALIDATION_BATCHES, Footage, Lessons
+from foveate.markers.detection.learning.survey import survey
+from foveate.markers.detection.learning.watching import watching
+from foveate.markers.detection.paper1999.preset import learn_as_in_paper
 from foveate.markers.detection.picture import SIDE
 from foveate.markers.detection.settings import Box, DetectorSettings
-from foveate.markers.detection.survey import survey
-from foveate.markers.detection.watching import watching
 from foveate.markers.video import Video
 from foveate.nets.layers import Network
 from foveate.nets.optimisers import AdamW

@@ -8,9 +8,9 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.detection.detector import Detector
-from foveate.markers.detection.lessons import DEPTHS, free_places
+from foveate.markers.detection.learning.samples import DEPTHS, free_places
+from foveate.markers.detection.learning.synthesis import Stamps
 from foveate.markers.detection.picture import Picture, distances
-from foveate.markers.detection.synthesis import Stamps
 from foveate.markers.video import Video
 
 GIVEN_FRAMES, SYNTHETIC_FRAMES = 10, 3  # of each video

@@ -10,7 +10,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.camera import Camera, fundamental_matrix, triangulate
-from foveate.markers.tracking.spots import Spots
+from foveate.markers.tracking.detection.spots import Spots
 
 
 def epipolar_lines(fundamental: Array, first: Array) -> Array:

@@ -12,23 +12,23 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.calibration.refine import refine_pose
 from foveate.markers.camera import Camera, triangulate
-from foveate.markers.tracking.checks import check_calibration, check_sizes, measure_rig
+from foveate.markers.tracking.association.gap_closing import rejoin
+from foveate.markers.tracking.association.grow import grow_trails
+from foveate.markers.tracking.association.unmatched import adopt_orphans
 from foveate.markers.tracking.clip import Clip
-from foveate.markers.tracking.constraints import hold_to_pins
-from foveate.markers.tracking.doubts import double_worries, list_doubts, pairing_worries, untracked
+from foveate.markers.tracking.detection.finder import Finder, log_odds
+from foveate.markers.tracking.detection.search import find_spots
+from foveate.markers.tracking.detection.spots import LASTING, NONE, Spots
 from foveate.markers.tracking.draft import Draft
-from foveate.markers.tracking.fill import fill_gaps
-from foveate.markers.tracking.finder import Finder, log_odds
-from foveate.markers.tracking.grow import grow_trails
 from foveate.markers.tracking.names import names_from_trial, numbered, same_tracks
-from foveate.markers.tracking.orphans import adopt_orphans
-from foveate.markers.tracking.rejoin import rejoin
-from foveate.markers.tracking.revisit import revisit
+from foveate.markers.tracking.quality.checks import check_calibration, check_sizes, measure_rig
+from foveate.markers.tracking.quality.doubts import double_worries, list_doubts, pairing_worries, untracked
+from foveate.markers.tracking.quality.filtering import sift
+from foveate.markers.tracking.refinement.constraints import hold_to_pins
+from foveate.markers.tracking.refinement.fill import fill_gaps
+from foveate.markers.tracking.refinement.refit import revisit
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracking.search import find_spots
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
-from foveate.markers.tracking.sift import sift
-from foveate.markers.tracking.spots import LASTING, NONE, Spots
 from foveate.markers.tracks import Source, Tracks
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foveate.markers.tracking.motion import runs
+from foveate.markers.tracking.association.motion import runs
 from foveate.markers.tracks import Doubt, Tracks
 
 JUMP = 4  # times the steps before and after

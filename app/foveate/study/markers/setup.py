@@ -58,7 +58,7 @@ def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:
     paired = tracks.points2d[np.isfinite(tracks.points2d).all(axis=(2, 3))]
     if can_triangulate(part.cameras) or len(part.cameras) != 2 or not len(paired):
         return part.cameras
-    from foveate.markers.tracking.checks import readings  # Slow to load, and seldom needed.
+    from foveate.markers.tracking.quality.checks import readings  # Slow to load, and seldom needed.
 
     sample = paired[:: len(paired) // SAMPLED_POINTS + 1]
     return min(

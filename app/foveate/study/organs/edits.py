@@ -11,8 +11,8 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.organs.compare import shared_box
+from foveate.organs.image.mask import Box, Mask, Organ
 from foveate.organs.interpolate import filled_slices
-from foveate.organs.mask import Box, Mask, Organ
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.organs.entry import Entry, Review, Section, section_box
 from foveate.study.organs.part import OrgansPart

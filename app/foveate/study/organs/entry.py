@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foveate.organs.mask import Box, Mask, Organ
+from foveate.organs.image.mask import Box, Mask, Organ
 
 Colour: TypeAlias = tuple[int, int, int]
 Section: TypeAlias = tuple[int, int]  # an axis of the scan's grid, and an index along it

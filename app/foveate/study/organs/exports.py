@@ -11,8 +11,8 @@ from foveate.formats.labels.write import write_labels
 from foveate.formats.output_set import replacing_all
 from foveate.formats.surface import write_surface
 from foveate.formats.table import write_table
-from foveate.organs.finding import Finding
 from foveate.organs.measures import measure
+from foveate.organs.quality.finding import Finding
 from foveate.organs.surface import surface
 from foveate.study.organs.entry import Review
 from foveate.study.segmenting import tables

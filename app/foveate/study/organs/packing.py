@@ -12,8 +12,8 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
-from foveate.organs.mask import Mask, Organ
-from foveate.organs.scan import Grid, Scan
+from foveate.organs.image.mask import Mask, Organ
+from foveate.organs.image.scan import Grid, Scan
 from foveate.study.organs.entry import Colour, Entry, Review, Section
 from foveate.study.study import Header
 

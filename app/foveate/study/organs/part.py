@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from foveate.arrays import Array
 from foveate.organs.compare import Comparison, compare
-from foveate.organs.mask import Organ
-from foveate.organs.scan import Scan
+from foveate.organs.image.mask import Organ
+from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 from foveate.study.organs import packing
 from foveate.study.organs.entry import Entry, Review
@@ -19,8 +19,8 @@ from foveate.study.segmenting.tables import matching
 from foveate.study.study import Header
 
 if TYPE_CHECKING:
+    from foveate.organs.attention.trace import Trace
     from foveate.organs.model import OrganModel
-    from foveate.organs.trace import Trace
 
 
 @dataclass(eq=False)

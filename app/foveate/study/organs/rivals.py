@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from foveate.organs.mask import Box, Organ
-from foveate.organs.roc import Chances, Roc, roc
-from foveate.organs.scan import Scan
+from foveate.organs.image.mask import Box, Organ
+from foveate.organs.image.scan import Scan
+from foveate.organs.quality.roc import Chances, Roc, roc
 
 if TYPE_CHECKING:
-    from foveate.organs.trace import Trace
+    from foveate.organs.attention.trace import Trace
 
 GREY_LEVEL = "Grey level alone"
 

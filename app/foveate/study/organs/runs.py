@@ -9,7 +9,7 @@ import numpy as np
 
 from foveate import __version__
 from foveate.arrays import Array
-from foveate.organs.mask import Mask
+from foveate.organs.image.mask import Mask
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.organs.edits import free_value, reshape
 from foveate.study.organs.entry import Entry, Review

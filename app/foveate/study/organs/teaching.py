@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from foveate.errors import InputError
-from foveate.organs.mask import Case, Mask, Organ
+from foveate.organs.image.mask import Case, Mask, Organ
 from foveate.organs.settings import TrainingSettings
 from foveate.study.organs.entry import Entry, section_box
 from foveate.study.organs.part import OrgansPart

@@ -9,8 +9,8 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.points.read import read_points2d
 from foveate.formats.video.open import open_video
-from foveate.markers.detection.lessons import Footage
-from foveate.markers.detection.paper import Material
+from foveate.markers.detection.learning.samples import Footage
+from foveate.markers.detection.paper1999.preset import Material
 from foveate.markers.detection.settings import DetectorSettings
 from foveate.markers.detection.training import gather_footage
 from foveate.markers.detection.truth import KnownFrame

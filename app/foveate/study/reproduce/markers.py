@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveate.markers.detection import paper
 from foveate.markers.detection.detector import Detector
-from foveate.markers.detection.profile import ProfileFit
+from foveate.markers.detection.paper1999 import preset
+from foveate.markers.detection.paper1999.profile import ProfileFit
 from foveate.markers.detection.roc import Roc, evaluate
 from foveate.markers.detection.settings import DetectorSettings
 from foveate.markers.detection.training import learn
@@ -60,9 +60,9 @@ def reproduce(options: Options, progress: Progress = SILENT) -> Reproduction:
         default = learn(images.material.footage, DetectorSettings(seed=options.seed), progress.part(0.95, 1))
 
     def networks(window: int, blurred: bool) -> dict[str, Detector]:
-        return {f"{n} hidden": trained[Design(paper.HIGH_CONTRAST, blurred, window, n)].best for n in HIDDEN}
+        return {f"{n} hidden": trained[Design(preset.HIGH_CONTRAST, blurred, window, n)].best for n in HIDDEN}
 
-    template = {"Template matching": paper.template_detector(images.material.appearances, profile.radius, 7)}
+    template = {"Template matching": preset.template_detector(images.material.appearances, profile.radius, 7)}
     first = template | networks(7, False)
     second = template | networks(7, True) | {"5 hidden, no blur": first["5 hidden"]}
     larger = {f"{w} × {w}, {name}": each for w in WINDOWS[1:] for name, each in networks(w, True).items()}
@@ -79,16 +79,16 @@ def reproduce(options: Options, progress: Progress = SILENT) -> Reproduction:
 
 
 def _train_all(images: Images, radius: float, options: Options, progress: Progress) -> dict[Design, Trained]:
-    kinds = (paper.HIGH_CONTRAST, False), (paper.LOW_CONTRAST, False), (paper.HIGH_CONTRAST, True)
-    repeats, cycles = (1, QUICK_CYCLES) if options.quick else (REPEATS, paper.CYCLES)
+    kinds = (preset.HIGH_CONTRAST, False), (preset.LOW_CONTRAST, False), (preset.HIGH_CONTRAST, True)
+    repeats, cycles = (1, QUICK_CYCLES) if options.quick else (REPEATS, preset.CYCLES)
     quiet, trained = Progress(cancel=progress.cancel), {}
     for (contrasts, blurred), window in progress.each(list(product(kinds, WINDOWS)), "Training networks"):
-        sets = paper.learning_sets(images.material, radius, window, contrasts, blurred, options.seed)
+        sets = preset.learning_sets(images.material, radius, window, contrasts, blurred, options.seed)
         runs = [
             DetectorSettings(steps=cycles, hidden=(hidden,), seed=options.seed * REPEATS + repeat)
             for hidden, repeat in product(HIDDEN, range(repeats))
         ]
-        learner = partial(paper.train_window_network, sets, images.material.appearances, progress=quiet)
+        learner = partial(preset.train_window_network, sets, images.material.appearances, progress=quiet)
         detectors, test = in_parallel(learner, runs), sets[1]
         for at, hidden in enumerate(HIDDEN):
             alike = detectors[at * repeats : (at + 1) * repeats]
@@ -144,7 +144,7 @@ def _correctness_table(trained: dict[Design, Trained]) -> ResultTable:
     header = "Markers", "Window", "Hidden", "Mean", "SD", "Paper's mean", "Paper's SD", "Markers found"
     rows = []
     for (contrasts, blurred, window, hidden), result in trained.items():
-        is_published = contrasts == paper.HIGH_CONTRAST and not blurred
+        is_published = contrasts == preset.HIGH_CONTRAST and not blurred
         published = PUBLISHED_CORRECTNESS[window][HIDDEN.index(hidden)] if is_published else ()
         mean, spread = (
             f"{np.mean(result.correctness):.4f}",
@@ -185,12 +185,13 @@ def _introduction(images: Images, options: Options) -> list[str]:
         f"This is a quick trial: one network of each design, trained for {QUICK_CYCLES} cycles. Its numbers "
         "cannot be compared with the paper's."
         if options.quick
-        else f"Each design was trained {REPEATS} times for {paper.CYCLES} cycles, "
-        f"at a rate of {paper.RATE:g} with momentum {paper.MOMENTUM}."
+        else f"Each design was trained {REPEATS} times for {preset.CYCLES} cycles, "
+        f"at a rate of {preset.RATE:g} with momentum {preset.MOMENTUM}."
     )
     return [
         f"The experiments of Egmont-Petersen and Arts (1999), rerun on {images.source}. The paper's own "
         "images are not public, so its numbers show a pattern to compare with, not values to match.",
-        f"A learning set has {paper.MARKERS} synthetic markers and {paper.BACKGROUNDS} windows of background "
-        f"from three images; a fifth is kept for testing. {schedule} Other images give the ROC curves.",
+        f"A learning set has {preset.MARKERS} synthetic markers and {preset.BACKGROUNDS} windows of "
+        f"background from three images; a fifth is kept for testing. {schedule} Other images give the "
+        "ROC curves.",
     ]

@@ -11,7 +11,7 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.labels.cases import read_cases
 from foveate.organs.compare import Rates, dice, rates
-from foveate.organs.mask import Case
+from foveate.organs.image.mask import Case
 from foveate.organs.model import OrganModel
 from foveate.organs.segment import segment
 from foveate.organs.settings import TrainingSettings

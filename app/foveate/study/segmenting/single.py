@@ -20,11 +20,11 @@ from foveate.formats.scans.read import read_scan
 from foveate.formats.surface import write_surface
 from foveate.formats.table import write_table
 from foveate.organs.compare import compare
-from foveate.organs.finding import UnknownDistrict
-from foveate.organs.mask import Organ
+from foveate.organs.image.mask import Organ
+from foveate.organs.image.scan import Scan
 from foveate.organs.measures import measure
 from foveate.organs.model import OrganModel
-from foveate.organs.scan import Scan
+from foveate.organs.quality.finding import UnknownDistrict
 from foveate.organs.segment import Segmentation, segment
 from foveate.organs.surface import surface
 from foveate.progress import SILENT, Progress
@@ -87,7 +87,7 @@ def segment_file(
 
 def _load_libraries() -> None:
     """The first call of any compiled loop loads much of numba. That can be done while the scan is read."""
-    from foveate.organs import sampling
+    from foveate.organs.image import sampling
 
     sampling.channels(np.zeros((3, 1, 1), np.float32), np.zeros((0, 4)))
     import_module("scipy.ndimage")

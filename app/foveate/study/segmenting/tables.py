@@ -10,9 +10,9 @@ from foveate.formats.table import write_table
 
 if TYPE_CHECKING:
     from foveate.organs.compare import Comparison
-    from foveate.organs.finding import Finding
-    from foveate.organs.mask import Organ
+    from foveate.organs.image.mask import Organ
     from foveate.organs.measures import Measures
+    from foveate.organs.quality.finding import Finding
 
 Row = dict[str, Any]
 

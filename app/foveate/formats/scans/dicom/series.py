@@ -19,7 +19,7 @@ from foveate.formats.scans.dicom.header import LABEL_MODALITIES, Header, read_he
 from foveate.formats.scans.dicom.pixels import read_frames
 from foveate.formats.scans.values import rescaled
 from foveate.formats.scans.volume import Volume, checked_shape
-from foveate.organs.scan import Grid, Identity
+from foveate.organs.image.scan import Grid, Identity
 from foveate.progress import Progress
 
 _SAME_PLACE_MM = 1e-3

@@ -18,7 +18,7 @@ from foveate import __version__
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.scans.dicom.header import read_header
-from foveate.organs.scan import Scan
+from foveate.organs.image.scan import Scan
 
 _REQUIRED = (
     *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "PositionReferenceIndicator"),

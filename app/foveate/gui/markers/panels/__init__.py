@@ -1,0 +1,1 @@
+"""The panels docked round the views."""

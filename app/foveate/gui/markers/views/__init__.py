@@ -1,0 +1,1 @@
+"""The two X-ray views and the 3D view."""

@@ -1,0 +1,1 @@
+"""The three slice views and the 3D view."""

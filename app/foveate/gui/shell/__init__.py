@@ -1,0 +1,1 @@
+"""The main window, and what it gives to every workspace."""

@@ -1,0 +1,130 @@
+"""Steps through a folder of scans or a batch's results, keeping the work on each in its own study."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QComboBox, QWidget
+
+from foveate.gui import settings, theme
+from foveate.gui.widgets import controls, dialogs
+from foveate.study.saving import study_for
+from foveate.study.study import ENDING
+
+if TYPE_CHECKING:
+    from foveate.gui.shell.window import MainWindow
+
+
+class CaseStepper(QWidget):
+    """A strip above the page, shown while one of its cases is open."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__()
+        self._window = window
+        self._open_scan: Callable[[Path], object] = lambda path: None
+        self.cases: dict[str, Path] = {}  # by unique name; each is a scan or a study
+        self.studies: Path | None = None  # where the scans' studies are kept
+        self._notes: Mapping[str, str] = {}
+        self._key = ""
+        self.box, self.note = QComboBox(), controls.Line(colour=theme.WARNING)
+        self.box.setFixedWidth(320)
+        self.box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.box.setToolTip("Cases with a mark have a saved study")
+        self.box.activated.connect(self.go_to)
+        self.back = controls.button("Previous", lambda: self.step(-1), "chevron-left", "Save, and go back")
+        self.forward = controls.button("Next", lambda: self.step(1), "chevron-right", "Save, and go on")
+        controls.fill(self, controls.row(self.back, self.box, self.forward, self.note), margin=3)
+        self.hide()
+
+    @property
+    def index(self) -> int | None:
+        """Of the open study; None if it is not one of the cases."""
+        own = self._window.study.path, *self._window.study.input_paths
+        return next((index for index, path in enumerate(self.cases.values()) if path in own), None)
+
+    def open(
+        self,
+        cases: Mapping[str, Path],
+        open_scan: Callable[[Path], object] = lambda path: None,
+        notes: Mapping[str, str] | None = None,
+    ) -> None:
+        """`open_scan` is called for a case that has no study yet. `notes` say what is doubtful, by name."""
+        self.cases = {name: path.resolve() for name, path in cases.items()}
+        self._open_scan, self._notes = open_scan, notes or {}
+        self._key = "studies/" + sha256(bytes(next(iter(self.cases.values())).parent)).hexdigest()[:16]
+        kept = settings.store().value(self._key, "", str)
+        self.studies = Path(kept) if kept and Path(kept).is_dir() else None
+        self.box.clear()
+        self.box.addItems(f"{number} of {len(cases)}:  {name}" for number, name in enumerate(cases, 1))
+        for index in range(len(cases)):
+            self._mark_if_saved(index)
+        self._open(0)
+
+    def can_step(self, by: int) -> bool:
+        return not self.isHidden() and 0 <= self.box.currentIndex() + by < len(self.cases)
+
+    def step(self, by: int) -> None:
+        if self.can_step(by):
+            self.go_to(self.box.currentIndex() + by)
+
+    def go_to(self, index: int) -> None:
+        if index != self.index and self._put_away():
+            self._open(index)
+        else:
+            self.follow_study()
+
+    def follow_study(self) -> None:
+        self._show(self.index)
+
+    def _open(self, index: int) -> None:
+        self._show(index)  # Even if the case cannot be read, so that Next gets past it.
+        self._window.complain("")
+        study = self._study_path(index)
+        if study and (study.exists() or study in self.cases.values()):
+            self._window.keeper.open(study)
+        else:
+            self._open_scan(list(self.cases.values())[index])
+
+    def _study_path(self, index: int) -> Path | None:
+        name, path = list(self.cases.items())[index]
+        return path if path.suffix == ENDING else self.studies and study_for(path, name, self.studies)
+
+    def _put_away(self) -> bool:
+        """Save the open study. False if the user would rather stay."""
+        study, index = self._window.study, self.index
+        if study.history.is_clean or index is None:
+            return True
+        if not (study.path or self.studies or self._choose_folder()):
+            return False
+        study.path = study.path or self._study_path(index)
+        self._window.keeper.save()
+        self._window.keeper.wait()
+        self._mark_if_saved(index)
+        return study.history.is_clean
+
+    def _choose_folder(self) -> bool:
+        question = "Where should your work on these scans be kept?"
+        detail = "Each scan gets a study in that folder, saved whenever you move on."
+        is_willing = dialogs.ask(self, question, "Choose a folder…", detail=detail)
+        if is_willing and (folder := dialogs.open_folder(self, "A folder for the studies")):
+            self.studies = folder.resolve()
+            settings.store().setValue(self._key, str(self.studies))
+        return self.studies is not None
+
+    def _mark_if_saved(self, index: int) -> None:
+        if (path := self._study_path(index)) and path.exists():
+            self.box.setItemIcon(index, theme.icon("content-save-outline", theme.MUTED))
+
+    def _show(self, index: int | None) -> None:
+        self.setVisible(index is not None)
+        if index is not None:
+            self.box.setCurrentIndex(index)
+            self.note.setText(self._notes.get(list(self.cases)[index], ""))
+            self.note.setToolTip(controls.tooltip(self.note.text()))
+            self.back.setEnabled(self.can_step(-1))
+            self.forward.setEnabled(self.can_step(1))
+        self._window.refresh_actions()

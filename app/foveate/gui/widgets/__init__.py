@@ -1,0 +1,1 @@
+"""Controls, dialogs and panels that both workspaces use."""

@@ -1,0 +1,1 @@
+"""What the default detector learns from."""

@@ -1,0 +1,1 @@
+"""Stage 2: which detections are one marker, across views and frames."""

@@ -1,0 +1,1 @@
+"""Stage 1: the centred detections of every frame."""

@@ -1,0 +1,135 @@
+"""Spots: the centred detections of both views, before anything is known of their identity."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.centring import diameter_of
+from foveate.markers.tracking.association.link import link
+
+NONE = -1
+RESOLVED = 0.3  # diameters: the least distance at which two centres can be told apart
+VAGUE = 0.15  # diameters: the standard error of a spot that only says roughly where a marker is
+HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
+LASTING = 10  # frames, for which clutter seldom passes for a marker
+
+# A spot's row: x, y, the detector's log odds, the centre's standard error, its looks and the fit's residual.
+POINT, SCORE, SPREAD, LOOKS, RESIDUAL, COLUMNS = slice(0, 2), 2, 3, slice(4, 9), 9, 10
+
+
+def take(values: Array, picks: Array) -> Array:
+    """`values[picks]`, and NaN where a pick is NONE."""
+    taken = values[picks]
+    taken[picks == NONE] = np.nan
+    return taken
+
+
+def elongation_of(looks: Array) -> tuple[Array, Array]:
+    """Each blob's length over its width, and the direction (..., 2) of its length."""
+    a, b, c = np.moveaxis(looks[..., 1:4], -1, 0)
+    middle, half = (a + c) / 2, np.hypot((a - c) / 2, b)
+    angle = np.arctan2(2 * b, a - c) / 2
+    return (middle + half) / (middle - half), np.stack([-np.sin(angle), np.cos(angle)], axis=-1)
+
+
+def surest(odds: Array) -> Array:
+    """Which spots the detector is about as sure of as its best ones, however much clutter there is."""
+    best = np.sort(odds)[-1 - len(odds) // 20]
+    return odds >= min(best, 0.55 * best)
+
+
+def mass_of(looks: Array) -> Array:
+    """Proportional to the attenuation summed over a blob, which motion blur leaves the same."""
+    return looks[..., 0] * diameter_of(looks) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """One table, ordered by view and then frame. Spots linked from frame to frame form a chain."""
+
+    rows: Array  # (spots, COLUMNS) float32
+    first: Array  # (2, frames + 1): the spots of a frame are first[view, t] to first[view, t + 1]
+    diameter: float
+
+    @classmethod
+    def gather(cls, rows: Sequence[Array], counts: Array, diameter: float) -> Spots:
+        """From blocks of rows in order, and the number of spots (2, frames) in each picture."""
+        ends = np.cumsum(counts).reshape(counts.shape)
+        return cls(np.concatenate(rows, dtype=np.float32), np.c_[[0, ends[0, -1]], ends], diameter)
+
+    def with_more(self, rows: Array, counts: Array) -> tuple[Spots, Array]:
+        """The table with `rows` added, `counts` (2, frames) to a picture; and where the old spots now are."""
+        own = np.diff(self.first)
+        pictures = [np.repeat(np.arange(own.size), each.ravel()) for each in (own, counts)]
+        order = np.argsort(np.concatenate(pictures), kind="stable")
+        more = Spots.gather([np.vstack([self.rows, rows])[order]], own + counts, self.diameter)
+        return more, np.flatnonzero(order < len(self)).astype(np.int32)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def frames(self) -> int:
+        return self.first.shape[1] - 1
+
+    @property
+    def points(self) -> Array:
+        return self.rows[:, POINT]
+
+    def of_view(self, view: int) -> slice:
+        return slice(self.first[view, 0], self.first[view, -1])
+
+    def of_frame(self, view: int, frame: int) -> slice:
+        return slice(self.first[view, frame], self.first[view, frame + 1])
+
+    @cached_property
+    def frame(self) -> Array:
+        return np.repeat(np.tile(np.arange(self.frames, dtype=np.int32), 2), np.diff(self.first).ravel())
+
+    @cached_property
+    def links(self) -> Array:
+        """(3, spots): each spot's successor, its predecessor, and the first spot of its chain."""
+        return link(np.ascontiguousarray(self.points), self.first, self.diameter)
+
+    @property
+    def chain(self) -> Array:
+        return self.links[2]
+
+    @cached_property
+    def chain_length(self) -> Array:
+        """For each spot, the number of spots in its chain."""
+        return np.bincount(self.chain).astype(np.int32)[self.chain]
+
+    def usual(self, values: Array) -> Array:
+        """For each spot, the median of `values` over the surest spots in the longer chains of its view."""
+        usual = np.ones(len(self), np.float32)
+        for view in map(self.of_view, range(2)):
+            if len(lengths := self.chain_length[view]):
+                long = lengths >= min(4, lengths.max())
+                usual[view] = np.median(values[view][long][surest(self.rows[view, SCORE][long])])
+        return usual
+
+    def unexplained(self, picks: Array) -> Array:
+        """Which spots are not among `picks`, although they last and are about as convincing."""
+        used = np.zeros(len(self) + 1, bool)  # The last answers for the pick NONE.
+        used[picks] = True
+        left = ~used[:-1] & (self.chain_length >= min(LASTING, max(self.frames // 2, 3), self.frames))
+        for view in map(self.of_view, range(2)):
+            odds = self.rows[view, SCORE]
+            left[view] &= odds >= 0.7 * np.median(odds[used[view]])
+        return left
+
+    @cached_property
+    def vague(self) -> Array:
+        return self.rows[:, SPREAD] >= VAGUE * self.diameter
+
+    @cached_property
+    def weight(self) -> Array:
+        """Each spot's attenuation, as a multiple of one marker's."""
+        mass = mass_of(self.rows[:, LOOKS])
+        return mass / self.usual(mass)

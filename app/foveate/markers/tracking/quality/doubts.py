@@ -1,0 +1,111 @@
+"""Lists the stretches of the finished tracks that a person should look at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.tracking.association.motion import runs
+from foveate.markers.tracking.clip import Clip
+from foveate.markers.tracking.detection.spots import NONE, Spots
+from foveate.markers.tracking.draft import Draft, Worry
+from foveate.markers.tracking.rig import Rig
+from foveate.markers.tracks import Doubt, Source
+
+LONG_FILL = 5  # frames
+NEAR_BORDER = 3.0  # diameters within which a marker may simply leave the picture
+SUSPECT_ERROR = 0.1  # diameters
+SPARE_WEIGHT = 0.6  # of a marker
+SAME_EPISODE = 5  # frames
+
+
+def _episodes(flags: Array) -> list[range]:
+    """The runs of `flags`, with those that follow closely taken as one."""
+    episodes: list[range] = []
+    for run in runs(flags):
+        joined = episodes and run.start - episodes[-1].stop <= SAME_EPISODE
+        episodes.append(range(episodes.pop().start, run.stop) if joined else run)
+    return episodes
+
+
+def double_worries(draft: Draft, spots: Spots) -> Iterator[Worry]:
+    """A spot that is darker than the tracks on it explain holds something else, which pulls its centre."""
+    picked = draft.picks != NONE
+    too_dark = spots.weight > np.bincount(draft.picks[picked], minlength=len(spots)) + SPARE_WEIGHT
+    for marker in range(draft.markers):
+        heavy = too_dark[draft.picks[:, marker]] & picked[:, marker]
+        # Two markers that touch in the body are one spot in both views.
+        if heavy.all(axis=1).mean() > 0.5:
+            yield Worry(marker, range(spots.frames), "as dark as two markers in both views, so it may be two")
+            continue
+        for run in _episodes(heavy.any(axis=1)):
+            if heavy[run].any(axis=1).sum() >= LONG_FILL:
+                yield Worry(
+                    marker, run, "overlaps a wire or a marker with no track, so its centre may be off"
+                )
+
+
+def untracked(draft: Draft, spots: Spots) -> list[int]:
+    """For each view, how many markers it shows in the usual frame that no track explains."""
+    left = spots.unexplained(draft.picks)
+    return [round(left[spots.of_view(view)].sum() / spots.frames) for view in range(2)]
+
+
+def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Iterator[Worry]:
+    """`contested` holds runs of spots that another partner fits as well."""
+    doubtful = np.zeros(len(spots) + 1, bool)  # The last answers for the pick NONE.
+    for picks in contested:
+        doubtful[picks] = True
+    reason = "another marker lies on the same epipolar line, so the two views may be paired wrongly"
+    for marker in range(draft.markers):
+        flags, present = doubtful[draft.picks[:, marker]], draft.picks[:, marker] != NONE
+        # A wrong pairing lasts through the overlaps, in which it cannot be tested.
+        flags = present if 2 * flags.any(axis=1).sum() > present.any(axis=1).sum() else flags
+        for run in _episodes(flags[:, 0] | flags[:, 1]):
+            yield Worry(marker, run, reason)
+
+
+def _gaps(draft: Draft, marker: int, clip: Clip, diameter: float) -> Iterator[Worry]:
+    source, pixels = draft.source[:, marker], draft.pixels[:, marker]
+    by_user = (source == Source.DELETED).any(axis=1)
+    for gap in runs((source == Source.MISSING).any(axis=1) & ~by_user):
+        edges = pixels[[t for t in (gap.start - 1, gap.stop) if 0 <= t < len(source)]]
+        inside = [
+            view.holds(edges[:, index], NEAR_BORDER * diameter) for index, view in enumerate(clip.views)
+        ]
+        if np.all(inside, axis=0).any() or not len(edges):
+            one_view = draft.measured[gap.start : gap.stop, marker].any(axis=1).mean() > 0.5
+            what = "seen in one view only" if one_view else "not found"
+            yield Worry(marker, gap, f"{what}, and the other markers' motion does not tell where it is")
+    for gap in _episodes((source == Source.FILLED).any(axis=1) & ~by_user):
+        filled = (source[gap.start : gap.stop] == Source.FILLED).any(axis=1).sum()
+        if filled >= LONG_FILL:
+            yield Worry(
+                marker, gap, f"hidden or overlapped in {filled} frames, and filled from the others' motion"
+            )
+
+
+def _misfits(errors: Array, marker: int, rig: Rig, diameter: float) -> Iterator[Worry]:
+    for run in _episodes(errors > max(SUSPECT_ERROR * diameter, 2.5 * rig.tolerance)):
+        worst = np.nanmax(errors[run.start : run.stop])
+        yield Worry(marker, run, f"the two views disagree by up to {worst:.1f} px")
+
+
+def list_doubts(
+    draft: Draft, names: list[str], errors: Array, clip: Clip, rig: Rig, diameter: float
+) -> list[Doubt]:
+    """In order of time, with frames counted as in the first video. `errors` are the reprojection errors."""
+    by_hand = (draft.source == Source.MANUAL).any(axis=2)
+    worries = [worry for worry in draft.worries if not by_hand[worry.frames, worry.marker].any()]
+    for marker in range(draft.markers):
+        worries += [
+            *_gaps(draft, marker, clip, diameter),
+            *_misfits(errors[:, marker], marker, rig, diameter),
+        ]
+    doubts = (
+        Doubt(names[marker], clip.frames[at[0]], clip.frames[at[-1]], reason)
+        for marker, at, reason in worries
+    )
+    return sorted(set(doubts), key=lambda doubt: (doubt.first, doubt.marker, doubt.reason))

@@ -1,0 +1,1 @@
+"""Stage 3: refits overlapping markers, fills gaps and follows hand edits."""

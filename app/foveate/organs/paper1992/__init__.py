@@ -1,0 +1,1 @@
+"""The method of Coppini and others (1992), as a preset."""

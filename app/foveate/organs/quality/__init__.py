@@ -1,0 +1,1 @@
+"""Quality control: how far an outline can be trusted."""

@@ -1,0 +1,1 @@
+"""What the organ networks learn from, and how they are taught."""
