@@ -16,10 +16,11 @@ from foveate.errors import InputError
 from foveate.formats import archive
 from foveate.formats.input import reading
 from foveate.progress import SILENT, Progress
+from foveate.study.migration import from_version_1, part_arrays
 from foveate.study.reference import FileReference
 from foveate.study.study import ENDING, Header, Part, Study
 
-KIND, VERSION = "study", 1
+KIND, VERSION = "study", 2
 PARTS = {
     "markers": "foveate.study.markers.part:MarkersPart",
     "organs": "foveate.study.organs.part:OrgansPart",
@@ -103,13 +104,11 @@ def write_autosave(packed: PackedStudy, path: Path) -> None:
 
 def load_study(path: Path, answers: Answers | None = None, progress: Progress = SILENT) -> Study:
     """Raises InputMoved or InputChanged for an input that `answers` does not settle."""
-    header, arrays = archive.read_archive(path, KIND, VERSION)
+    header, arrays = archive.read_archive(path, KIND, VERSION, {1: from_version_1})
     try:
         study = Study(path=path.resolve(), revision=header["revision"])
         for index, (name, stored) in enumerate(header["parts"].items()):
-            own = {
-                key.partition("/")[2]: array for key, array in arrays.items() if key.startswith(f"{name}/")
-            }
+            own = part_arrays(arrays, name)
             share = progress.part(index / len(header["parts"]), (index + 1) / len(header["parts"]))
             part = _unpack(resolve_name(PARTS[name]), stored, own, path, answers or Answers(), share)
             setattr(study, name, part)

@@ -1,0 +1,31 @@
+"""Turns a study of format version 1 into one of version 2.
+
+Each step changes one part's header and arrays in place, and gives a new field the value that
+means what version 1 did.
+"""
+
+from collections.abc import Callable
+
+from foveate.arrays import Array
+from foveate.formats.archive import Contents, Header
+
+Step = Callable[[Header, dict[str, Array]], None]
+
+MARKER_STEPS: list[Step] = []
+
+ORGAN_STEPS: list[Step] = []
+
+
+def from_version_1(header: Header, arrays: dict[str, Array]) -> Contents:
+    migrated = {}
+    for name, stored in header["parts"].items():
+        own = part_arrays(arrays, name)
+        for step in {"markers": MARKER_STEPS, "organs": ORGAN_STEPS}[name]:
+            step(stored["header"], own)
+        migrated |= {f"{name}/{key}": array for key, array in own.items()}
+    return header, migrated
+
+
+def part_arrays(arrays: dict[str, Array], part: str) -> dict[str, Array]:
+    """The arrays of one part of a study, by the names that the part gave them."""
+    return {key.partition("/")[2]: array for key, array in arrays.items() if key.startswith(f"{part}/")}
