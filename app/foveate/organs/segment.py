@@ -1,6 +1,6 @@
 """From a scan to its organs: recognise the district, place each fovea, and outline what is in it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,12 +35,14 @@ def segment(
     scan: Scan,
     model: OrganModel,
     district: str | None = None,
+    *,
+    organs: Collection[str] | None = None,
     foveae: Mapping[str, Array] | None = None,
     progress: Progress = SILENT,
 ) -> Segmentation:
     """Raises UnknownDistrict for a scan unlike any that the model has learnt, unless `district` is named.
 
-    `foveae` places organs' foveae by hand, at patient points.
+    `organs` limits the run to those named. `foveae` places organs' foveae by hand, at patient points.
     """
     progress.update(0, "Recognising the district")
     hounsfield = is_ct(scan)
@@ -57,7 +59,9 @@ def segment(
             chosen = model.districts[index]
             looks, verdicts = _attend(scan, chosen, glance, foveae or {}, progress)
             if district or is_recognised(verdicts):
-                return _result(Trace(scan, model, chosen, glances, looks), verdicts)
+                result = _result(Trace(scan, model, chosen, glances, looks), verdicts)
+                kept = [one for one in result.organs if organs is None or one.name in organs]
+                return replace(result, organs=kept)
     raise UnknownDistrict(scan.name, model.names)
 
 

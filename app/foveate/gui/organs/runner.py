@@ -173,7 +173,7 @@ class Runner(QObject):
         def work(progress: Progress) -> Segmentation:
             from foveate.organs.segment import segment
 
-            return segment(scan, resolved(model), district, foveae, progress)
+            return segment(scan, resolved(model), district, foveae=foveae, progress=progress)
 
         self._shell.complain("")
         self._shell.jobs.run(

@@ -179,7 +179,7 @@ class Trainer:
             model, district = learn(progress.part(0, 0.98), watch)
             if not (part and district):
                 return model, None, []
-            run = segment(part.scan, model, district, foveae, progress.part(0.98, 1))
+            run = segment(part.scan, model, district, foveae=foveae, progress=progress.part(0.98, 1))
             return model, run, _mistakes(run, truth)
 
         def done(result: tuple[OrganModel, Segmentation | None, list[tuple[str, object]]]) -> None:

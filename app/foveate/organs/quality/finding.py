@@ -10,6 +10,9 @@ from foveate.errors import InputError
 class Finding:
     state: Literal["whole", "partial", "absent"] = "whole"
     doubt: str = ""  # why the result is implausible; empty if it is not
+    quality: float | None = None  # the Dice to expect of the outline; None where the model cannot say
+    region: str = ""  # the body region whose networks outlined it
+    within: str = ""  # the organ that holds this one, if it is a nested part
 
 
 class UnknownDistrict(InputError):
