@@ -81,6 +81,28 @@ class Spots:
     def points(self) -> Array:
         return self.rows[:, POINT]
 
+    @cached_property
+    def width(self) -> Array:
+        """Each spot's own diameter, in pixels."""
+        return diameter_of(self.rows[:, LOOKS])
+
+    @property
+    def contrast(self) -> Array:
+        """Each spot's own attenuation at its centre, in log intensity."""
+        return self.rows[:, LOOKS.start]
+
+    @cached_property
+    def relative_width(self) -> Array:
+        return self.width / self.usual(self.width)
+
+    @cached_property
+    def relative_contrast(self) -> Array:
+        return self.contrast / self.usual(self.contrast)
+
+    @cached_property
+    def relative_residual(self) -> Array:
+        return self.rows[:, RESIDUAL] / np.maximum(self.usual(self.rows[:, RESIDUAL]), 1e-6)
+
     def of_view(self, view: int) -> slice:
         return slice(self.first[view, 0], self.first[view, -1])
 
