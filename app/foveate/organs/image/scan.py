@@ -9,12 +9,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from foveate.arrays import Array
 
 EVEN_WITHIN_MM = 0.02
+_STEPS_COMPARED = 3  # on each side of a step that may be a gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,29 @@ class Grid:
     def is_even(self) -> bool:
         even = Grid.from_affine(self.shape, self.affine).origins
         return bool(np.abs(even - self.origins).max() < EVEN_WITHIN_MM)
+
+    @cached_property
+    def missing_slices(self) -> dict[int, int]:
+        """How many slices are missing after each slice that a gap follows.
+
+        A gap has room for another slice at the usual step of both its sides. A protocol that
+        changes from thin slices to thick ones therefore has none.
+        """
+        steps, missing = np.diff(self.origins @ self.normal).tolist(), {}
+        for index, step in enumerate(steps):
+            sides = (
+                steps[max(index - _STEPS_COMPARED, 0) : index],
+                steps[index + 1 : index + 1 + _STEPS_COMPARED],
+            )
+            usual = max((median(side) for side in sides if side), default=step)
+            if step > 1.6 * usual:
+                missing[index] = round(step / usual) - 1
+        return missing
+
+    @property
+    def gaps(self) -> tuple[int, ...]:
+        """The index of each slice after which slices are missing."""
+        return tuple(self.missing_slices)
 
     @property
     def spacing(self) -> Array:
