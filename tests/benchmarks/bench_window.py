@@ -122,7 +122,7 @@ def bench_saving(work):
             space.shell.study.path = work / f"window{frames}.foveate"
             yield Figure(
                 f"Longest stall while saving, {size}",
-                stall_ms(space.shell, space.shell.keeper.save),
+                stall_ms(space.shell, space.shell.document.save),
                 "ms",
                 100,
                 "the goal",

@@ -15,8 +15,8 @@ from PyQt6.QtWidgets import QApplication
 from foveate.errors import InputError
 from foveate.gui import preload, theme
 from foveate.gui.shell import recovery
+from foveate.gui.shell.registry import WORKSPACES
 from foveate.gui.shell.window import MainWindow
-from foveate.gui.shell.workspace import WORKSPACES
 
 FIRST_PAINT_MS, BETWEEN_BUILDS_MS = 50, 30
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 
 from foveate.gui import settings
+from foveate.gui.shell.pages import PagedShell
 from foveate.progress import Progress
 from foveate.study.study import Study
 
 if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
     from foveate.organs.image.mask import Case
 
 JOBS = "markers", "organs"
@@ -28,7 +28,7 @@ class Demo(QObject):
 
     def __init__(
         self,
-        window: MainWindow,
+        window: PagedShell,
         jobs: Sequence[str] = JOBS,
         folder: Path | None = None,
         seed: int = 0,

@@ -4,7 +4,7 @@ import gc
 from importlib import import_module
 from threading import Event, Thread
 
-from foveate.gui.shell.workspace import WORKSPACES
+from foveate.gui.shell.registry import WORKSPACES
 
 LIBRARIES = "pyqtgraph", "numba", "scipy.ndimage"
 _idle = Event()

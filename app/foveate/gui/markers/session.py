@@ -12,6 +12,7 @@ from PyQt6.QtGui import QColor
 
 from foveate.arrays import Array
 from foveate.gui import theme
+from foveate.gui.shell.interface import Shell
 from foveate.markers.tracks import Doubt, Tracks
 from foveate.study.history import Edit
 from foveate.study.markers.blocks import Overwrite, block_of, copy_of, only_overwrite
@@ -19,7 +20,6 @@ from foveate.study.markers.part import MarkersPart
 from foveate.study.study import Study
 
 if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
     from foveate.markers.detection.appearance import Appearance
 
 USUAL_DIAMETER = 6.0  # for drawing, until the markers' own is known
@@ -45,7 +45,7 @@ class Session(QObject):
     jumped = pyqtSignal()  # to a place that the user wants to study, so playing stops
     detector_chosen = pyqtSignal(object)  # the path of one that was dropped on the window
 
-    def __init__(self, shell: MainWindow, parent: QObject) -> None:
+    def __init__(self, shell: Shell, parent: QObject) -> None:
         super().__init__(parent)
         self.shell = shell
         self._no_part = self.part = MarkersPart([], Tracks.empty(0, []))

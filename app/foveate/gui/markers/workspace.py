@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QSplitter, QWidget
@@ -26,20 +25,18 @@ from foveate.gui.markers.views.scene import MarkerScene
 from foveate.gui.markers.views.tools import RegionTool
 from foveate.gui.markers.views.view import MarkerView
 from foveate.gui.shell.actions import Action
+from foveate.gui.shell.interface import Shell
 from foveate.gui.shell.workspace import Claim, Workspace
 from foveate.gui.widgets import controls
 from foveate.gui.widgets.hint import Hinted
 from foveate.study.history import Edit
 from foveate.study.markers.sorting import OWN_ENDINGS, videos_in
 
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
-
 
 class MarkersWorkspace(Workspace):
     gestures = GESTURES
 
-    def __init__(self, shell: MainWindow) -> None:
+    def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         session = self.session = Session(shell, self)
         self.player, self.axis = Player(session), FrameAxis(session)

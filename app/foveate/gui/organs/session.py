@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -11,15 +10,13 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from foveate.arrays import Array
 from foveate.gui.organs.analysis import Analysis
 from foveate.gui.organs.views.planes import Plane, first_view, planes_of
+from foveate.gui.shell.interface import Shell
 from foveate.organs.image import contrast
 from foveate.organs.image.mask import Mask
 from foveate.organs.image.scan import Scan
 from foveate.study.history import Edit
 from foveate.study.organs.entry import Entry, Section
 from foveate.study.organs.part import OrgansPart
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 # An outline in flux, during a training or a threshold's drag: it gives a mask that is right on one section.
 Draft = Callable[[Section], Mask]
@@ -32,7 +29,7 @@ class Session(QObject):
     moved = pyqtSignal()  # the crosshair, or the view last used
     options_changed = pyqtSignal()
 
-    def __init__(self, shell: MainWindow, parent: QObject) -> None:
+    def __init__(self, shell: Shell, parent: QObject) -> None:
         super().__init__(parent)
         self.shell = shell
         self.part: OrgansPart | None = None

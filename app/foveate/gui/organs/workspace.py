@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from foveate.gui.organs import exports, opener
 from foveate.gui.organs.actions import organ_actions
@@ -17,13 +16,11 @@ from foveate.gui.organs.session import Session
 from foveate.gui.organs.trainer import Trainer
 from foveate.gui.organs.views.layout import Views
 from foveate.gui.shell.actions import Action
+from foveate.gui.shell.interface import Shell
 from foveate.gui.shell.workspace import Claim, Workspace
 from foveate.gui.widgets import controls, dialogs
 from foveate.gui.widgets.hint import Hinted
 from foveate.study.history import Edit
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 HINT = "Open a CT or MR scan, or drop one here.\n\nA folder may hold a DICOM series, or many scans."
 
@@ -39,7 +36,7 @@ class OrgansWorkspace(Workspace):
         ("Click an organ in 3D", "Move the slices there"),
     )
 
-    def __init__(self, shell: MainWindow) -> None:
+    def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         session = self.session = Session(shell, self)
         self.views = Views(session)

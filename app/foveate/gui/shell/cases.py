@@ -1,30 +1,26 @@
 """Steps through a folder of scans or a batch's results, keeping the work on each in its own study."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QWidget
 
 from foveate.gui import settings, theme
+from foveate.gui.shell.document import Document
+from foveate.gui.shell.interface import Shell
 from foveate.gui.widgets import controls, dialogs
 from foveate.study.saving import study_for
 from foveate.study.study import ENDING
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 
 class CaseStepper(QWidget):
     """A strip above the page, shown while one of its cases is open."""
 
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: Shell, document: Document) -> None:
         super().__init__()
-        self._window = window
+        self._window, self._document = window, document
         self._open_scan: Callable[[Path], object] = lambda path: None
         self.cases: dict[str, Path] = {}  # by unique name; each is a scan or a study
         self.studies: Path | None = None  # where the scans' studies are kept
@@ -85,7 +81,7 @@ class CaseStepper(QWidget):
         self._window.complain("")
         study = self._study_path(index)
         if study and (study.exists() or study in self.cases.values()):
-            self._window.keeper.open(study)
+            self._document.open(study)
         else:
             self._open_scan(list(self.cases.values())[index])
 
@@ -101,8 +97,8 @@ class CaseStepper(QWidget):
         if not (study.path or self.studies or self._choose_folder()):
             return False
         study.path = study.path or self._study_path(index)
-        self._window.keeper.save()
-        self._window.keeper.wait()
+        self._document.save()
+        self._document.wait()
         self._mark_if_saved(index)
         return study.history.is_clean
 

@@ -1,18 +1,16 @@
 """Opens, saves and autosaves the window's study, and asks before anything could be lost."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QCoreApplication, QEventLoop, QObject, QTimer
 
 from foveate.errors import InputError
 from foveate.gui import settings
 from foveate.gui.loader import Loader
+from foveate.gui.shell.interface import Shell
 from foveate.gui.shell.recovery import Autosave
 from foveate.gui.shell.workspace import workspace_class
 from foveate.gui.widgets import dialogs
@@ -20,15 +18,12 @@ from foveate.progress import Progress
 from foveate.study import saving
 from foveate.study.study import ENDING, Study
 
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
-
 STUDY_FILTER = f"Foveate studies (*{ENDING})"
 AUTOSAVE_AFTER_MS = 5000
 
 
-class Keeper(QObject):
-    def __init__(self, window: MainWindow) -> None:
+class Document(QObject):
+    def __init__(self, window: Shell) -> None:
         super().__init__(window)
         self._window = window
         self._saver, self._autosaver = Loader(self), Loader(self)

@@ -1,17 +1,11 @@
 """The shortcut list, and the About box."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QMessageBox, QTreeWidget, QTreeWidgetItem
 
 from foveate import __version__
+from foveate.gui.shell.pages import PagedShell
 from foveate.gui.widgets import controls
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 NOTICE = "Foveate is research software, and not a medical device."
 GESTURES = (
@@ -23,7 +17,7 @@ GESTURES = (
 )
 
 
-def show_shortcuts(window: MainWindow) -> None:
+def show_shortcuts(window: PagedShell) -> None:
     sections = {"Mouse": [*(window.current.gestures if window.current else ()), *GESTURES]}
     for action in window.shown_actions:
         if action.keys:
@@ -46,7 +40,7 @@ def show_shortcuts(window: MainWindow) -> None:
     dialog.show()
 
 
-def show_about(window: MainWindow) -> None:
+def show_about(window: PagedShell) -> None:
     purpose = "Tracks markers in biplane X-ray video, and outlines organs in CT and MR."
     lines = f"Foveate {__version__}", purpose, NOTICE, "Free software under the GNU GPL, version 3."
     QMessageBox.about(window, "About Foveate", "\n\n".join(lines))

@@ -1,33 +1,29 @@
 """Decides what some files are, and hands them to whatever opens that."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from foveate.errors import InputError
-from foveate.gui.shell.workspace import WORKSPACES, Claim, workspace_class
+from foveate.gui.shell.pages import PagedShell
+from foveate.gui.shell.registry import WORKSPACES
+from foveate.gui.shell.workspace import Claim, workspace_class
 from foveate.gui.widgets import dialogs
 from foveate.study.study import ENDING
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 CONTENTS = {"X-ray video": "markers", "A scan": "organs"}
 
 
-def open_files(window: MainWindow, paths: Sequence[Path]) -> None:
+def open_files(window: PagedShell, paths: Sequence[Path]) -> None:
     if len(paths) == 1 and _is_study(paths[0]):
-        window.keeper.open(paths[0])
+        window.document.open(paths[0])
     elif paths:
         window.jobs.run(
             f"Opening {paths[0].name}", lambda _: _opener(window, paths), lambda open_them: open_them()
         )
 
 
-def _opener(window: MainWindow, paths: Sequence[Path]) -> Callable[[], object]:
+def _opener(window: PagedShell, paths: Sequence[Path]) -> Callable[[], object]:
     """What to do on the GUI thread. Finding that out reads folders and loads modules, so it is a job."""
     from foveate.formats.input import reading
     from foveate.formats.table import read_records
@@ -69,7 +65,7 @@ def _studies_in(paths: Sequence[Path]) -> list[Path]:
     return sorted(paths[0].glob(f"[!.]*{ENDING}")) if len(paths) == 1 else []
 
 
-def _open_batch(window: MainWindow, cases: dict[str, Path], doubts: dict[str, str]) -> None:
+def _open_batch(window: PagedShell, cases: dict[str, Path], doubts: dict[str, str]) -> None:
     window.cases.open(cases, notes=doubts)
     if failed := [name for name in doubts if name not in cases]:
         window.complain(
@@ -77,17 +73,17 @@ def _open_batch(window: MainWindow, cases: dict[str, Path], doubts: dict[str, st
         )
 
 
-def _open_studies(window: MainWindow, studies: Sequence[Path]) -> None:
+def _open_studies(window: PagedShell, studies: Sequence[Path]) -> None:
     names = [path.stem for path in studies]
     if len(studies) == 1:
-        window.keeper.open(studies[0])
+        window.document.open(studies[0])
     else:
         window.cases.open(
             dict(zip(names if len(set(names)) == len(names) else map(str, studies), studies, strict=True))
         )
 
 
-def _hand_over(window: MainWindow, paths: Sequence[Path], claimants: Sequence[str]) -> None:
+def _hand_over(window: PagedShell, paths: Sequence[Path], claimants: Sequence[str]) -> None:
     name = claimants[0] if len(claimants) == 1 else window.page
     if name not in claimants:
         name = CONTENTS.get(dialogs.ask(window, f"What does {paths[0].name} hold?", *CONTENTS) or "", "")

@@ -1,11 +1,8 @@
 """The first page: the two jobs with their demos, work to recover, and recent studies."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QIcon
@@ -14,18 +11,16 @@ from PyQt6.QtWidgets import QFrame, QLabel, QScrollArea, QTreeWidget, QTreeWidge
 from foveate.gui import settings, theme
 from foveate.gui.shell import recovery
 from foveate.gui.shell.help_pages import NOTICE
+from foveate.gui.shell.pages import PagedShell
 from foveate.gui.shell.window_actions import PAGES, choose_folder, choose_study
 from foveate.gui.widgets import controls, dialogs
 from foveate.gui.widgets.hint import Hinted
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 WIDTH = 920
 
 
 class StartPage(QScrollArea):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: PagedShell) -> None:
         super().__init__()
         self._window = window
         self.recent = QTreeWidget()
@@ -117,7 +112,7 @@ class StartPage(QScrollArea):
     def _recovery_row(self, path: Path) -> QFrame:
         when = datetime.fromtimestamp(path.stat().st_mtime).strftime("%d %B at %H:%M")
         text = controls.Line(f"Unsaved work on {path.stem} was left on {when}.", theme.TEXT)
-        recover = controls.button("Recover", partial(self._window.keeper.recover, path), primary=True)
+        recover = controls.button("Recover", partial(self._window.document.recover, path), primary=True)
         frame = QFrame()
         frame.setObjectName("banner")
         controls.fill(

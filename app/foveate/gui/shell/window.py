@@ -5,18 +5,16 @@ from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QSize, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import QMainWindow, QMenuBar, QStackedWidget, QStatusBar, QToolBar
+from PyQt6.QtWidgets import QMenuBar, QStackedWidget, QToolBar
 
 from foveate.errors import InputError
 from foveate.gui import settings
-from foveate.gui.jobs import Jobs
 from foveate.gui.loader import Loader
 from foveate.gui.shell import opening
 from foveate.gui.shell.actions import BoundAction, fill_menus, fill_toolbar
-from foveate.gui.shell.banner import Banner
 from foveate.gui.shell.cases import CaseStepper
-from foveate.gui.shell.document import Keeper
 from foveate.gui.shell.job_bar import JobBar
+from foveate.gui.shell.pages import PagedShell
 from foveate.gui.shell.start_page import StartPage
 from foveate.gui.shell.window_actions import window_actions
 from foveate.gui.shell.workspace import Workspace, workspace_class
@@ -25,22 +23,18 @@ from foveate.study.history import Edit
 from foveate.study.study import Study
 
 PREFERRED_SIZE = QSize(1500, 920)
-MESSAGE_MS = 8000
 
 
-class MainWindow(QMainWindow):
-    """The `shell` of every workspace. The pages are "start", "markers" and "organs"."""
+class MainWindow(PagedShell):
+    """Puts the parts together. None of them imports it."""
+
+    cases: CaseStepper
 
     def __init__(self) -> None:
         super().__init__()
-        self.study = Study()
-        self.jobs = Jobs(self)
-        self.keeper = Keeper(self)
-        self.page = "start"
-        self.workspaces: dict[str, Workspace] = {}  # those made so far
-        self.start_page, self.banner, self.job_bar = StartPage(self), Banner(), JobBar(self.jobs)
-        self.menu_bar, self.toolbar, self.status_bar = QMenuBar(), QToolBar("Toolbar"), QStatusBar()
-        self.cases = CaseStepper(self)
+        self.start_page, self.job_bar = StartPage(self), JobBar(self.jobs)
+        self.menu_bar, self.toolbar = QMenuBar(), QToolBar("Toolbar")
+        self.cases = CaseStepper(self, self.document)
         self._pages = QStackedWidget()
         self._own_actions = [BoundAction(action, self) for action in window_actions(self)]
         self._page_actions: dict[str, list[BoundAction]] = {"start": []}
@@ -52,25 +46,11 @@ class MainWindow(QMainWindow):
         self.study.history.listeners.append(self._show_edit)
         self.show_page("start")
 
-    def do(self, edit: Edit) -> None:
-        """Change the study. Every workspace then gets `show_edit`."""
-        self.study.history.do(edit)
-
-    def say(self, text: str, stays: bool = False) -> None:
-        """A message in the status bar, which passes unless it `stays` until the next one."""
-        self.status_bar.showMessage(text, 0 if stays else MESSAGE_MS)
-
-    def complain(self, text: str) -> None:
-        """A message across the top, which stays until it is dismissed or other files are opened."""
-        self.banner.set_text(text)
-
     def open_files(self, paths: Sequence[Path]) -> None:
-        """Open whatever these are, as from the menu, a drop or the command line."""
         self.complain("")
         opening.open_files(self, paths)
 
     def start_study(self, study: Study, discard: bool = False) -> bool:
-        """Put `study` in the place of the open one. False if the user would rather keep that."""
         if not self.may_leave_study(discard):
             return False
         if self.jobs.busy:
@@ -79,7 +59,7 @@ class MainWindow(QMainWindow):
         self.study.history.listeners.remove(self._show_edit)
         self.study = study
         study.history.listeners.append(self._show_edit)
-        self.keeper.follow_study()
+        self.document.follow_study()
         self.cases.follow_study()
         for workspace in self.workspaces.values():
             workspace.show_study()
@@ -91,14 +71,9 @@ class MainWindow(QMainWindow):
         for job in [job for job in self.jobs.running if job.can_finish_early or job.is_export]:
             if not dialogs.ask(self, f"{job.title} has not finished.", "Abandon it"):
                 return False
-        return discard or self.keeper.settle()
-
-    @property
-    def current(self) -> Workspace | None:
-        return self.workspaces.get(self.page)
+        return discard or self.document.settle()
 
     def workspace(self, name: str) -> Workspace:
-        """Made on first use, so that the window is up before its heavy modules are loaded."""
         if name not in self.workspaces:
             made = self.workspaces[name] = workspace_class(name)(self)
             self._pages.addWidget(made)
@@ -136,7 +111,6 @@ class MainWindow(QMainWindow):
 
     @property
     def shown_actions(self) -> list[BoundAction]:
-        """The window's and the page's, in the order of the menus."""
         actions = self._own_actions + self._page_actions[self.page]
         return sorted(actions, key=lambda action: action.declared.group == "last")
 
@@ -144,7 +118,6 @@ class MainWindow(QMainWindow):
         return {action.declared.title: action for action in self.shown_actions}[title]
 
     def refresh_actions(self) -> None:
-        """Ask each action whether it is enabled and checked. Edits, jobs and actions do so already."""
         for action in self.shown_actions:
             action.refresh()
         history = self.study.history
@@ -183,7 +156,7 @@ class MainWindow(QMainWindow):
         for loader in self.findChildren(Loader):
             loader.close()
         self.jobs.join(timeout=2)
-        self.keeper.shut_down()
+        self.document.shut_down()
         for workspace in self.workspaces.values():
             workspace.shut_down()
 
@@ -207,7 +180,7 @@ class MainWindow(QMainWindow):
             self.resize(PREFERRED_SIZE.boundedTo(screen.availableSize()))
 
     def _show_edit(self, edit: Edit) -> None:
-        self.keeper.autosave_soon()
+        self.document.autosave_soon()
         for workspace in self.workspaces.values():
             workspace.show_edit(edit)
         self.refresh_actions()

@@ -1,37 +1,32 @@
 """The actions that are there on every page."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from foveate.gui.shell import help_pages
 from foveate.gui.shell.actions import Action
 from foveate.gui.shell.document import STUDY_FILTER
+from foveate.gui.shell.pages import PagedShell
 from foveate.gui.widgets import dialogs
 from foveate.study.study import Study
-
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
 
 PAGES = {"start": "home-outline", "markers": "target", "organs": "brain"}
 
 
-def window_actions(window: MainWindow) -> list[Action]:
+def window_actions(window: PagedShell) -> list[Action]:
     return [*_pages(window), *_file(window), *_cases(window), *_edit(window), *_help(window)]
 
 
-def choose_study(window: MainWindow) -> None:
+def choose_study(window: PagedShell) -> None:
     if path := dialogs.open_file(window, "Open a study", STUDY_FILTER):
         window.open_files([path])
 
 
-def choose_folder(window: MainWindow) -> None:
+def choose_folder(window: PagedShell) -> None:
     if folder := dialogs.open_folder(window, "Open a DICOM folder, a folder of scans, or a batch's results"):
         window.open_files([folder])
 
 
-def _pages(window: MainWindow) -> list[Action]:
+def _pages(window: PagedShell) -> list[Action]:
     def is_shown(name: str) -> bool:
         return window.page == name
 
@@ -55,7 +50,7 @@ def _pages(window: MainWindow) -> list[Action]:
     return [*pages, Action("Reset panels", reset, "View/Panels", enabled=lambda: window.current)]
 
 
-def _file(window: MainWindow) -> list[Action]:
+def _file(window: PagedShell) -> list[Action]:
     def choose_files() -> None:
         window.open_files(
             dialogs.open_files(window, "Open a study, videos with their calibration, or a scan")
@@ -67,15 +62,15 @@ def _file(window: MainWindow) -> list[Action]:
         in_file("Open…", choose_files, shortcut="Ctrl+O", icon="folder-open-outline", toolbar=True),
         in_file("Open folder…", partial(choose_folder, window), shortcut="Ctrl+Shift+O"),
         on_study(
-            "Save study", window.keeper.save, shortcut="Ctrl+S", icon="content-save-outline", toolbar=True
+            "Save study", window.document.save, shortcut="Ctrl+S", icon="content-save-outline", toolbar=True
         ),
-        on_study("Save study as…", window.keeper.save_as, shortcut="Ctrl+Shift+S"),
+        on_study("Save study as…", window.document.save_as, shortcut="Ctrl+Shift+S"),
         on_study("Close study", lambda: window.start_study(Study()), shortcut="Ctrl+W"),
         in_file("Quit", window.close, shortcut="Ctrl+Q", group="last"),
     ]
 
 
-def _cases(window: MainWindow) -> list[Action]:
+def _cases(window: PagedShell) -> list[Action]:
     cases = window.cases
     return [
         Action(
@@ -85,7 +80,7 @@ def _cases(window: MainWindow) -> list[Action]:
     ]
 
 
-def _edit(window: MainWindow) -> list[Action]:
+def _edit(window: PagedShell) -> list[Action]:
     in_edit = partial(Action, menu="Edit", toolbar=True, group="study")
     return [
         in_edit(
@@ -105,7 +100,7 @@ def _edit(window: MainWindow) -> list[Action]:
     ]
 
 
-def _help(window: MainWindow) -> list[Action]:
+def _help(window: PagedShell) -> list[Action]:
     return [
         Action(
             "Keys and mouse", partial(help_pages.show_shortcuts, window), "Help", "F1", "keyboard-outline"

@@ -6,24 +6,18 @@ from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from foveate.gui import settings
 from foveate.gui.shell.actions import Action
+from foveate.gui.shell.interface import Shell
+from foveate.gui.shell.registry import WORKSPACES
 from foveate.gui.widgets import controls
 from foveate.gui.widgets.fields import FieldGuard
 from foveate.study.history import Edit
 
-if TYPE_CHECKING:
-    from foveate.gui.shell.window import MainWindow
-
-WORKSPACES = {
-    "markers": "foveate.gui.markers.workspace:MarkersWorkspace",
-    "organs": "foveate.gui.organs.workspace:OrgansWorkspace",
-}
 LARGEST_SHARE = 0.36  # of a small window, that one dock takes at first
 AREAS = {
     "left": Qt.DockWidgetArea.LeftDockWidgetArea,
@@ -49,7 +43,7 @@ class Workspace(QMainWindow):
     # What the mouse does in its views, as (gesture, effect), for the shortcut list.
     gestures: Sequence[tuple[str, str]] = ()
 
-    def __init__(self, shell: MainWindow) -> None:
+    def __init__(self, shell: Shell) -> None:
         super().__init__(shell, Qt.WindowType.Widget)
         self.setWindowFlags(Qt.WindowType.Widget)
         self.shell = shell

@@ -70,7 +70,7 @@ def test_keys_undo_redo_and_save(opened, saved, qtbot, settle):
 
 def test_an_edit_made_during_a_save_stays_unsaved(opened, saved, settle):
     set_unit(opened, "cm")
-    opened.keeper.save()
+    opened.document.save()
     set_unit(opened, "m")
     settle(opened)
     assert unit_in(saved) == "cm" and opened.isWindowModified()
@@ -102,13 +102,13 @@ def test_a_save_by_another_window_is_not_overwritten(opened, saved, new_window, 
     answers.extend(["Save under another name…", copy])
     for window, unit in (other, "m"), (opened, "cm"):
         set_unit(window, unit)
-        window.keeper.save()
+        window.document.save()
         settle(window)
     assert (unit_in(saved), unit_in(copy)) == ("m", "cm")
 
 
 def test_work_is_recovered_after_a_crash(opened, saved, home, new_window, qtbot, settle):
-    opened.keeper.autosave_timer.setInterval(0)
+    opened.document.autosave_timer.setInterval(0)
     set_unit(opened, "cm")
     qtbot.waitUntil(lambda: any(home.glob("autosaves/*/a.foveate")), timeout=60_000)
     settle(opened)
@@ -121,7 +121,7 @@ def test_work_is_recovered_after_a_crash(opened, saved, home, new_window, qtbot,
     qtbot.mouseClick(recover, Qt.MouseButton.LeftButton)
     settle(after)
     assert (after.study.markers.unit, after.study.path, after.isWindowModified()) == ("cm", saved, True)
-    after.keeper.save()
+    after.document.save()
     settle(after)
     assert unit_in(saved) == "cm" and not folder.with_name("crashed").exists()
 
