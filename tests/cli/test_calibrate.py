@@ -33,7 +33,7 @@ def test_the_files_carry_the_distortion_however_they_are_given(foveate, at, tmp_
         [tmp_path],
         [tmp_path / "dlt.csv"],
         sorted(tmp_path.glob("*.txt")),
-        sorted(tmp_path.iterdir()),
+        sorted(tmp_path.glob("[!.]*")),
     ):
         assert_true_cameras(paths)
 
@@ -61,7 +61,7 @@ def test_tracking_uses_the_calibration_with_its_distortion(foveate, at, tmp_path
     foveate(
         "calibrate", at / "right.png", at / "left.png", "--object", at / "cube.csv", "--out", tmp_path / "c"
     )
-    files = sorted((tmp_path / "c").iterdir())
+    files = sorted((tmp_path / "c").glob("[!.]*"))
     outcome = foveate("track", *videos, "--calibration", *files, "--out", tmp_path / "t")
     assert outcome.status == 0, outcome.err
     found = read_points3d(tmp_path / "t/points3d.csv").positions

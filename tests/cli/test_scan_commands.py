@@ -38,7 +38,7 @@ def rows_of(path):
 
 
 def names_in(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.glob("[!.]*"))
 
 
 def test_segment_writes_labels_surfaces_and_measures(tmp_path, segment):

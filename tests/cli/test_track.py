@@ -64,8 +64,8 @@ def test_the_results_are_written_and_a_later_run_reuses_them(foveate, trial, tmp
     study = opened(out / "tracks.foveate")
     study.markers.tracks.names[0] = "mine"
     save_study(study, out / "tracks.foveate")
-    assert "tracks_2.foveate" in foveate("track", *trial, "--out", out, *again).out
-    assert opened(out / "tracks.foveate").markers.tracks.names[0] == "mine"
+    assert "earlier1_tracks.foveate" in foveate("track", *trial, "--out", out, *again).out
+    assert opened(out / "earlier1_tracks.foveate").markers.tracks.names[0] == "mine"
 
 
 def test_a_refusal_is_one_line_and_writes_nothing(foveate, trial, tmp_path):

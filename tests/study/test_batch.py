@@ -47,7 +47,7 @@ def cohort(tmp_path_factory, settings):
 
 def contents(folder):
     """A study holds a random revision, and the record holds the study's digest."""
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
     return {
         path.relative_to(folder): path.suffix in (".foveate", ".json") or path.read_bytes() for path in files
     }

@@ -11,6 +11,7 @@ from importlib import import_module
 import typer
 
 from foveate.cli import commands
+from foveate.cli.guard import guarded
 from foveate.errors import Cancelled, InputError
 
 YOUNG_OBJECTS = 500_000
@@ -28,7 +29,7 @@ def build_app() -> typer.Typer:
         """
 
     for name in NAMES:
-        app.command(name)(getattr(import_module(f"{commands.__name__}.{name}"), name))
+        app.command(name)(guarded(name)(getattr(import_module(f"{commands.__name__}.{name}"), name)))
     return app
 
 

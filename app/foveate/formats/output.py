@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from foveate.errors import InputError
+from foveate.formats.own_results import put
 
 _PARTIAL_PREFIX = re.compile(r"(\.[0-9a-f]{8}\.)+")
 
@@ -16,7 +17,7 @@ _PARTIAL_PREFIX = re.compile(r"(\.[0-9a-f]{8}\.)+")
 def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a temporary path with the same ending, which becomes `path` if the block succeeds.
 
-    `path` may be none of `inputs`.
+    `path` may be none of `inputs`. Within `own_results`, a file of anyone else is kept.
     """
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise InputError(f"{path}: is an input and would be overwritten; choose another name")
@@ -27,7 +28,10 @@ def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
             yield partial
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
-            partial.replace(path)
+            if _PARTIAL_PREFIX.match(path.name):  # A writer was handed a temporary path.
+                partial.replace(path)
+            else:
+                put(partial, path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

@@ -3,12 +3,12 @@
 import sys
 import time
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 
 from PyQt6.QtCore import Qt, QTimer
 
 from foveate.errors import InputError
+from foveate.formats.own_results import own_results
 from foveate.gui import pictures
 from foveate.gui.application import FIRST_PAINT_MS, application, collect_garbage_on_gui_thread, open_window
 from foveate.gui.demo import JOBS, Demo
@@ -27,6 +27,13 @@ def show(seed: int = 0) -> None:
 
 def record(out: Path, seed: int = 0, progress: Progress = SILENT) -> list[str]:
     """Write the inputs, the results, the study and pictures to `out`. Returns what to tell the user."""
+    kept: list[str] = []
+    with own_results("demo", kept.append, out):
+        lines = _record(out, seed, progress)
+    return [*kept, *lines]
+
+
+def _record(out: Path, seed: int, progress: Progress) -> list[str]:
     application()
     window, errors = MainWindow(), list[BaseException]()
     window.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
@@ -73,8 +80,6 @@ def _write_results(study: Study, out: Path) -> Path:
     assert study.markers and study.organs
     tracking_run.write_results(out / "markers", study.markers)
     demo.write_head_results(out / "organs", study.organs)
-    # An earlier demo's study may have been edited since.
-    names = (out / f"demo{f'_{number}' * (number > 1)}{ENDING}" for number in count(1))
-    path = next(name for name in names if not name.exists())
+    path = out / f"demo{ENDING}"
     save_study(study, path)
     return path

@@ -17,7 +17,7 @@ ORGAN_STEPS: list[Step] = []
 
 
 def from_version_1(header: Header, arrays: dict[str, Array]) -> Contents:
-    migrated = {}
+    migrated: dict[str, Array] = {}
     for name, stored in header["parts"].items():
         own = part_arrays(arrays, name)
         for step in {"markers": MARKER_STEPS, "organs": ORGAN_STEPS}[name]:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
-from itertools import count
 from pathlib import Path
 
 from foveate import __version__
 from foveate.errors import InputError
 from foveate.formats.output_set import replacing_all
+from foveate.formats.own_results import own_results
 from foveate.formats.points.xmalab import write_points2d, write_points3d
 from foveate.formats.table import write_table
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
@@ -68,10 +67,11 @@ def track_files(
     )
     part.settings, part.unit, part.rate = settings, unit, rate or part.rate
     progress.update(0.97, "Writing the results")
-    study = _free_study_path(out)
-    write_results(out, part, [cam1, cam2, *calibration, *filter(None, [detector, names_from])], study)
+    study, kept = out / f"tracks{ENDING}", list[str]()
+    with own_results("track", kept.append, out):
+        write_results(out, part, [cam1, cam2, *calibration, *filter(None, [detector, names_from])], study)
     written = f"Lengths are in {part.unit_label}. The tables and the study {study.name} are in {out}."
-    return replace(result, notes=[*part.video_notes, *result.notes, written])
+    return replace(result, notes=[*part.video_notes, *result.notes, *kept, written])
 
 
 def read_named_points(path: Path) -> NamedPoints:
@@ -101,7 +101,6 @@ def write_results(
         write_table(doubts, ["marker", "first_frame", "last_frame", "reason"], rows)
         for partial in studies:
             save_study(Study(markers=part), partial)
-            record["study_sha256"] = _digest(partial)
         run.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     return paths
 
@@ -112,17 +111,3 @@ def _status_rows(tracks: Tracks) -> Iterator[tuple[int, str, str, float]]:
             tracks.names, statuses.tolist(), errors.round(4).tolist(), strict=True
         ):
             yield frame, name, STATUS_WORDS[status], error
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _free_study_path(folder: Path) -> Path:
-    """A study may hold corrections, so it is replaced only if it is just as the last run wrote it."""
-    untouched = None
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        untouched = json.loads((folder / RECORD).read_bytes())["study_sha256"]
-    paths = (folder / f"tracks{f'_{number}' * (number > 1)}{ENDING}" for number in count(1))
-    return next(path for path in paths if not path.is_file() or _digest(path) == untouched)
