@@ -1,19 +1,24 @@
-"""Sets up what is missing, then runs `foveate ARGS`, or `test`, `lint`, `benchmark` or `freeze`."""
+"""Sets up what is missing, then runs `foveate ARGS`, or `test`, `newest`, `lint`, `benchmark` or `freeze`."""
 
+import argparse
 import ctypes.util
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PINS = ROOT / "packaging" / "pins.txt"
 VENV = ROOT / ".venv"
-PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+BIN = "Scripts" if os.name == "nt" else "bin"
+PROGRAMS = VENV / BIN
 PYTHON = str(PROGRAMS / "python")
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 13)  # as `requires-python` in pyproject.toml
+PYTEST = ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 # Each library that Qt needs on Linux, and its Debian packages.
 QT_LIBRARIES = {
@@ -29,10 +34,7 @@ QT_LIBRARIES = {
     "xcb-shape": "libxcb-shape0",
 }
 TASKS = {
-    "test": (
-        "[test,cluster]",
-        [[PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]],
-    ),
+    "test": ("[test,cluster]", [[PYTHON, *PYTEST]]),
     "benchmark": ("[test,cluster]", [[PYTHON, "-m", "tests.benchmarks"]]),
     "freeze": ("[freeze]", [[PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/foveate.spec"]]),
     "lint": (
@@ -79,6 +81,25 @@ def set_up(extras: str) -> None:
     stamp.write_bytes(wanted)
 
 
+def test_newest(arguments: list[str]) -> int:
+    """Test what `pip install` gives today, with no pins, in an environment that is then thrown away."""
+    parser = argparse.ArgumentParser(
+        "launch.py newest", epilog="Other arguments go to pytest.", allow_abbrev=False
+    )
+    parser.add_argument("--python", default=sys.executable, help="the Python to test on")
+    options, for_pytest = parser.parse_known_args(arguments)
+    if not (interpreter := shutil.which(options.python)):
+        sys.exit(f"{options.python}: there is no such Python")
+    if sys.platform == "linux":
+        install_system_packages()
+    with tempfile.TemporaryDirectory(prefix="foveate-newest-") as folder:
+        python = str(Path(folder, BIN, "python"))
+        subprocess.run([interpreter, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", ".[test,cluster]"], cwd=ROOT, check=True)
+        subprocess.run([python, "-m", "pip", "freeze", "--exclude", "foveate"], check=True)
+        return subprocess.call([python, *PYTEST, *for_pytest], cwd=ROOT)
+
+
 def hand_over(command: list[str]) -> int:
     """Ctrl+C is left to Foveate, which may have files to tidy or unsaved work to ask about."""
     if os.name != "nt":
@@ -88,15 +109,18 @@ def hand_over(command: list[str]) -> int:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Foveate needs Python 3.11 or later.")
+    if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
+        wanted = "Python {}.{} to {}.{}".format(*OLDEST_PYTHON, *NEWEST_PYTHON)
+        sys.exit(f"Foveate needs {wanted}, and this is {sys.version.split()[0]}. Start it with one of those.")
+    if os.environ.get("FOVEATE_DATA"):
+        os.environ["FOVEATE_DATA"] = str(Path(os.environ["FOVEATE_DATA"]).resolve())
+    if arguments[:1] == ["newest"]:
+        return test_newest(arguments[1:])
     if not arguments or arguments[0] not in TASKS:
         set_up("[cluster]" if any(word.startswith("--scheduler") for word in arguments) else "")
         return hand_over([PYTHON, "-P", "-m", "foveate", *arguments])
     extras, commands = TASKS[arguments[0]]
     set_up(extras)
-    if os.environ.get("FOVEATE_DATA"):
-        os.environ["FOVEATE_DATA"] = str(Path(os.environ["FOVEATE_DATA"]).resolve())
     return int(any([subprocess.call([*command, *arguments[1:]], cwd=ROOT) for command in commands]))  # noqa: C419
 
 

@@ -10,6 +10,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """The tests leave the user's log and settings alone."""
+    os.environ["FOVEATE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real recordings and scans."""
@@ -33,6 +39,8 @@ def foveate(capsys):
     def run(*arguments):
         with pytest.raises(SystemExit) as ended:
             main([str(argument) for argument in arguments])
+        if ended.value.__cause__:
+            raise ended.value.__cause__
         return Outcome(ended.value.code, *capsys.readouterr())
 
     return run

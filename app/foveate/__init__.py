@@ -1,3 +1,7 @@
-"""Foveate: measures anatomy in X-ray images with small neural networks."""
+"""Foveate: tracks markers in biplane X-ray video, and outlines organs in CT and MR."""
 
-__version__ = "0.1.0"
+from foveate.home import provide_cache
+
+__version__ = "0.2.0"
+
+provide_cache()

@@ -1,15 +1,18 @@
-"""The entry point: gathers the commands, and turns bad input into one line and status 2."""
+"""The entry point: gathers the commands, starts the log, and turns any failure into one line."""
 
 import atexit
 import gc
 import io
+import logging
 import os
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from foveate import __version__, log
 from foveate.cli import commands
 from foveate.cli.guard import guarded
 from foveate.errors import Cancelled, InputError
@@ -21,12 +24,22 @@ NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-    @app.callback()
-    def foveate() -> None:
+    @app.callback(invoke_without_command=True)
+    def foveate(
+        verbose: Annotated[
+            bool, typer.Option("--verbose", help="With any command: say what each stage decided, and why.")
+        ] = False,
+        version: Annotated[
+            bool, typer.Option("--version", help="Show the version and the log file.")
+        ] = False,
+    ) -> None:
         """Track markers in biplane X-ray video, and outline organs in CT and MR.
 
         With no command, `foveate FILE...` opens the window.
         """
+        if version:
+            print(f"Foveate {__version__}\nThe log is {log.log_path()}")
+            raise typer.Exit
 
     for name in NAMES:
         app.command(name)(guarded(name)(getattr(import_module(f"{commands.__name__}.{name}"), name)))
@@ -35,6 +48,8 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    os.environ[log.VERBOSE] = "1" if "--verbose" in arguments else ""
+    arguments = [word for word in arguments if word != "--verbose"]  # It may stand anywhere.
     if not arguments or not (arguments[0] in NAMES or arguments[0].startswith("-")):
         arguments = ["window", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a run.
@@ -43,6 +58,9 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Foveate shares out its work itself.
+    log.start_log()
+    if arguments[0] in NAMES:
+        logging.getLogger(__name__).info("Foveate %s runs %s", __version__, arguments[0])
     try:
         build_app()(arguments, prog_name="foveate")
     except InputError as error:
@@ -50,3 +68,6 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     except Cancelled:
         sys.exit(130)
+    except Exception as error:
+        print(f"foveate: {log.explain(error)}", file=sys.stderr)
+        raise SystemExit(1) from error

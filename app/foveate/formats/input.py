@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from foveate.errors import Cancelled, InputError
+from foveate.log import is_fault_of_code, keep_traceback
+
+_OF_FILE_OR_CODE = TypeError, AttributeError, RuntimeError, AssertionError, ZeroDivisionError
 
 
 def check_file(path: Path) -> None:
@@ -25,11 +28,19 @@ def check_folder(path: Path) -> None:
 
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
-    """Decoders raise all kinds of errors on a damaged file. Make each one line that names it."""
+    """Decoders raise all kinds of errors on a damaged file. Make each one line that names it.
+
+    A fault of the program or its installation passes through, so that the file is not blamed.
+    """
     try:
         yield
     except (InputError, Cancelled):
         raise
     except Exception as error:
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split()) or "damaged"
-        raise InputError(f"{path}: {what} cannot be read ({cause[:200]})") from error
+        if is_fault_of_code(error):
+            raise
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200] or "damaged"
+        message = f"{path}: {what} cannot be read ({cause})"
+        if type(error) in _OF_FILE_OR_CODE:
+            message += f". If other programs open it, the fault is Foveate's. {keep_traceback(error)}"
+        raise InputError(message) from error

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import traceback
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -17,6 +16,7 @@ from foveate.gui import preload, theme
 from foveate.gui.shell import recovery
 from foveate.gui.shell.registry import WORKSPACES
 from foveate.gui.shell.window import MainWindow
+from foveate.log import explain
 
 FIRST_PAINT_MS, BETWEEN_BUILDS_MS = 50, 30
 
@@ -47,13 +47,8 @@ def show_exceptions(window: MainWindow) -> None:
     def show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if isinstance(error, KeyboardInterrupt):
             QTimer.singleShot(0, window.close)
-        elif isinstance(error, InputError):
-            window.complain(str(error))
         else:
-            traceback.print_exception(error)
-            window.complain(
-                f"Foveate met a fault of its own ({kind.__name__}: {error}). Your study is still open."
-            )
+            window.complain(explain(error))
 
     sys.excepthook = show
 

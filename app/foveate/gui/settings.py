@@ -1,17 +1,12 @@
 """What the window remembers between runs."""
 
-import os
 from pathlib import Path
 
-from PyQt6.QtCore import QSettings, QStandardPaths
+from PyQt6.QtCore import QSettings
+
+from foveate.home import home
 
 RECENT_KEPT = 8
-
-
-def home() -> Path:
-    """The user's own folder for settings, autosaves and the demos' files."""
-    standard = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation)
-    return Path(os.environ.get("FOVEATE_HOME") or Path(standard, "foveate"))
 
 
 def store() -> QSettings:

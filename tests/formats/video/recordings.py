@@ -20,7 +20,7 @@ def moving_frames(count=12, shape=(48, 64), top=255):
 def movie(path, frames, codec="mjpeg", pixels="yuvj420p", ticks=None, rate=50, muxing=None, **options):
     with av.open(str(path), "w", options=muxing or {}) as container:
         stream = container.add_stream(codec, rate, options)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape, pixels
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *frames[0].shape, pixels
         for tick, frame in zip(range(len(frames)) if ticks is None else ticks, frames, strict=True):
             picture = av.VideoFrame.from_ndarray(frame, "gray" if frame.dtype == np.uint8 else "gray16le")
             picture.pts, picture.time_base = int(tick), Fraction(1, rate)

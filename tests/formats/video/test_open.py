@@ -90,7 +90,7 @@ def test_a_bottom_up_avi_with_a_palette_is_upright(tmp_path):
     path, greys = tmp_path / "a.avi", np.c_[np.full(256, 255), np.repeat(np.arange(256)[:, None], 3, 1)]
     with av.open(str(path), "w") as container:
         stream = container.add_stream("rawvideo", 50)
-        stream.height, stream.width, stream.pix_fmt = 48, 64, "pal8"
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = 48, 64, "pal8"
         for frame in FRAMES[:, ::-1].copy():
             container.mux(stream.encode(av.VideoFrame.from_ndarray((frame, greys.astype(np.uint8)), "pal8")))
     content = bytearray(path.read_bytes())

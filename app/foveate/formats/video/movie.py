@@ -29,10 +29,10 @@ class Movie(FileVideo):
         super().__init__(path)
         with open_container(path) as container:
             stream = container.streams.video[0]
-            height, width, promised = stream.height, stream.width, _promised_ticks(container)
+            height, width, promised = stream.cctx.height, stream.cctx.width, _promised_ticks(container)
             tick, stated_rate = float(stream.time_base), stream.guessed_rate
-            self._is_jpeg = stream.codec.name == "mjpeg"
-            self._is_intra = stream.codec.intra_only
+            self._is_jpeg = stream.cctx.codec.name == "mjpeg"
+            self._is_intra = stream.cctx.codec.intra_only
             listed = len(stream.index_entries) if "mov" in container.format.name else 0
         check_frame_size(path, height, width)
         self._index = index = build_index(path, progress)
@@ -112,7 +112,7 @@ class Movie(FileVideo):
 
     def _pictures(self, container: Any, key: int, threads: int) -> Iterator[tuple[int, Any]]:
         """What the decoder gives from packet `key` on, each with the number of its packet."""
-        decoder = container.streams.video[0].codec_context
+        decoder = container.streams.video[0].cctx
         decoder.thread_type, decoder.thread_count = "AUTO", threads
         if key and decoder.pix_fmt == "pal8":  # Only the first packet carries the palette.
             decoder.thread_count = 1

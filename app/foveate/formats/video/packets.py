@@ -43,8 +43,8 @@ class PacketIndex:
 def open_container(path: Path) -> Any:
     # The prefix keeps a colon in a name from being taken for a protocol.
     options = {"format_whitelist": CONTAINERS, "max_pixels": str(2 * limits.FRAME_PIXELS)}
-    container = av.open(f"file:{path}", options=options, metadata_errors="ignore")
-    if not container.streams.video or container.streams.video[0].codec_context is None:
+    container = av.open(f"file:{path}", options=options)
+    if not container.streams.video or container.streams.video[0].cctx is None:
         container.close()
         raise InputError(f"{path}: holds no video that can be decoded")
     return container
@@ -74,7 +74,7 @@ def _from_header(container: Any, path: Path) -> PacketIndex | None:
     """The file's own index, if it is whole and every frame stands alone. Nothing else is read."""
     stream = container.streams.video[0]
     entries = stream.index_entries
-    if not stream.codec.intra_only or not entries or len(entries) != (stream.frames or stream.duration):
+    if not stream.cctx.codec.intra_only or not entries or len(entries) != (stream.frames or stream.duration):
         return None
     limits.check(path, "frames", len(entries), limits.FRAMES)
     if any(entry.is_discard or not entry.is_keyframe for entry in entries):
@@ -105,17 +105,17 @@ def _from_packets(container: Any, path: Path, progress: Progress) -> tuple[Packe
     visible = np.flatnonzero(is_hidden == 0)
     shown = visible[np.argsort(stamps[visible], kind="stable")]
     index = PacketIndex(stamps, np.union1d([0], np.flatnonzero(is_key)), shown, stamps[shown], is_broken_off)
-    if stream.codec.intra_only or not found:
+    if stream.cctx.codec.intra_only or not found:
         return index, True
-    hides_order = stream.codec_context.has_b_frames and (np.diff(stamps) > 0).all()
-    has_empty = stream.codec.name == "mpeg4" and sizes.min() <= EMPTY_PICTURE_BYTES
+    hides_order = stream.cctx.has_b_frames and (np.diff(stamps) > 0).all()
+    has_empty = stream.cctx.codec.name == "mpeg4" and sizes.min() <= EMPTY_PICTURE_BYTES
     starts_clean = is_key[0] and stamps[0] == stamps.min()
     return index, all([starts_clean, not hides_order, not has_empty, (np.diff(index.ticks) > 0).all()])
 
 
 def _from_decoding(container: Any, index: PacketIndex, progress: Progress) -> PacketIndex:
     """The order in which the decoder gives out the frames, for a file that does not state it."""
-    decoder = container.streams.video[0].codec_context
+    decoder = container.streams.video[0].cctx
     decoder.options = {"skip_loop_filter": "all", "skip_idct": "all"}
     shown = []
     for order, (_, packet) in zip(range(len(index.stamps)), packets(container), strict=False):

@@ -32,7 +32,7 @@ def write_movie(path: Path, frames: Iterable[Array], rate: float, inputs: Iterab
     with replacing(path, inputs) as partial, av.open(f"file:{partial}", "w") as container:
         stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], pixel_format
+        (stream.cctx.height, stream.cctx.width), stream.cctx.pix_fmt = first.shape[:2], pixel_format
         for frame in chain([first], remaining):
             picture = av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "rgb24")
             container.mux(stream.encode(picture))

@@ -11,6 +11,7 @@ import numpy as np
 
 from foveate import __version__
 from foveate.errors import InputError
+from foveate.log import explain
 from foveate.markers.tracking.settings import TrackSettings
 from foveate.markers.tracks import Status
 from foveate.study.batch import results
@@ -58,8 +59,8 @@ def run_case(case: BatchCase, out: Path, settings: BatchSettings) -> CaseResult:
             summary["study"] = f"{folder.name}/{next(stage.glob(f'*{ENDING}')).name}"
             notes = results.publish(stage, folder, made_from, summary, case.inputs)
         return CaseResult(case.name, summary, notes=notes)
-    except InputError as error:
-        return CaseResult(case.name, failure=str(error))
+    except Exception as error:  # Explained here, where its traceback is.
+        return CaseResult(case.name, failure=explain(error))
 
 
 def _fingerprint(case: BatchCase, settings: Any, folder: Path) -> str:

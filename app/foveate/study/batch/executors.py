@@ -16,6 +16,7 @@ from multiprocessing import get_context, parent_process
 from typing import Any
 
 from foveate.errors import InputError
+from foveate.log import start_log
 
 Finished = Generator[tuple[Any, Any] | None, None, None]
 
@@ -108,6 +109,7 @@ def _submitted(pool: ProcessPoolExecutor, work: Callable[[Any], Any], item: Any)
 def _set_up(threads: int) -> None:
     """A process takes its share of the cores, and ends without a word on Ctrl+C or when the run is killed."""
     os.environ.setdefault("FOVEATE_THREADS", str(threads))
+    start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with, args=[parent_process()], daemon=True).start()
 
