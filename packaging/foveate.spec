@@ -33,7 +33,7 @@ analysis = Analysis(
     datas=[file for package in ("foveate_resources", "highdicom") for file in collect_data_files(package)],
     # numba keeps compiled code only for functions whose source file it can find.
     module_collection_mode={"foveate": "py"},
-    excludes=["dask", "distributed", "hypothesis", "matplotlib", "mypy", "pytest", "tkinter"],
+    excludes=["dask", "distributed", "hypothesis", "mypy", "pytest", "tkinter"],
 )
 picture = icon_picture()
 program = EXE(

@@ -24,10 +24,10 @@ def growth(
 ) -> None:
     """Match the markers of two recordings of one heart, and measure how it grew."""
     from foveate.formats.deformation import read_matches
-    from foveate.gui.deformation.formatting import growth_headline
-    from foveate.gui.deformation.reports import export_growth
     from foveate.markers.deformation.analysis import analyse
     from foveate.markers.deformation.growth import Phase, match_visits, measure_growth, visit
+    from foveate.reports.deformation.export import export_growth
+    from foveate.reports.deformation.formatting import growth_headline
     from foveate.study.deformation import read_recording
 
     phase = Phase.END_SYSTOLE if systole else Phase.END_DIASTOLE

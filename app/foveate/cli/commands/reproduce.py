@@ -44,7 +44,7 @@ def reproduce(
     seed: Seed = 0,
 ) -> None:
     """Rerun a paper's experiments, and set the results beside its own."""
-    from foveate.gui.reproduction import write_reproduction
+    from foveate.study.reproduce.report import write_reproduction
     from foveate.study.reproduce.results import Options
 
     experiments = import_module(f"foveate.study.reproduce.{paper.value}")

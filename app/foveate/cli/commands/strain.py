@@ -41,9 +41,9 @@ def strain(
     """Measure strain, torsion, beats, distances and rigid bodies from 3D points."""
     from dataclasses import replace
 
-    from foveate.gui.deformation.formatting import headline
-    from foveate.gui.deformation.reports import export_strain
     from foveate.markers.deformation.analysis import analyse
+    from foveate.reports.deformation.export import export_strain
+    from foveate.reports.deformation.formatting import headline
     from foveate.study.deformation import read_recording
 
     if bool(apex) != bool(base) or (apex and axis):

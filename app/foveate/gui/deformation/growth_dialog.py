@@ -9,9 +9,7 @@ from PyQt6.QtWidgets import QComboBox, QDialog, QTreeWidgetItem, QWidget
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.gui import theme
-from foveate.gui.deformation import formatting
 from foveate.gui.deformation.options import Options
-from foveate.gui.deformation.reports import export_growth
 from foveate.gui.loader import Loader
 from foveate.gui.scene.shapes import Lines, Spheres
 from foveate.gui.viewers.view3d import View3D
@@ -21,6 +19,7 @@ from foveate.markers.deformation.analysis import Deformation, analyse
 from foveate.markers.deformation.fitting import rigid_motion
 from foveate.markers.deformation.growth import Growth, Phase, match_visits, measure_growth, visit
 from foveate.progress import Progress
+from foveate.reports.deformation import formatting
 from foveate.study.deformation import read_recording, recording_of
 
 CHECK = "Check the matches, correct any that are wrong, and confirm them."
@@ -162,6 +161,8 @@ class GrowthDialog(QDialog):
         self.export.setEnabled(True)
 
     def _export(self) -> None:
+        from foveate.reports.deformation.export import export_growth
+
         if self.growth and (folder := choose_results_folder(self, "growth.csv")):
             inputs = [*self._options.session.study.protected_paths, Path(self._other.recording.source)]
             try:

@@ -8,7 +8,6 @@ from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
 
 from foveate.errors import InputError
 from foveate.gui import theme
-from foveate.gui.deformation import formatting
 from foveate.gui.deformation.options import Options
 from foveate.gui.deformation.series import DISTANCE, TORSION, Series
 from foveate.gui.loader import Loader
@@ -18,6 +17,7 @@ from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.regions import Kind
 from foveate.markers.deformation.rigid import Body
 from foveate.markers.deformation.settings import EVERY_MARKER
+from foveate.reports.deformation import formatting
 
 
 class RegionList(QWidget):

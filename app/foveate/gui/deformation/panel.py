@@ -5,12 +5,10 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QScrollArea, QSplitter, QTabWi
 
 from foveate.errors import InputError
 from foveate.gui import theme
-from foveate.gui.deformation import formatting
 from foveate.gui.deformation.curves import CurvePlot
 from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file
 from foveate.gui.deformation.lists import BodyList, RegionList
 from foveate.gui.deformation.options import Options
-from foveate.gui.deformation.reports import export_strain
 from foveate.gui.deformation.series import DISTANCE, TITLES, Choice, Series, make_series, usual_measure
 from foveate.gui.deformation.wall_view import WallView
 from foveate.gui.loader import Loader
@@ -21,6 +19,7 @@ from foveate.gui.widgets.hint import Hinted
 from foveate.markers.deformation.analysis import Deformation, analyse
 from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
 from foveate.progress import Progress
+from foveate.reports.deformation import formatting
 from foveate.study.deformation import recording_of
 
 NO_TRACKS = (
@@ -184,6 +183,8 @@ class DeformationPanel(QWidget):
             among = [recording.names[marker] for marker in self.session.selected] if is_distance else []
 
             def work(progress: Progress) -> None:
+                from foveate.reports.deformation.export import export_strain
+
                 result = analyse(recording, settings, progress.part(0, 0.1))
                 export_strain(folder, result, among, inputs, progress.part(0.1, 1))
 

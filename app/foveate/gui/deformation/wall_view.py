@@ -9,13 +9,13 @@ from PyQt6.QtWidgets import QWidget
 
 from foveate.arrays import Array
 from foveate.gui import theme
-from foveate.gui.deformation import formatting
 from foveate.gui.deformation.series import Series
 from foveate.gui.pictures import to_picture
 from foveate.gui.scene.shapes import Lines, Shape, Spheres, Surface, Viewpoint
 from foveate.gui.viewers.view3d import View3D
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.wall import WallMap
+from foveate.reports.deformation import formatting
 
 SHAPES = "wall", "long axis", "axis ends"
 

@@ -6,27 +6,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF
-from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath
+from matplotlib.figure import Figure
 
 from foveate.arrays import Array
 from foveate.formats.deformation import growth_tables, strain_tables, write_together
-from foveate.gui import paper
-from foveate.gui.deformation import formatting
-from foveate.gui.deformation.formatting import number, region_title, with_error
-from foveate.gui.pictures import to_picture
-from foveate.gui.plot import COLOURS
-from foveate.gui.report import (
-    Block,
-    Curve,
-    Heading,
-    Paragraph,
-    Pictures,
-    Plot,
-    Table,
-    write_pdf,
-    write_picture,
-)
 from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.beats import mean_beat
 from foveate.markers.deformation.growth import Growth
@@ -35,8 +18,23 @@ from foveate.markers.deformation.rigid import Body
 from foveate.markers.deformation.strain import MEASURES, Measured
 from foveate.markers.deformation.wall import WallMap
 from foveate.progress import SILENT, Progress
+from foveate.reports.blocks import (
+    COLOURS,
+    INK,
+    Block,
+    Curve,
+    Heading,
+    Paragraph,
+    Picture,
+    Pictures,
+    Plot,
+    Table,
+)
+from foveate.reports.deformation import formatting
+from foveate.reports.deformation.formatting import region_title, with_error
+from foveate.reports.figures import write_picture
+from foveate.reports.pdf import write_pdf
 
-MAP_RADIUS = 330  # pixels
 CONVENTIONS = (
     "Strains are Green-Lagrange strains against the reference frame; shortening is negative. ± is one"
     " standard error, from the misfit and the tracking noise; it leaves out errors of the calibration and of"
@@ -52,7 +50,6 @@ def export_strain(
     progress: Progress = SILENT,
 ) -> None:
     """Every table, plot and the report. Distances over time are written for the markers `among`, if given."""
-    paper.start_qt()
     distances, bodies = result.rigid_bodies(progress.part(0, 0.1))
     writers = strain_tables(result, distances, bodies, among, progress.part(0.1, 0.9))
     plots = _plots(result)
@@ -62,7 +59,6 @@ def export_strain(
 
 
 def export_growth(folder: Path, growth: Growth, inputs: Iterable[Path] = ()) -> None:
-    paper.start_qt()
     writers = growth_tables(growth)
     writers["growth.pdf"] = lambda path: write_pdf(path, "Growth", _growth_report(growth))
     write_together(folder, writers, inputs)
@@ -121,7 +117,7 @@ def _strain_report(result: Deformation, plots: dict[str, Plot], bodies: list[Bod
                 Paragraph("A strain that spans two bodies describes their joint, not any tissue.", small=True)
             )
     shown = [plot for plot in plots.values() if any(np.isfinite(curve.y).any() for curve in plot.curves)]
-    blocks += [Pictures(shown[start : start + 2], height=340) for start in range(0, len(shown), 2)]
+    blocks += [Pictures(shown[start : start + 2]) for start in range(0, len(shown), 2)]
     if result.ventricle:
         blocks += _maps(WallMap(result, result.ventricle))
     blocks.append(Heading(f"Regions {formatting.peak_title(result)}"))
@@ -173,43 +169,27 @@ def _maps(wall: WallMap) -> list[Block]:
     )
     return [
         Heading(f"The wall {formatting.peak_title(result)}"),
-        Pictures(pictures, captions, 360),
+        Pictures(pictures, captions),
         Paragraph(note, small=True),
     ]
 
 
-def _bulls_eye(wall: WallMap, values: Array) -> QImage:
-    """The wall laid flat, over its colour scale."""
-    side, limit = 2 * MAP_RADIUS + 60, formatting.colour_limit(values)
-    coarse = np.linspace(-1, 1, 90)
-    x, y = np.meshgrid(coarse, coarse)
-    blended = wall.blend(wall.place(np.hypot(x, y).clip(0, 1), np.arctan2(y, x)).reshape(-1, 3), values)
-    image = QImage(side, side + 80, QImage.Format.Format_RGB32)
-    image.fill(0xFFFFFF)
-    with QPainter(image) as painter:
-        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
-        bar = QRectF(side / 2 - 200, side + 10, 400, 30)
-        painter.drawImage(bar, to_picture(formatting.colours(np.linspace(-1, 1, 64)[None], 1)))
-        paper.write(painter, bar.translated(-412, 0), number(-limit, 2), paper.font(34), paper.RIGHT)
-        paper.write(painter, bar.translated(412, 0), number(limit, 2), paper.font(34))
-        painter.translate(side / 2, side / 2)
-        disc, outline = QRectF(-MAP_RADIUS, -MAP_RADIUS, 2 * MAP_RADIUS, 2 * MAP_RADIUS), QPainterPath()
-        outline.addEllipse(disc)
-        painter.setClipPath(outline)
-        painter.drawImage(disc, to_picture(formatting.colours(blended.reshape(x.shape), limit)))
-        painter.setClipping(False)
-        painter.drawPath(outline)
-        painter.setBrush(QColor(paper.INK))
-        markers = wall.deformation.whole.region.markers
-        for marker, level, angle in zip(markers, *wall.locate(wall.deformation.shape[markers]), strict=True):
-            at = QPointF(np.cos(angle), np.sin(angle)) * float(MAP_RADIUS * level)
-            painter.drawEllipse(at, 5, 5)
-            if len(markers) <= 30:
-                box = QRectF(-50, 6 if at.y() < 0 else -36, 100, 30).translated(at)
-                paper.write(
-                    painter, box, wall.deformation.recording.names[marker], paper.font(28), paper.CENTRE
-                )
-    return image
+def _bulls_eye(wall: WallMap, values: Array) -> Picture:
+    """The wall laid flat."""
+    limit = formatting.colour_limit(values)
+    level, angle = np.meshgrid(np.linspace(0, 1, 30), np.linspace(0, 2 * np.pi, 90))
+    blended = wall.blend(wall.place(level, angle).reshape(-1, 3), values).reshape(level.shape)
+    levels, angles = wall.locate(wall.deformation.shape[wall.deformation.whole.region.markers])
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot(polar=True, xticks=[], yticks=[])
+        mesh = axes.pcolormesh(
+            angle, level, blended, cmap="RdBu_r", vmin=-limit, vmax=limit, shading="gouraud"
+        )
+        axes.plot(angles, levels, "o", color=INK)
+        figure.colorbar(mesh, location="bottom")
+
+    return draw
 
 
 def _growth_report(growth: Growth) -> list[Block]:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foveate.formats.table import write_table
-from foveate.gui.report import Block, Curve, Heading, Paragraph, Plot, Table, write_pdf, write_picture
+from foveate.reports.blocks import Block, Curve, Heading, Paragraph, Plot, Table
+from foveate.reports.figures import write_picture
+from foveate.reports.pdf import write_pdf
 from foveate.study.reproduce.results import Reproduction, ResultTable
 
 
@@ -17,7 +19,7 @@ def write_reproduction(folder: Path, reproduction: Reproduction, inputs: Sequenc
         else:
             curves = [Curve(name, x, y) for name, (x, y) in result.curves.items()]
             plot = Plot(result.title, result.x_label, result.y_label, curves)
-            write_picture(folder / f"{result.name}.png", plot)
+            write_picture(folder / f"{result.name}.png", plot, inputs=inputs)
             blocks.append(plot)
         if result.remark:
             blocks.append(Paragraph(result.remark, small=True))

@@ -1,0 +1,1 @@
+"""The reports of strain and of growth."""
