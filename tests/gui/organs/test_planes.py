@@ -5,7 +5,7 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
-from foveate.gui.organs.views.planes import planes_of
+from foveate.organs.image.planes import planes_of
 from foveate.organs.image.scan import Grid
 from foveate.study.organs import regions
 

@@ -14,10 +14,10 @@ from foveate.formats.scans.read import SCAN_ENDINGS, format_of, is_dicom, scan_n
 from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes
 from foveate.gui.organs.runner import MODEL_ENDING, Runner
 from foveate.gui.organs.session import Session
-from foveate.gui.organs.views.planes import planes_of
 from foveate.gui.shell.workspace import Claim
 from foveate.gui.widgets import dialogs
 from foveate.organs.image.mask import Organ
+from foveate.organs.image.planes import planes_of
 from foveate.progress import Progress
 from foveate.study.history import Assign, Together
 from foveate.study.organs import edits

@@ -15,7 +15,6 @@ from foveate.gui import paper, pictures
 from foveate.gui.organs import formatting
 from foveate.gui.organs.analysis import Result, analyse
 from foveate.gui.organs.views.drawing import Outline, colour_of, draw_scale_bar, draw_side_letters
-from foveate.gui.organs.views.planes import Plane, planes_of
 from foveate.gui.organs.views.scene import organ_shape
 from foveate.gui.report import Block, Curve, Paragraph, Pictures, Plot, Table, write_pdf
 from foveate.gui.scene.renderer import NoOpenGL
@@ -25,6 +24,7 @@ from foveate.gui.viewers.view3d import render
 from foveate.organs.compare import shared_box
 from foveate.organs.image import contrast
 from foveate.organs.image.mask import Mask
+from foveate.organs.image.planes import Plane, planes_of
 from foveate.organs.image.scan import Scan
 from foveate.study.organs.entry import Entry, Review
 from foveate.study.organs.part import OrgansPart

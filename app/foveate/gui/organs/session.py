@@ -9,10 +9,10 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from foveate.arrays import Array
 from foveate.gui.organs.analysis import Analysis
-from foveate.gui.organs.views.planes import Plane, first_view, planes_of
 from foveate.gui.shell.interface import Shell
 from foveate.organs.image import contrast
 from foveate.organs.image.mask import Mask
+from foveate.organs.image.planes import Plane, first_view, planes_of
 from foveate.organs.image.scan import Scan
 from foveate.study.history import Edit
 from foveate.study.organs.entry import Entry, Section

@@ -7,12 +7,12 @@ from PyQt6.QtCore import QPointF, QSignalBlocker, Qt
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSpinBox, QToolButton, QWidget
 
 from foveate.gui.organs.session import Session
-from foveate.gui.organs.views.planes import VIEWS
 from foveate.gui.organs.views.scene import OrganScene
 from foveate.gui.organs.views.slice_view import SliceView
 from foveate.gui.organs.views.tools import TOOLS
 from foveate.gui.viewers.canvas import automatic_levels
 from foveate.gui.widgets import controls
+from foveate.organs.image.planes import VIEWS
 from foveate.study.organs import edits
 
 AUTOMATIC = "Automatic"

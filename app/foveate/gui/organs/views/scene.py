@@ -10,10 +10,10 @@ from foveate.arrays import Array
 from foveate.gui.organs.analysis import Result
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.organs.views.drawing import colour_of
-from foveate.gui.organs.views.planes import Plane
 from foveate.gui.scene.shapes import Lines, Shape, Surface, Viewpoint
 from foveate.gui.viewers.canvas import to_grey
 from foveate.gui.viewers.view3d import View3D
+from foveate.organs.image.planes import Plane
 from foveate.organs.image.resampling import box_ends
 from foveate.study.organs.entry import Entry
 

@@ -14,11 +14,11 @@ from foveate.arrays import Array
 from foveate.gui import theme
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.organs.views.drawing import Outline, colour_of, draw_scale_bar, draw_side_letters, pen
-from foveate.gui.organs.views.planes import Plane
 from foveate.gui.organs.views.tools import TOOLS, SliceTool, xy_of
 from foveate.gui.viewers.canvas import Pointer
 from foveate.gui.viewers.image_view import ImageView
 from foveate.organs.image.mask import Mask
+from foveate.organs.image.planes import Plane
 from foveate.study.organs.entry import Colour, Review, Section
 
 REFERENCE_COLOUR = 255, 255, 255
