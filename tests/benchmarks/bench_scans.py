@@ -10,7 +10,6 @@ from scipy.ndimage import zoom
 
 from foveate.formats.labels.read import read_labels
 from foveate.formats.labels.write import write_labels
-from foveate.formats.scans.dicom import header
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.write import write_scan
 from foveate.organs.image.scan import Grid
@@ -22,16 +21,10 @@ def itk_series(folder):
     return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
 
 
-def read_afresh(path):
-    """Without the header values that an earlier reading has converted."""
-    header._converted.cache_clear()
-    return read_scan(path)
-
-
 def beside_itk(name, path, read_with_itk=sitk.ReadImage):
     read_scan(path)
     return Figure(
-        name, seconds(lambda: read_afresh(path)), "s", seconds(lambda: read_with_itk(path)), "SimpleITK"
+        name, seconds(lambda: read_scan(path)), "s", seconds(lambda: read_with_itk(path)), "SimpleITK"
     )
 
 
@@ -58,7 +51,7 @@ def bench_ten_times_the_slices(work):
     times = []
     for slices in (150, 1500):
         folder = write_dicom(work / str(slices), posed_scan(shape=(slices, 128, 128)))
-        times.append(seconds(lambda folder=folder: read_afresh(folder)))
+        times.append(seconds(lambda folder=folder: read_scan(folder)))
     yield Figure("read 1,500 DICOM slices", times[1], "s", 10 * times[0], "ten times 150")
 
 

@@ -74,7 +74,7 @@ def test_a_surface_lies_on_the_shape_and_faces_outwards(grid):
     mask = ellipsoid(grid, radii=20)
     mesh = surface(mask, grid)
     assert_watertight(mesh)
-    assert mesh.volume() == pytest.approx(volume_mm3(mask, grid), rel=0.005)
+    assert mesh.volume() == pytest.approx(volume_mm3(mask, grid), rel=0.003)
     assert (np.linalg.norm(mesh.vertices - [3, -2, 1], axis=1) - 20).std() < 0.2
 
 
@@ -89,7 +89,7 @@ def test_any_mask_however_thin_gives_a_watertight_surface_of_its_volume(shape, d
     mask = Mask(grid.shape, np.zeros(3, int), voxels)
     mesh = surface(mask, grid)
     assert_watertight(mesh)
-    assert mesh.volume() == pytest.approx(volume_mm3(mask, grid), rel=0.02)
+    assert mesh.volume() == pytest.approx(volume_mm3(mask, grid), rel=0.003)
 
 
 @every_grid

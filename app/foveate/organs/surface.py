@@ -1,18 +1,20 @@
 """An organ's smooth, watertight surface in patient millimetres."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.cubes import Mesh, march
 from foveate.organs.image.mask import Mask
 from foveate.organs.image.scan import Grid
 from foveate.organs.measures import volume_mm3
 
-SMOOTHING_PASSES = 8
-VOLUME_TOLERANCE = 0.004
-MOST_CORRECTIONS = 8
+SMOOTHING_PASSES = 20
+PASS_BAND = 0.01
+MOST_SHIFT_VOXELS = 0.45  # Under a half, so that a speck or a thread keeps a width.
+VOLUME_TOLERANCE = 0.002
+MOST_CORRECTIONS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,53 +36,57 @@ def surface(mask: Mask, grid: Grid) -> Surface:
     """The surface of `mask`, with the mask's volume. It is closed also where the scan cuts the organ."""
     if not mask.voxels.any():
         return Surface(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32))
-    mesh = march(mask.voxels)
-    points, normals = _smoothed(mesh)
-    points += mask.corner
-    is_mirrored = np.linalg.det(grid.affine) < 0
-    triangles = np.ascontiguousarray(mesh.triangles[:, ::-1]) if is_mirrored else mesh.triangles
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    mesh = _smooth_mesh(mask.voxels)
+    points = vtk_to_numpy(mesh.GetPoints().GetData())[:, ::-1] + (mask.corner - 1).astype(np.float32)
+    triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3)
+    # VTK counts (column, row, slice), which is a mirror image of the grid's order.
+    triangles = triangles[:, :: -1 if np.linalg.det(grid.affine) > 0 else 1].astype(np.int32)
 
     # Smoothing cuts corners, which counts in a thin organ. Move the surface along its normals, by
     # the secant method, until the volume is right.
     target = volume_mm3(mask, grid)
     result = Surface(_in_patient(points, grid), triangles)
     error = result.volume() / target - 1
-    step = -error * mask.count() / len(points)
+    if abs(error) < VOLUME_TOLERANCE:
+        return result
+    normals, step = _normals(mesh), -error * mask.count() / len(points)
     for _ in range(MOST_CORRECTIONS):
-        if abs(error) < VOLUME_TOLERANCE:
-            break
         points += np.float32(step) * normals
         result = Surface(_in_patient(points, grid), triangles)
         before, error = error, result.volume() / target - 1
+        if abs(error) < VOLUME_TOLERANCE:
+            break
         step = float(np.clip(step * error / (before - error), -0.25, 0.25))
     return result
 
 
-def _smoothed(mesh: Mesh) -> tuple[Array, Array]:
-    """The vertices without the voxels' steps, and their unit normals, as voxel indices.
+def _smooth_mesh(voxels: Array) -> Any:
+    """Marching cubes and Taubin's windowed-sinc filter, in the voxels of a box padded by one."""
+    from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+    from vtkmodules.vtkCommonDataModel import vtkImageData
+    from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkWindowedSincPolyDataFilter
 
-    Averaging also shrinks whatever is curved. Steps are displaced both ways and shrinkage only
-    inwards, so the local mean displacement is the shrinkage, and is given back.
-    """
-    count = len(mesh.vertices)
-    both = np.zeros((count, 8), np.float32)  # numpy gathers rows of 32 bytes fastest.
-    both[:, :3], both[:, 3:6] = mesh.vertices, mesh.outward
-    both = _averaged(both, mesh.neighbours)
-    # Round a speck or a thread the averaged directions cancel, and the unaveraged one takes over.
-    points, normals = both[:, :3].copy(), both[:, 3:6] + np.float32(0.1) * mesh.outward
-    normals /= np.sqrt(np.einsum("ij,ij->i", normals, normals) + np.float32(1e-30))[:, None]
-    shrinkage = _averaged(np.einsum("ij,ij->i", mesh.vertices - points, normals), mesh.neighbours)
-    return points + shrinkage[:, None] * normals, normals
+    padded = np.pad(voxels, 1).view(np.uint8)
+    image = vtkImageData(dimensions=padded.shape[::-1])
+    image.GetPointData().SetScalars(numpy_to_vtk(padded.ravel()))
+    cubes = vtkFlyingEdges3D(compute_normals=False, compute_scalars=False)
+    cubes.SetValue(0, 0.5)
+    stepped = cubes(image)
+    mesh = vtkWindowedSincPolyDataFilter(
+        number_of_iterations=SMOOTHING_PASSES, pass_band=PASS_BAND, normalize_coordinates=True
+    )(stepped)
+    before, after = (vtk_to_numpy(one.GetPoints().GetData()) for one in (stepped, mesh))
+    np.clip(after, before - MOST_SHIFT_VOXELS, before + MOST_SHIFT_VOXELS, out=after)
+    return mesh
 
 
-def _averaged(values: Array, neighbours: Array) -> Array:
-    total, gathered = np.empty_like(values), np.empty_like(values)
-    for _ in range(SMOOTHING_PASSES):
-        total[:] = values
-        for others in neighbours:
-            total += values.take(others, axis=0, out=gathered, mode="clip")
-        np.multiply(total, np.float32(0.2), out=values)
-    return values
+def _normals(mesh: Any) -> Array:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkFiltersCore import vtkTriangleMeshPointNormals
+
+    return vtk_to_numpy(vtkTriangleMeshPointNormals()(mesh).GetPointData().GetNormals())[:, ::-1].copy()
 
 
 def _in_patient(points: Array, grid: Grid) -> Array:

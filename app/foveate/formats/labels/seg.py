@@ -23,7 +23,7 @@ from foveate.formats.labels.source import check_belongs, reference_to, source_fr
 from foveate.formats.output import replacing
 from foveate.formats.scans.dicom.frames import Frame, frames_of
 from foveate.formats.scans.dicom.header import Header
-from foveate.formats.scans.dicom.pixels import decoder, stored_type
+from foveate.formats.scans.dicom.pixels import pictures
 from foveate.formats.scans.dicom.write import dataset_of, decimals, line_of, new_instance, save
 from foveate.formats.scans.volume import affine_of, checked_grid, checked_shape
 from foveate.organs.image.mask import Mask, Organ
@@ -43,13 +43,11 @@ def read_seg(header: Header, scan: Scan, progress: Progress) -> list[Organ]:
     check_belongs(path, scan, [header["FrameOfReferenceUID"]], series)
     segments = {int(segment.SegmentNumber): segment for segment in dataset.SegmentSequence}
     limits.check(path, "segments", len(segments), limits.ORGANS)
-    picture, decode = np.empty(checked_shape(path, frames[0].shape)[1:], stored_type(header)), decoder(header)
     normal, stated = np.cross(*frames[0].steps), abs(frames[0].get("SpacingBetweenSlices") or 0)
     positions = np.array([frame.position for frame in frames])
     thickness = placing.sheet_thickness(positions, normal / np.linalg.norm(normal), scan.grid, stated)
     sheets: dict[int, list[Mask]] = defaultdict(list)
-    for frame in progress.each(frames, "Reading segments"):
-        decode(frame.index, picture)
+    for frame, picture in zip(progress.each(frames, "Reading segments"), pictures(header), strict=True):
         for number, pixels in _segments_in(frame, picture).items():
             if number not in segments:
                 raise InputError(f"{path}: is damaged: a frame belongs to no segment that it describes")

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.formats import limits
 from foveate.formats.input import check_file
 from foveate.formats.scans import blocks
-from foveate.formats.scans.values import rescaled
-from foveate.formats.scans.volume import Volume, affine_of, checked_grid, checked_shape
+from foveate.formats.scans.volume import Phase, Volume, affine_of, checked_grid, checked_shape, readers
 from foveate.organs.image.scan import Grid
-from foveate.progress import Progress
 
 _TYPES = {
     **{"MET_CHAR": "i1", "MET_UCHAR": "u1", "MET_SHORT": "i2", "MET_USHORT": "u2"},
@@ -36,7 +33,6 @@ def volumes(path: Path) -> list[Volume]:
     sizes = [int(size) for size in header["DimSize"].split()]
     count = math.prod(sizes[3:])
     shape = checked_shape(path, sizes[:3][::-1], count)
-    limits.check(path, "voxels", count * math.prod(shape), limits.VOXELS)
     if int(header.get("ElementNumberOfChannels", 1)) != 1:
         raise InputError(f"{path}: holds colours or vectors, not grey values")
     source = header["ElementDataFile"]
@@ -44,22 +40,15 @@ def volumes(path: Path) -> list[Volume]:
         raise InputError(f"{path}: keeps its voxels as text or in a file for each slice; save it as .mha")
     files = (path,) if source.upper() == "LOCAL" else (path, path.parent / source)
     check_file(files[-1])
-    read_all = cache(
-        lambda: _read_voxels(files[-1], header, start if len(files) == 1 else 0, (count, *shape))
-    )
+    read_all = partial(_read_voxels, files[-1], header, start if len(files) == 1 else 0, (count, *shape))
     slope = float(header.get("ElementToIntensityFunctionSlope", 1))
     intercept = float(header.get("ElementToIntensityFunctionOffset", 0))
-
-    def read(index: int, progress: Progress) -> Array:
-        return rescaled(
-            read_all()[index].copy() if slope != 1 or intercept else read_all()[index], slope, intercept
-        )
-
     grid = _grid(path, header, shape, len(sizes))
     modality = {"MET_MOD_CT": "CT", "MET_MOD_MR": "MR"}.get(header.get("Modality", ""), "")
+    phase = Phase("") if count > 1 else None
     return [
-        Volume(shape, grid, partial(read, index), files, f"volume {index + 1}", modality, fields=header)
-        for index in range(count)
+        Volume(shape, grid, read, files, f"volume {number}", modality, fields=header, phase=phase)
+        for number, read in enumerate(readers(read_all, count, slope, intercept), 1)
     ]
 
 
@@ -108,8 +97,9 @@ def _read_voxels(path: Path, header: dict[str, str], start: int, shape: tuple[in
     size, skipped = math.prod(shape) * dtype.itemsize, int(header.get("HeaderSize", 0))
     if not _is_set(header, "CompressedData"):
         start = max(path.stat().st_size - size, start) if skipped < 0 else skipped or start
-        return blocks.read_bare(path, start, shape, dtype)
-    return blocks.read_deflated(path, 0, shape, dtype, max(start, skipped))
+        blocks.check_holds(path, start + size)
+        return np.fromfile(path, dtype, math.prod(shape), offset=start).reshape(shape)
+    return np.frombuffer(blocks.inflated(path, max(start, skipped), size), dtype).reshape(shape)
 
 
 def _grid(path: Path, header: dict[str, str], shape: tuple[int, int, int], axes: int) -> Grid | None:

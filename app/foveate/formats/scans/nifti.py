@@ -1,38 +1,46 @@
-"""NIfTI-1 and NIfTI-2, as one file or a .hdr and .img pair. nibabel interprets the header."""
+"""NIfTI-1 and NIfTI-2, as one file or a .hdr and .img pair."""
 
 from __future__ import annotations
 
 import io
 import math
 import re
-from functools import partial
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import igzip
+from nibabel.analyze import AnalyzeHeader
+from nibabel.arrayproxy import ArrayProxy
 from nibabel.nifti1 import Nifti1Extension, Nifti1Header
 from nibabel.nifti2 import Nifti2Header
+from nibabel.spatialimages import HeaderDataError
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.input import check_file
 from foveate.formats.scans import blocks
-from foveate.formats.scans.values import rescaled
 from foveate.formats.scans.volume import (
     MILLIMETRES,
+    Phase,
     Volume,
     checked_grid,
     checked_shape,
     is_upright,
+    readers,
     same_grid,
 )
 from foveate.organs.image.scan import Grid, Scan
-from foveate.progress import Progress
 
 _RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 _REVERSED = [2, 1, 0, 3]  # NIfTI counts (column, row, slice)
 _UNITS = {1: MILLIMETRES["m"], 3: MILLIMETRES["um"]}
-_COMMENT, _EXTENSION_BYTES = 6, 1 << 22
+_MILLISECONDS = {8: 1e3, 16: 1.0, 24: 1e-3}
+_COMMENT = 6
+_HEADER_BYTES = 1 << 24
+_SCANNER_SPACE = 1
 _PLACING = (
     *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
     *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
@@ -46,28 +54,34 @@ def volumes(path: Path) -> list[Volume]:
     sizes = [int(size) for size in header.get_data_shape()]
     count = math.prod(sizes[3:])
     shape = checked_shape(path, sizes[:3][::-1], count)
-    dtype, start = header.get_data_dtype(), int(header["vox_offset"])
-    if dtype.kind not in "iuf":
+    if header.get_data_dtype().kind not in "iuf":
         raise InputError(f"{path}: holds colours or complex numbers, not grey values")
     if data_path == header_path:
-        start = max(start, header.single_vox_offset)
+        header.set_data_offset(max(header.get_data_offset(), header.single_vox_offset))
+    size = count * math.prod(shape) * header.get_data_dtype().itemsize
+    blocks.check_holds(data_path, header.get_data_offset() + size, _is_gzip(data_path))
+
+    def read_all() -> Array:
+        with _opened(data_path) as file:
+            stored = ArrayProxy(file, header, mmap=False).get_unscaled()
+            file.seek(0, io.SEEK_END)  # gzip's checksum is there.
+        return stored.T.reshape(count, *shape)
+
     slope, intercept = header.get_slope_inter()
-    is_gzip, size = data_path.suffix.lower() != ".img" and blocks.is_gzip(data_path), math.prod(shape)
-    blocks.check_holds(data_path, start + count * size * dtype.itemsize, is_gzip)
-
-    def read(index: int, progress: Progress) -> Array:
-        read_block: Any = partial(blocks.read_deflated, may_go_on=True) if is_gzip else blocks.read_bare
-        stored = read_block(data_path, start + index * size * dtype.itemsize, shape, dtype)
-        return rescaled(stored, slope or 1, intercept or 0)
-
-    files, fields = tuple(dict.fromkeys((header_path, data_path))), {"comment": _comment(header_path, header)}
+    reads = readers(read_all, count, slope or 1, intercept or 0)
+    files = tuple(dict.fromkeys((header_path, data_path)))
+    comments = (one.content.decode(errors="replace") for one in header.extensions if one.code == _COMMENT)
+    fields = {"comment": next(comments, ""), "is_registered": header["sform_code"] > _SCANNER_SPACE}
     between = np.abs(header["pixdim"][1:4]).astype(float) * _unit(header)
     spacing = (float(between[2]), float(between[1]), float(between[0])) if (between > 0).all() else None
+    period = float(header["pixdim"][4]) * _MILLISECONDS.get(int(header["xyzt_units"]) & 56, 0)
+    placings, other = _placings(path, header, shape)
     return [
-        Volume(shape, grid, partial(read, index), files, title, fields=fields, spacing=spacing)
-        for placing, grid in _placings(path, header, shape).items()
-        for index in range(count)
+        Volume(shape, grid, read, files, title, fields=fields, spacing=spacing, phase=phase, other_grid=other)
+        for placing, grid in placings.items()
+        for index, read in enumerate(reads)
         for title in [", ".join(filter(None, (placing, f"time point {index + 1}" * (count > 1))))]
+        for phase in [Phase(placing, index * period if period > 0 else None) if count > 1 else None]
     ]
 
 
@@ -102,38 +116,44 @@ def _partner(path: Path, ending: str, other: str) -> Path:
     return path.with_name(re.sub(rf"(?<=\.){ending}(?=(\.gz)?$)", swap, path.name, flags=re.I))
 
 
+def _is_gzip(path: Path) -> bool:
+    """By its content, as browsers unpack a download and keep its name. A bare .img may start anyhow."""
+    with path.open("rb") as file:
+        return path.suffix.lower() != ".img" and file.read(2) == b"\x1f\x8b"
+
+
+def _opened(path: Path) -> Any:
+    return igzip.open(path) if _is_gzip(path) else path.open("rb")
+
+
 def _read_header(path: Path) -> Any:
+    """Unchecked, since nibabel would mend an absent voxel size to 1 mm."""
     check_file(path)
-    with blocks.open_bytes(path) as file:
+    with _opened(path) as file:
         start = file.read(Nifti2Header.sizeof_hdr)
-    for kind in (Nifti1Header, Nifti2Header):
-        for order, code in (("little", "<"), ("big", ">")):
-            if start[:4] == kind.sizeof_hdr.to_bytes(4, order) and len(start) >= kind.sizeof_hdr:  # type: ignore[arg-type]
-                header = kind(start[: kind.sizeof_hdr], code, check=False)
-                if not header["magic"].item().startswith((b"n+", b"ni")):
-                    raise InputError(f"{path}: is Analyze, which does not say where left and right are")
-                return header
-    raise InputError(f"{path}: is not NIfTI, or is cut short")
-
-
-def _comment(path: Path, header: Any) -> str:
-    """The first extension, if it is text."""
-    room = int(header["vox_offset"]) - header.sizeof_hdr
-    with blocks.open_bytes(path) as file:
-        file.seek(header.sizeof_hdr)
-        extensions = file.read(min(max(room, 0), _EXTENSION_BYTES))
-    if len(extensions) < 12 or not extensions[0]:
-        return ""
-    size, code = np.frombuffer(extensions, header.endianness + "i4", 2, 4).tolist()
-    return extensions[12 : 4 + size].rstrip(b"\0").decode(errors="replace") if code == _COMMENT else ""
+        kind: Any = next((one for one in (Nifti2Header, Nifti1Header) if one.may_contain_header(start)), None)
+        if kind is None and AnalyzeHeader.may_contain_header(start):
+            raise InputError(f"{path}: is Analyze, which does not say where left and right are")
+        if kind is None:
+            raise InputError(f"{path}: is not NIfTI, or is cut short")
+        header = kind(start[: kind.sizeof_hdr], check=False)
+        start += file.read(min(max(header.get_data_offset() - len(start), 0), _HEADER_BYTES))
+    with suppress(HeaderDataError, ValueError), warnings.catch_warnings(action="ignore"):
+        return kind.from_fileobj(io.BytesIO(start), check=False)
+    return header  # Its extensions are malformed, and the voxels do not depend on them.
 
 
 def _unit(header: Any) -> float:
     return _UNITS.get(int(header["xyzt_units"]) & 7, 1.0)
 
 
-def _placings(path: Path, header: Any, shape: tuple[int, int, int]) -> dict[str, Grid | None]:
-    """The sform, or else the qform. Where they contradict each other, both: the user must choose."""
+def _placings(
+    path: Path, header: Any, shape: tuple[int, int, int]
+) -> tuple[dict[str, Grid | None], Grid | None]:
+    """The sform, or else the qform; and the qform, if the sform is a registration of it.
+
+    Where they contradict each other both are offered, and the user must choose.
+    """
     header = header.copy()
     steps = np.abs(header["pixdim"][1:4])
     header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *np.where(steps > 0, steps, 1)
@@ -146,8 +166,9 @@ def _placings(path: Path, header: Any, shape: tuple[int, int, int]) -> dict[str,
         conflict := _conflict(grids[0].affine[:3, :3], grids[1].affine[:3, :3], steps.all())
     ):
         first = f"as its sform says, which conflicts with its qform on {conflict}"
-        return {first: grids[0], "as its qform says": grids[1]}
-    return {"": grids[0] if grids else None}
+        return {first: grids[0], "as its qform says": grids[1]}, None
+    is_moved = len(grids) == 2 and not same_grid(grids[0], grids[1], within=0.5)
+    return {"": grids[0] if grids else None}, grids[1] if is_moved else None
 
 
 def _conflict(first: Array, second: Array, has_sizes: bool) -> str:
@@ -170,7 +191,7 @@ def _placing_of(scan: Scan, grid: Grid, is_labels: bool) -> Any:
         return None
     try:
         header = _read_header(scan.files[0])
-        stated = _placings(scan.files[0], header, grid.shape).get("")
+        stated = _placings(scan.files[0], header, grid.shape)[0].get("")
     except InputError:  # The scan's file has gone since it was read.
         return None
     if not scan.is_oriented:  # Each program guesses the directions, and must guess the same for both.

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nrrd
 import numpy as np
-from nrrd.reader import _determine_datatype
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.formats import limits
 from foveate.formats.input import check_file
 from foveate.formats.scans import blocks
-from foveate.formats.scans.values import rescaled
-from foveate.formats.scans.volume import MILLIMETRES, Volume, affine_of, checked_grid, checked_shape
+from foveate.formats.scans.volume import (
+    MILLIMETRES,
+    Phase,
+    Volume,
+    affine_of,
+    checked_grid,
+    checked_shape,
+    readers,
+)
 from foveate.organs.image.scan import Grid
-from foveate.progress import Progress
 
 _TO_LPS = {"ras": (-1, -1, 1), "las": (1, -1, 1), "lps": (1, 1, 1), "scanner-xyz": (1, 1, 1)}
 _TYPES = {"f4": "float", "f8": "double"}
 _LINE_BYTES = 1 << 20
+_WIDEST_VOXEL_BYTES = 8
+_SKIPS = "line skip", "lineskip", "byte skip", "byteskip"
 
 
 def volumes(path: Path) -> list[Volume]:
@@ -36,27 +43,21 @@ def volumes(path: Path) -> list[Volume]:
     sizes, spatial = [int(size) for size in header["sizes"]][::-1], _spatial_axes(path, header)[::-1]
     count = math.prod(size for size, is_spatial in zip(sizes, spatial, strict=True) if not is_spatial)
     shape = checked_shape(path, np.compress(spatial, sizes).tolist(), count)
-    limits.check(path, "voxels", count * math.prod(shape), limits.VOXELS)
     detached = header.get("data file", header.get("datafile"))
     files = (path, path.parent / detached) if detached else (path,)
     check_file(files[-1])
 
-    @cache
     def read_all() -> Array:
         stored = _read_voxels(path, files[-1], header, start)
         return stored.transpose(np.argsort(spatial, kind="stable")).reshape(count, *shape)
 
-    def read(index: int, progress: Progress) -> Array:
-        return rescaled(read_all()[index])
-
     grid = _grid(path, header, shape)
     between = [size for size in header.get("spacings", []) if size > 0]
     spacing = (between[2], between[1], between[0]) if len(between) == 3 else None
+    phase = Phase("") if count > 1 else None
     return [
-        Volume(
-            shape, grid, partial(read, index), files, f"volume {index + 1}", fields=header, spacing=spacing
-        )
-        for index in range(count)
+        Volume(shape, grid, read, files, f"volume {number}", fields=header, spacing=spacing, phase=phase)
+        for number, read in enumerate(readers(read_all, count), 1)
     ]
 
 
@@ -89,11 +90,15 @@ def unescaped(text: str) -> str:
 
 
 def _read_voxels(path: Path, data_path: Path, header: dict[str, Any], start: int) -> Array:
-    """pynrrd unpacks slowly and with no bound, so it is left the rare encodings alone."""
-    skips = any(header.get(key) for key in ("line skip", "lineskip", "byte skip", "byteskip"))
-    if header["encoding"] in ("gzip", "gz") and not skips:
-        shape, dtype = tuple(map(int, header["sizes"][::-1])), _determine_datatype(header)
-        return blocks.read_deflated(data_path, 0, shape, dtype, start if data_path == path else 0)
+    """pynrrd unpacks gzip slowly and with no bound, so it is handed the unpacked bytes."""
+    if header["encoding"] in ("gzip", "gz") and not any(map(header.get, _SKIPS)):
+        most = math.prod(map(int, header["sizes"])) * _WIDEST_VOXEL_BYTES
+        unpacked = io.BytesIO(blocks.inflated(data_path, start if data_path == path else 0, most))
+        layout = {key: header[key] for key in ("dimension", "type", "sizes", "endian") if key in header}
+        voxels = nrrd.read_data(layout | {"encoding": "raw"}, unpacked, index_order="C")
+        if unpacked.read(1):
+            raise InputError(f"{path}: holds more voxels than its header states")
+        return voxels
     with path.open("rb") as file:
         file.seek(start)
         return nrrd.read_data(header, file, str(path), index_order="C")

@@ -11,7 +11,7 @@ import numpy as np
 
 from foveate.errors import InputError
 from foveate.formats.input import check_file, reading
-from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes, Volume, axial_grid
+from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes, Volume, axial_grid, check_field_of_view
 from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 
@@ -43,6 +43,7 @@ def read_scan(
     if chosen.grid is None and spacing is None:
         raise NeedsSpacing(path, chosen.spacing)
     grid = chosen.grid or axial_grid(path, chosen.shape, () if spacing is None else spacing)
+    check_field_of_view(path, grid)
     with reading(path, "the voxels"):
         voxels = chosen.read(progress.part(0.4, 1))
     is_oriented = chosen.is_oriented and chosen.grid is not None
@@ -67,12 +68,9 @@ def list_volumes(path: Path, progress: Progress = SILENT) -> list[Volume]:
 
 def is_dicom(path: Path) -> bool:
     with reading(path, "the file"), path.open("rb") as file:
-        return starts_as_dicom(file.read(132))
-
-
-def starts_as_dicom(start: bytes) -> bool:
-    """Older files have no preamble, and begin with an early element of group 2 or 8."""
-    return start[128:132] == b"DICM" or bool(
+        start = file.read(132)
+    # Older files have no preamble, and begin with an early element of group 2 or 8.
+    return start[128:] == b"DICM" or bool(
         re.match(rb"[\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)", start, re.S)
     )
 

@@ -6,7 +6,6 @@ import logging
 import math
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,8 @@ import tifffile
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.formats import limits
 from foveate.formats.input import reading
-from foveate.formats.scans.values import rescaled
-from foveate.formats.scans.volume import MILLIMETRES, Volume, axial_grid, checked_shape
+from foveate.formats.scans.volume import MILLIMETRES, Volume, axial_grid, checked_shape, readers
 from foveate.progress import Progress
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Damage is reported once, as an InputError.
@@ -37,20 +34,19 @@ def volumes(path: Path) -> list[Volume]:
         slices = lengths[depth] if depth >= 0 else 1
         count = math.prod(lengths[:-2]) // max(slices, 1)
         shape = checked_shape(path, [slices, *lengths[-2:]], count)
-        limits.check(path, "voxels", count * math.prod(shape), limits.VOXELS)
         _check_whole(path, file, count * slices)
         spacing, (slope, intercept) = _spacing(file), _calibration(file)
 
-    def read(index: int, progress: Progress) -> Array:
+    def read_all() -> Array:
         with tifffile.TiffFile(path) as file:
             stored = file.asarray(key=range(slices)) if is_paged else file.series[0].asarray()
         stacks = np.moveaxis(stored, depth, -3) if depth >= 0 else stored
-        return rescaled(stacks.reshape(count, *shape)[index], slope, intercept)
+        return stacks.reshape(count, *shape)
 
     grid = axial_grid(path, shape, spacing) if spacing else None
     return [
-        Volume(shape, grid, partial(read, index), (path,), f"stack {index + 1}", is_oriented=False)
-        for index in range(count)
+        Volume(shape, grid, read, (path,), f"stack {number}", is_oriented=False)
+        for number, read in enumerate(readers(read_all, count, slope, intercept), 1)
     ]
 
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
+from foveate.formats.scans.values import rescaled
 from foveate.organs.image.scan import Grid, Identity
 from foveate.progress import Progress
 
@@ -22,6 +23,13 @@ MILLIMETRES = {"m": 1e3, "meter": 1e3, "cm": 10.0, "mm": 1.0, "nm": 1e-6, "inch"
     ("um", "µm", "μm", "\\u00b5m", "micron", "microns"), 1e-3
 )
 _LISTED_CHOICES = 8
+
+
+class Phase(NamedTuple):
+    """Marks a volume as one of a series in time."""
+
+    cine: str  # the title that the phases share
+    time_ms: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +46,8 @@ class Volume:
     fields: Mapping[str, Any] = field(default_factory=dict)  # the header's text, for label names
     spacing: Spacing | None = None  # what a file states that does not state its directions
     is_oriented: bool = True
+    phase: Phase | None = None
+    other_grid: Grid | None = None  # where other programs may place it: a NIfTI's qform, if that differs
 
 
 class SeveralVolumes(InputError):
@@ -68,10 +78,34 @@ def checked_shape(path: Path, shape: Sequence[int], volumes: int = 1) -> tuple[i
     slices, rows, columns = (int(size) for size in (1, 1, *shape)[-3:])
     if min(slices, rows, columns, volumes) < 1:
         raise InputError(f"{path}: holds no voxels")
-    limits.check(path, "voxels", math.prod((slices, rows, columns)), limits.VOXELS)
+    limits.check(path, "voxels", volumes * slices * rows * columns, limits.VOXELS)
     limits.check(path, "slices", max(slices, rows, columns), limits.SLICES)
     limits.check(path, "volumes", volumes, limits.VOLUMES)
     return slices, rows, columns
+
+
+def readers(
+    read_all: Callable[[], Array], count: int, slope: float = 1, intercept: float = 0
+) -> list[Callable[[Progress], Array]]:
+    """One for each volume of a file that is decoded whole, as (volumes, slices, rows, columns)."""
+    stored = cache(read_all)
+
+    def read(index: int, progress: Progress) -> Array:
+        return rescaled(stored()[index].copy() if count > 1 else read_all()[0], slope, intercept)
+
+    return [partial(read, index) for index in range(count)]
+
+
+def check_field_of_view(path: Path, grid: Grid) -> None:
+    """A voxel size in the wrong unit would exhaust the memory, or give a plausible wrong volume."""
+    sides = grid.spacing * grid.shape
+    if (np.sort(sides) > limits.FIELD_OF_VIEW_MM).any():
+        stated, most = (
+            " × ".join(f"{side:,.0f}" for side in own) for own in (sides[::-1], limits.FIELD_OF_VIEW_MM)
+        )
+        raise InputError(
+            f"{path}: spans {stated} mm, more than the limit of {most}; check its voxel size and unit"
+        )
 
 
 def checked_grid(path: Path, shape: tuple[int, int, int], affine: Array) -> Grid:
@@ -102,11 +136,11 @@ def is_upright(grid: Grid) -> bool:
     return np.allclose(axes.T @ axes, np.eye(3), atol=1e-3)
 
 
-def same_grid(first: Grid, second: Grid) -> bool:
-    """Whether every voxel is at the same place, to a fiftieth of a voxel."""
+def same_grid(first: Grid, second: Grid, within: float = 0.02) -> bool:
+    """Whether every voxel is at the same place, to `within` of a voxel."""
     if first.shape != second.shape:
         return False
     drift = np.abs(first.origins - second.origins).max()
     drift += np.abs(first.row_step - second.row_step).max() * first.shape[1]
     drift += np.abs(first.column_step - second.column_step).max() * first.shape[2]
-    return bool(drift < first.spacing.min() / 50)
+    return bool(drift < first.spacing.min() * within)

@@ -58,7 +58,7 @@ def frames_of(header: Header) -> list[Frame]:
     """Nothing if the file does not place its pictures in the patient."""
     count = header["NumberOfFrames"] or 1
     limits.check(header.path, "frames", count, limits.FRAMES)
-    if "PerFrameFunctionalGroupsSequence" in header:
+    if "PerFrameFunctionalGroupsSequence" in header.dataset:
         shared = item(header.dataset, "SharedFunctionalGroupsSequence")
         groups = header.dataset.PerFrameFunctionalGroupsSequence
         if len(groups) != count:
