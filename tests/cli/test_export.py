@@ -1,6 +1,6 @@
 import numpy as np
 
-from foveate.cli.commands.export import Format
+from foveate.cli.commands.export import ORGAN_TABLES, Format
 from foveate.formats.points.export import POINT_FORMATS
 from foveate.formats.points.read import read_points
 from foveate.markers.tracks import Tracks
@@ -13,7 +13,7 @@ def test_a_study_goes_to_every_format(foveate, tmp_path):
     tracks = Tracks.empty(3, ["a"])
     tracks.points2d[:], tracks.points3d[:] = 5, 7
     save_study(Study(markers=MarkersPart([], tracks, unit="cm", rate=50)), tmp_path / "a.foveate")
-    assert list(Format) == list(POINT_FORMATS)
+    assert list(Format) == [*POINT_FORMATS, *ORGAN_TABLES]
     for key, kind in POINT_FORMATS.items():
         outcome = foveate("export", tmp_path / "a.foveate", tmp_path / f"{key}{kind.ending}", "--format", key)
         assert np.unique(read_points(outcome.out.splitlines()[0]).positions).tolist() == [

@@ -14,8 +14,6 @@ from foveate.formats.model import read_model
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.write import write_scan
 from foveate.organs.compare import dice
-from foveate.study.segmenting.options import SegmentOptions
-from foveate.study.segmenting.single import write_organs
 from tests.scan_files import egg_case, egg_model, posed_scan, tube_organs, write_dicom, write_eggs
 
 
@@ -113,14 +111,14 @@ def test_only_dicom_results_name_the_patient(tmp_path, segment):
     assert b"SECRET-1" in (out / "series_label.rtstruct.dcm").read_bytes()
 
 
-def test_overlapping_results_are_also_written_whole(tmp_path):
-    scan = posed_scan()
-    tube, block = tube_organs(scan.grid)
-    (note,) = write_organs(tmp_path, "a", [tube, block], scan, SegmentOptions(surfaces=None), [])
-    assert "a_overlaps.seg.nrrd" in note
-    assert read_labels(tmp_path / "a_overlaps.seg.nrrd", scan)[0].mask.count() == tube.mask.count()
-    assert write_organs(tmp_path, "a", [tube], scan, SegmentOptions(surfaces=None), []) == []
-    assert names_in(tmp_path) == ["a_label.nii.gz"]
+def test_the_command_measures_and_reports_as_the_window_does(tmp_path, segment, foveate):
+    scans, out = write_eggs(tmp_path / "scans", [10]), tmp_path / "out"
+    assert segment(scans, "--reference", scans, "--study", "--report").status == 0
+    assert foveate("export", out / "egg10.foveate", tmp_path / "window.csv").status == 0
+    for ours, theirs in zip(rows_of(out / "volumes.csv"), rows_of(tmp_path / "window.csv"), strict=True):
+        assert float(ours["ca"]) > 0.8 and ours.items() - theirs.items() == {("file", ours["file"])}
+    assert (out / "egg10_report.pdf").read_bytes().startswith(b"%PDF")
+    assert "no organ 'lung'; it knows egg" in segment(scans, "--organs", "egg, lung").err
 
 
 def test_train_goes_on_from_a_model_and_keeps_its_credit(tmp_path, foveate, model):

@@ -11,7 +11,7 @@ import pytest
 from foveate.errors import InputError
 from foveate.formats.scans.write import write_scan
 from foveate.study.batch.case import BatchSettings, run_case
-from foveate.study.batch.executors import on_processes
+from foveate.study.batch.executors import on_dask, on_processes
 from foveate.study.batch.manifest import read_manifest
 from foveate.study.batch.run import run_batch
 from foveate.study.batch.summary import studies_by_doubt
@@ -189,3 +189,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cohort, settings,
     run_batch(cohort / "cases.csv", cohort / "cluster", settings, address, done=kill_midway)
     assert [worker.poll() is None for worker in workers] == [False, True]
     assert contents(cohort / "cluster") == contents(cohort / "local")
+
+
+def test_a_case_that_kills_its_dask_worker_fails_alone(tmp_path):
+    distributed, dask = pytest.importorskip("distributed"), pytest.importorskip("dask")
+    items = ["__import__('time').sleep(0.5) or __import__('os')._exit(1)", "1 + 1", "2 + 2"]
+    config = {"distributed.scheduler.allowed-failures": 0, "temporary-directory": str(tmp_path)}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with dask.config.set(config), distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as one:
+        finished = dict(filter(None, on_dask(eval, items, one.scheduler_address)))
+    assert isinstance(finished.pop(items[0]), distributed.KilledWorker)
+    assert finished == {"1 + 1": 2, "2 + 2": 4}

@@ -17,13 +17,19 @@ Model = Annotated[
     typer.Option("--model", metavar="MODEL", help="A model from `train`, in place of the shipped ones."),
 ]
 District = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Use this district, even on a scan that is unlike it.")
+    str | None, typer.Option(metavar="NAME", help="Use this body region, even on a scan that is unlike it.")
 ]
 Labels = Annotated[
     Literal["nii.gz", "seg.nrrd", "nrrd", "mha", "rtstruct.dcm", "seg.dcm"],
     typer.Option(help="The format of the labels. DICOM needs a DICOM scan, and names the patient."),
 ]
 Surfaces = Annotated[Literal["stl", "ply", "none"], typer.Option(help="The format of the surfaces.")]
+Organs = Annotated[str, typer.Option(metavar="NAME,...", help="Outline only these organs.")]
+Report = Annotated[bool, typer.Option("--report", help="Also write a PDF report of each scan.")]
+
+
+def names(listed: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, listed.split(","))))
 
 
 def in_array_order(spacing: tuple[float, float, float] | None) -> tuple[float, float, float] | None:

@@ -3,14 +3,14 @@
 from functools import cache
 from importlib.resources import files
 from string import Template
-from typing import TypeAlias
 
 import qtawesome
 from PyQt6.QtCore import QDir, Qt
 from PyQt6.QtGui import QColor, QIcon, QPalette
 from PyQt6.QtWidgets import QApplication
 
-Colour: TypeAlias = tuple[int, int, int]
+from foveate.palette import PALETTE, Colour
+
 RESOURCES = files("foveate_resources")
 
 CANVAS = "#101216"  # behind images and 3D
@@ -27,18 +27,6 @@ ACCENT = "#56b4e9"
 GOOD = "#2fc49a"
 WARNING = "#f0b429"
 BAD = "#f0703c"
-
-# After Okabe and Ito, with the dark colours lightened to stand out on X-rays, and white for black.
-PALETTE: tuple[Colour, ...] = (
-    (86, 180, 233),
-    (230, 159, 0),
-    (0, 190, 140),
-    (240, 228, 66),
-    (214, 131, 177),
-    (230, 94, 20),
-    (70, 115, 255),
-    (235, 235, 235),
-)
 
 
 def colour(index: int) -> Colour:

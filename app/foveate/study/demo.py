@@ -16,9 +16,9 @@ from foveate.simulate.heart import Heart
 from foveate.simulate.phantom import head_phantom
 from foveate.study.markers.part import MarkersPart
 from foveate.study.organs.part import OrgansPart
+from foveate.study.organs.results.tables import VOLUMES_FILE, write_rows
 from foveate.study.segmenting.options import SegmentOptions
-from foveate.study.segmenting.single import segment_file
-from foveate.study.segmenting.tables import VOLUMES_FILE, write_rows
+from foveate.study.segmenting.single import write_results
 
 DISTRICT = "head phantom"
 ORGANS = "CD"
@@ -61,10 +61,8 @@ def training_settings(seed: int = 0) -> TrainingSettings:
 
 
 def write_head_results(folder: Path, part: OrgansPart) -> None:
-    """What `foveate segment` writes for the part's scan and model."""
-    assert part.model
-    result = segment_file(part.reference.path, folder, part.scan.name, part.model, SegmentOptions())
-    write_rows(folder / VOLUMES_FILE, result.rows)
+    """What `foveate segment` writes."""
+    write_rows(folder / VOLUMES_FILE, write_results(part, folder, part.scan.name, SegmentOptions()).rows)
 
 
 def judge_heart(part: MarkersPart, seed: int = 0) -> str:

@@ -1,6 +1,6 @@
 """Reversible edits, and the history that undoes and redoes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -17,6 +17,14 @@ class Edit(Protocol):
     def revert(self) -> None: ...
 
 
+def swap(target: object, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Set attributes of `target`, and return what they were."""
+    replaced = {name: getattr(target, name) for name in values}
+    for name, value in values.items():
+        setattr(target, name, value)
+    return replaced
+
+
 class Assign:
     """The edit that sets attributes of one object: `Assign("Rename", organ, name="cord")`."""
 
@@ -24,10 +32,7 @@ class Assign:
         self.title, self.target, self._values = title, target, values
 
     def apply(self) -> None:
-        replaced = {name: getattr(self.target, name) for name in self._values}
-        for name, value in self._values.items():
-            setattr(self.target, name, value)
-        self._values = replaced
+        self._values = swap(self.target, self._values)
 
     def revert(self) -> None:
         self.apply()  # Swapping twice restores.

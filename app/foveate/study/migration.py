@@ -13,7 +13,16 @@ Step = Callable[[Header, dict[str, Array]], None]
 
 MARKER_STEPS: list[Step] = []
 
-ORGAN_STEPS: list[Step] = []
+
+def _add_findings_and_reviewers(header: Header, arrays: dict[str, Array]) -> None:
+    for organ in header["organs"]:
+        organ |= {"quality": None, "region": header["district"] if organ["state"] else "", "within": ""}
+        organ |= {"reviewer": "", "reviewed_at": ""}
+
+
+ORGAN_STEPS: list[Step] = [
+    _add_findings_and_reviewers,
+]
 
 
 def from_version_1(header: Header, arrays: dict[str, Array]) -> Contents:

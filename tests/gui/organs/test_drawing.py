@@ -11,9 +11,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
 from foveate.formats.labels.read import read_labels
-from foveate.formats.labels.write import write_labels
 from foveate.gui import pictures
-from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Identity
 from foveate.organs.measures import measure
 from foveate.study.organs.part import OrgansPart
@@ -101,7 +99,7 @@ def test_interpolation_fills_the_gap_and_the_study_opens_again(user, drawn, tmp_
     user.trace(*square(10, -10, 5.5, 10))
     user.press("I")
     user.wait()
-    assert user.page.organs.tree.topLevelItem(0).text(1) == "1.33 mL"
+    assert user.page.organs.tree.topLevelItem(0).text(1) == "1.33"
     QTest.keyClicks(user.page.organs.comment, "a b")
     user.press("Ctrl+S", tmp_path / "cyst.foveate")
     user.press("Ctrl+Z")
@@ -129,8 +127,8 @@ def test_a_click_in_3d_moves_the_slices_into_the_organ(user, drawn, qtbot):
 def test_exports_leave_out_a_rejected_organ_and_spare_the_scan(user, drawn, blocks, tmp_path):
     user.press("Ctrl+N", "wrong")
     user.trace(*square(10, -10, 2.5))
-    user.press("Ctrl+E", tmp_path / "both.nii.gz", None)
-    assert user.answers.asked[-1] == "Some organs overlap." and not (tmp_path / "both.nii.gz").exists()
+    user.press("Ctrl+E", tmp_path / "both.nii.gz")
+    assert "both_overlaps.seg.nrrd holds each whole" in user.window.banner.text()
     user.click(user.page.organs.reject_button)
     user.press("Ctrl+E", tmp_path / "one.nii.gz")
     (organ,) = read_labels(tmp_path / "one.nii.gz", user.session.scan)
@@ -163,24 +161,6 @@ def test_the_patient_is_on_screen_but_in_no_file(user, blocks, tmp_path):
     user.press("Ctrl+P", tmp_path / "report.pdf")
     written = PdfReader(tmp_path / "report.pdf").pages[0].extract_text() + repr(part.pack())
     assert "cyst" in written and not any(word in written for word in ("Doe", "1970", "Private", "blocks"))
-
-
-@pytest.mark.parametrize("count", [7, 13, 26, 34])
-def test_a_report_of_many_organs_is_one_page(user, blocks, tmp_path, count):
-    user.open(blocks)
-    shape = user.session.scan.grid.shape
-    cubes = [Mask(shape, np.array([at, 5, 5]), np.ones((1, 9, 9), bool)) for at in range(count)]
-    write_labels(
-        tmp_path / "a_label.nrrd",
-        [Organ(f"rib {n}", n, cube) for n, cube in enumerate(cubes, 1)],
-        user.session.scan,
-    )
-    user.open(tmp_path / "a_label.nrrd")
-    user.choose("Copy reference labels to organs")
-    user.session.part.references = []
-    user.press("Ctrl+P", tmp_path / "report.pdf")
-    (page,) = PdfReader(tmp_path / "report.pdf").pages
-    assert f"rib {count}" in " ".join(page.extract_text().split())
 
 
 def test_it_asks_for_a_missing_spacing_and_invents_no_sides(user, tmp_path):

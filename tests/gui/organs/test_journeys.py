@@ -73,7 +73,7 @@ def test_review_three_heads_and_print_a_report(user, data, tmp_path):
     user.click(user.page.organs.accept_button)
     QTest.keyClicks(user.page.organs.case_label, "Case 3 & co\r")
     user.wait()
-    volume = user.page.organs.tree.topLevelItem(0).text(1).removesuffix(" mL")
+    volume = user.page.organs.tree.topLevelItem(0).text(1)
     user.answers.append(tmp_path / "report.pdf")
     user.click(user.page.report_button)
     (page,) = PdfReader(tmp_path / "report.pdf").pages
@@ -161,7 +161,7 @@ def test_train_from_a_folder_and_use_the_model(user, tmp_path):
     assert read_model(tmp_path / "phantom.fovmodel").names == ["phantom"]
     user.open(tmp_path / "0_image.nii", tmp_path / "0_label.nii")
     user.page.reveal("Measures")
-    user.choose("Segment as district…", "phantom")
+    user.choose("Segment as body region…", "phantom")
     user.wait()
     assert [entry.name for entry in user.session.organs] == [case.organs[0].name]
     assert float(user.page.measures.values["Dice"].text()) > 0.5

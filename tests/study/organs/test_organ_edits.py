@@ -14,6 +14,7 @@ from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Grid, Scan
 from foveate.organs.interpolate import interpolate
 from foveate.organs.model import Card
+from foveate.organs.quality.finding import Finding
 from foveate.organs.settings import TrainingSettings
 from foveate.study.history import Assign, History
 from foveate.study.organs import edits, regions, runs, teaching
@@ -37,9 +38,10 @@ def ball(centre, radius):
 
 def run(**masks):
     organs = [Organ(name, value, mask) for value, (name, mask) in enumerate(masks.items(), 1)]
-    findings = dict.fromkeys(masks, SimpleNamespace(state="whole", doubt=""))
+    findings = dict.fromkeys(masks, Finding(quality=0.9))
     card = Card(TrainingSettings(), 1, 1, "", {})
-    trace = SimpleNamespace(district=SimpleNamespace(card=card), mask=lambda name, threshold: masks[name])
+    model = SimpleNamespace(district=lambda name: SimpleNamespace(name=name, card=card))
+    trace = SimpleNamespace(model=model, mask=lambda name, threshold: masks[name])
     return SimpleNamespace(district="neck", organs=organs, findings=findings, trace=trace)
 
 
@@ -155,6 +157,36 @@ def test_a_run_keeps_what_the_user_set(part):
     np.testing.assert_array_equal(cord.mask.plane(0, 6), labelled)
     np.testing.assert_array_equal(cord.mask.plane(0, 5), larger.plane(0, 5) & ~square(7, 7, 2))
     np.testing.assert_array_equal(cord.mask.plane(0, 7), larger.plane(0, 7))
+
+
+def test_any_change_takes_a_verdict_back_and_undo_restores_it(part):
+    runs.adopt_run(part, run(cord=ball((6, 8, 8), 4))).apply()
+    (cord,) = part.organs
+    edits.accept_all(part, "Ada").apply()
+    verdict = Review.ACCEPTED, "Ada", cord.reviewed_at
+    for edit in (
+        edits.paint(cord, (0, 6), square(15, 15, 3), True),
+        runs.adopt_threshold(cord, 0.2, ball((6, 8, 8), 5)),
+        edits.rename_organ(part, cord, "stem"),
+    ):
+        edit.apply()
+        assert (cord.review, cord.reviewer, cord.reviewed_at) == (Review.OPEN, "", "")
+        edit.revert()
+        assert (cord.review, cord.reviewer, cord.reviewed_at) == verdict
+
+
+def test_organs_renamed_or_deleted_while_they_are_taught_do_not_come_back(part):
+    taught = {name: named(part, name) for name in ("a", "b", "c")}
+    edits.delete_organ(part, taught["c"]).apply()
+    for old, new in ("a", "cord"), ("b", "a"):
+        edits.rename_organ(part, taught[old], new).apply()
+    found = {name: ball((6, 8, 8), radius) for radius, name in enumerate(taught, 2)}
+    for given in taught, None:
+        runs.adopt_run(part, run(**found), keeps_others=True, taught=given).apply()
+        assert [(entry.name, entry.mask.count()) for entry in part.organs] == [
+            ("cord", found["a"].count()),
+            ("a", found["b"].count()),
+        ]
 
 
 def test_another_district_replaces_only_untouched_organs(part):

@@ -20,8 +20,10 @@ def batch(
     ] = None,
     model: shared.Model = None,
     district: shared.District = None,
+    organs: shared.Organs = "",
     labels: shared.Labels = "nii.gz",
     surfaces: shared.Surfaces = "stl",
+    report: shared.Report = False,
     volume: shared.Volume = None,
     spacing: shared.Spacing = None,
     diameter: Annotated[
@@ -46,7 +48,16 @@ def batch(
 
     sizes = shared.in_array_order(spacing)
     settings = BatchSettings(
-        SegmentOptions(model, district, volume, sizes, f".{labels}", shared.ending(surfaces)),
+        SegmentOptions(
+            model,
+            district,
+            volume,
+            sizes,
+            f".{labels}",
+            shared.ending(surfaces),
+            organs=shared.names(organs),
+            report=report,
+        ),
         TrackSettings(diameter=diameter, markers=markers, seed=seed),
     )
     with progress_bar() as progress:

@@ -15,6 +15,12 @@ class Format(StrEnum):
     DEEPLABCUT = "deeplabcut"
     TRC = "trc"
     C3D = "c3d"
+    VOLUMES = "volumes"
+    SECTIONS = "sections"
+
+
+ORGAN_TABLES = Format.VOLUMES, Format.SECTIONS
+POINT_ENDINGS = ".csv", ".trc", ".c3d"
 
 
 def export(
@@ -23,7 +29,8 @@ def export(
     ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")],
     kind: Annotated[
-        Format | None, typer.Option("--format", help="By default TRC or C3D by OUT's ending, or else XMALab.")
+        Format | None,
+        typer.Option("--format", help="By default OUT's ending decides; a CSV is XMALab's, or volumes."),
     ] = None,
     rate: Annotated[float | None, typer.Option(metavar="HZ", help="The frame rate, for TRC and C3D.")] = None,
     unit: Annotated[
@@ -37,7 +44,7 @@ def export(
         ),
     ] = "",
 ) -> None:
-    """Write marker tracks as XMALab, DLTdv, DeepLabCut, TRC or C3D."""
+    """Write a study's marker tracks, or its organs' labels, surfaces, measures or report."""
     from dataclasses import replace
 
     from foveate.formats.points.export import POINT_FORMATS, format_for
@@ -48,11 +55,22 @@ def export(
         from foveate.study.saving import Answers, load_study
 
         study = load_study(source, Answers(without_missing=True))
-        if (part := study.markers) is None:
-            raise InputError(f"{source}: holds no marker tracks")
+        is_for_points = kind not in ORGAN_TABLES and (kind or out.suffix.lower() in POINT_ENDINGS)
+        if study.organs and not (is_for_points and (study.markers or kind)):
+            from foveate.study.organs.results.exports import export_organs
+
+            study.organs.sources = tuple(study.protected_paths)
+            print(*export_organs(study.organs, out, kind == Format.SECTIONS), sep="\n")
+            if not study.organs.has_scan:
+                print(f"{study.organs.reference.path}: is missing, so no intensity is measured or shown")
+            return
+        if (part := study.markers) is None or kind in ORGAN_TABLES:
+            raise InputError(f"{source}: holds no {'organs' if part else 'marker tracks'}")
         chosen = POINT_FORMATS[kind] if kind else format_for(out, is_3d=True)
         points = chosen.points_of(part.tracks, part.rate, part.unit)
         inputs = [source, *study.protected_paths]
+    elif kind in ORGAN_TABLES:
+        raise InputError(f"{source}: is not a study, which --format {kind} needs")
     else:
         points, inputs = read_points(source, recording), [source]
         chosen = POINT_FORMATS[kind] if kind else format_for(out, points.is_3d)

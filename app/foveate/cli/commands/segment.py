@@ -15,6 +15,7 @@ def segment(
     out: OutFolder,
     model: shared.Model = None,
     district: shared.District = None,
+    organs: shared.Organs = "",
     reference: Annotated[
         Path | None,
         typer.Option(metavar="LABELS", help="Compare with this file, or a folder of NAME_label files."),
@@ -23,6 +24,10 @@ def segment(
     surfaces: shared.Surfaces = "stl",
     volume: shared.Volume = None,
     spacing: shared.Spacing = None,
+    report: shared.Report = False,
+    study: Annotated[
+        bool, typer.Option("--study", help="Also save a study, to review in the window.")
+    ] = False,
 ) -> None:
     """Outline the organs in scans, and write their labels, surfaces and volumes."""
     from foveate.study.segmenting.many import Outcome, segment_files
@@ -32,11 +37,22 @@ def segment(
         if outcome.refusal:
             print(f"foveate: {outcome.refusal}", file=sys.stderr)
             return
-        organs = ", ".join(map(_described, outcome.rows))
-        print(f"{outcome.name} ({outcome.rows[0]['district']}): {organs}", *outcome.notes, sep="\n")
+        regions = ", ".join(dict.fromkeys(row["district"] for row in outcome.rows))
+        described = ", ".join(map(_described, outcome.rows))
+        print(f"{outcome.name} ({regions}): {described}", *outcome.notes, sep="\n")
 
     sizes = shared.in_array_order(spacing)
-    options = SegmentOptions(model, district, volume, sizes, f".{labels}", shared.ending(surfaces))
+    options = SegmentOptions(
+        model,
+        district,
+        volume,
+        sizes,
+        f".{labels}",
+        shared.ending(surfaces),
+        organs=shared.names(organs),
+        study=study,
+        report=report,
+    )
     with progress_bar() as progress:
         outcomes = segment_files(scans, out, options, reference, progress, show)
     if any(outcome.refusal for outcome in outcomes):

@@ -7,9 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from foveate.gui.organs import exports
-from foveate.gui.organs.views.layout import AUTOMATIC, CT_WINDOWS
+from foveate.gui.organs.views.layout import AUTOMATIC
 from foveate.gui.organs.views.tools import TOOLS, DrawingTool
 from foveate.gui.shell.actions import Action
+from foveate.organs.image.window_level import CT_WINDOWS
 from foveate.study.organs import edits
 from foveate.study.organs.entry import Review
 
@@ -126,7 +127,7 @@ def _runs(workspace: OrgansWorkspace) -> list[Action]:
             tip="Learn the organs from their labelled slices, then outline them everywhere",
             titled=True,
         ),
-        on_scan("Segment as district…", runner.choose_district),
+        on_scan("Segment as body region…", runner.choose_district),
         on_model("Train from labelled folders…", workspace.trainer.train_from_folders),
         on_model("Load model…", runner.choose_model),
         on_model("Save model…", runner.save_model, enabled=lambda: runner.model),
@@ -161,6 +162,7 @@ def _review(workspace: OrgansWorkspace) -> list[Action]:
         ),
         in_review("Accept organ", partial(panel.review, Review.ACCEPTED), shortcut="A"),
         in_review("Reject organ", partial(panel.review, Review.REJECTED), shortcut="X"),
+        in_review("Accept all", panel.accept_all, shortcut="Shift+A", enabled=lambda: panel.has_unreviewed),
         in_review("Next organ", partial(choose, 1), shortcut="."),
         in_review("Previous organ", partial(choose, -1), shortcut=","),
         in_review(

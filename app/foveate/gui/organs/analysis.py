@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 
 from foveate.gui.loader import Loader
-from foveate.organs.compare import Comparison
 from foveate.organs.image.mask import Box
-from foveate.organs.measures import Measures, measure
 from foveate.organs.surface import Surface, surface
 from foveate.study.organs.entry import Entry
 from foveate.study.organs.part import OrgansPart
+from foveate.study.organs.results.measuring import Measured, measure_organ
 
 if TYPE_CHECKING:
     from foveate.gui.organs.session import Session
@@ -23,16 +22,14 @@ SETTLE_MS = 120  # A burst of strokes or undos is analysed once.
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Measured):
     box: Box
-    measures: Measures
     surface: Surface
-    comparison: Comparison | None
 
 
 def analyse(part: OrgansPart, entry: Entry) -> Result:
-    mask, scan = entry.mask, part.scan
-    return Result(mask.box, measure(mask, scan), surface(mask, scan.grid), part.comparison_of(entry))
+    measured = measure_organ(part, entry)
+    return Result(measured.measures, measured.comparison, entry.mask.box, surface(entry.mask, part.scan.grid))
 
 
 class Analysis(QObject):

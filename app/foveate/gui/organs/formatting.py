@@ -1,48 +1,9 @@
-"""How the panels and the report put an organ into words."""
+"""What the window tells the user after a run, and what to do next."""
 
-import numpy as np
-
-from foveate.organs.compare import Comparison
-from foveate.organs.measures import Measures
 from foveate.study.organs.entry import Entry, Review
 from foveate.study.organs.part import OrgansPart
 
 ENOUGH_SLICES = 4
-STATES = {"partial": "Cut by the edge of the scan.", "absent": "Not found in this scan."}
-
-
-def millilitres(volume: float) -> str:
-    return f"{volume:.0f}" if volume >= 100 else f"{volume:#.3g}".rstrip(".")
-
-
-def extent(measures: Measures) -> str:
-    return " × ".join(f"{length:.0f}" if length >= 10 else f"{length:.2g}" for length in measures.extent)
-
-
-def intensity(measures: Measures) -> str:
-    mean, spread = measures.mean_intensity, measures.intensity_sd
-    if np.isnan(mean):
-        return "–"
-    return f"{mean:.0f} ± {spread:.0f}" if spread >= 10 else f"{mean:.4g} ± {spread:.2g}"
-
-
-def agreement(comparison: Comparison) -> dict[str, str]:
-    distances = comparison.mean_distance_mm, comparison.distance_95_mm, comparison.largest_distance_mm
-    mean, most, largest = (f"{distance:.1f} mm" if np.isfinite(distance) else "–" for distance in distances)
-    return {
-        "Dice": f"{comparison.dice:.3f}",
-        "Mean distance": mean,
-        "95% within": most,
-        "Largest distance": largest,
-        "CA, TP, TN": ", ".join(f"{rate:.3f}" for rate in comparison.rates),
-    }
-
-
-def remarks(entry: Entry) -> str:
-    """What the last run wants the reviewer to know."""
-    is_drawn_since = entry.state == "absent" and entry.is_edited
-    doubt = entry.doubt and f"{entry.doubt[0].upper()}{entry.doubt[1:].rstrip('.')}."
-    return "" if is_drawn_since else f"{STATES.get(entry.state, '')} {doubt}".strip()
 
 
 def outcome(part: OrgansPart) -> str:
@@ -51,7 +12,7 @@ def outcome(part: OrgansPart) -> str:
     doubted = ", ".join(entry.name for entry in part.organs if entry.doubt and not entry.is_final)
     has_own = any(entry.is_edited or entry.is_final for entry in part.organs)
     return (
-        f"Outlined {found} {'organ' if found == 1 else 'organs'} (district: {part.district})."
+        f"Outlined {found} {'organ' if found == 1 else 'organs'} (body region: {part.district})."
         + f" Check {doubted}." * bool(doubted)
         + " What you drew or accepted was kept." * has_own
     )

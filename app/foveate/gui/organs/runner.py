@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MODEL_ENDING = ".fovmodel"
 MODEL_FILTER = f"Foveate organ models (*{MODEL_ENDING})"
-TEACH, NAME_DISTRICT, USE_SHIPPED = "Teach it an organ…", "Name a district…", "Try the shipped model"
+TEACH, NAME_DISTRICT, USE_SHIPPED = "Teach it an organ…", "Name a body region…", "Try the shipped model"
 
 
 def resolved(model: OrganModel | None) -> OrganModel:
@@ -53,7 +53,7 @@ class Runner(QObject):
         return not self._shell.jobs.busy
 
     def segment(self, district: str | None = None) -> None:
-        """A district that the user named for this scan, with this model, stays named."""
+        """A body region that the user named for this scan, with this model, stays named."""
         if (part := self._session.part) and part.has_scan:
             district = district or (
                 part.district if part.is_district_named and part.model is self.model else None
@@ -190,8 +190,8 @@ class Runner(QObject):
             *([USE_SHIPPED] if self.model else []),
             TEACH,
             NAME_DISTRICT,
-            detail="Teach it by outlining a few slices. If the scan is of one of those districts after all, "
-            "name it, and check the result with care.",
+            detail="Teach it by outlining a few slices. If the scan is of one of those body regions "
+            "after all, name it, and check the result with care.",
         )
         if answer == USE_SHIPPED:
             self.use_model(None)
@@ -202,7 +202,7 @@ class Runner(QObject):
             self.teaching_wanted.emit()
 
     def _name_district(self, names: list[str]) -> None:
-        if district := dialogs.choose(self._shell, "Segment this scan as which district?", names):
+        if district := dialogs.choose(self._shell, "Segment this scan as which body region?", names):
             self.segment(district)
 
     def _follow_scan(self) -> None:

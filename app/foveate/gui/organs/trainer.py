@@ -125,7 +125,9 @@ class Trainer:
         while folder := dialogs.open_folder(shell, title):
             folders.append(folder)
             question = f"Train on {len(folders)} {'folder' if len(folders) == 1 else 'folders'}?"
-            detail = "\n".join(["Each is one district, such as head MR.", "", *map(str, folders)])
+            detail = "\n".join(
+                ["Each is one body region in one kind of scan, such as head MR.", "", *map(str, folders)]
+            )
             answer = dialogs.ask(shell, question, "Train", "Add another folder…", detail=detail)
             if answer == "Train":
                 self._train_folders(folders)

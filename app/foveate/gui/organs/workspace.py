@@ -45,7 +45,7 @@ class OrgansWorkspace(Workspace):
         self.opener = opener.Opener(session, self.runner)
         self.model_label = controls.Line()
         self.report_button = controls.button(
-            "Report…", self.report, "file-document-outline", "Save a one-page PDF"
+            "Report…", self.report, "file-document-outline", "Save the measures and pictures as a PDF"
         )
         self.organs = OrganPanel(session, self.model_label, self.report_button)
         self.measures = MeasuresPanel(session)
@@ -104,7 +104,7 @@ class OrgansWorkspace(Workspace):
             self.shell.say("Outline the organ on a few slices, from end to end. Then press Teach.")
 
     def report(self) -> None:
-        exports.report(self.session, self.views.levels)
+        exports.report(self.session)
 
     def declare_actions(self) -> list[Action]:
         return organ_actions(self)

@@ -16,13 +16,13 @@ from foveate.markers.tracking.settings import TrackSettings
 from foveate.markers.tracks import Status
 from foveate.study.batch import results
 from foveate.study.batch.manifest import BatchCase
+from foveate.study.organs.results.tables import VOLUMES_FILE, Row, rounded, write_rows
 from foveate.study.segmenting.options import SegmentOptions
-from foveate.study.segmenting.tables import VOLUMES_FILE, Row, rounded, write_rows
-from foveate.study.study import ENDING, Study
+from foveate.study.study import ENDING
 
 if TYPE_CHECKING:
     from foveate.organs.model import OrganModel
-    from foveate.organs.segment import Segmentation
+    from foveate.study.organs.entry import Entry
 
 _STATE_DOUBTS = {"whole": 0, "partial": 1, "absent": 2}
 _IMPLAUSIBLE_DOUBT = 4
@@ -95,19 +95,14 @@ def _model(path: Path | None, contents: str) -> OrganModel:
 
 
 def _segment(case: BatchCase, scan: Path, stage: Path, options: SegmentOptions) -> Row:
-    from foveate.study.organs.part import OrgansPart
-    from foveate.study.organs.runs import adopt_run
-    from foveate.study.saving import save_study
-    from foveate.study.segmenting.single import segment_file
+    from foveate.study.segmenting.single import segmented_part, write_results
 
     model = _model(options.model, results.digest(options.model) if options.model else "")
-    result = segment_file(scan, stage, case.folder, model, options, case.reference)
+    options = replace(options, study=True)
+    part = segmented_part(scan, model, options, case.reference)
+    part.case_label = case.name
+    result = write_results(part, stage, case.folder, options)
     write_rows(stage / VOLUMES_FILE, result.rows)
-    answers = {"volume": options.volume, "spacing": options.spacing}
-    part = OrgansPart.of(scan, result.scan, **{name: value for name, value in answers.items() if value})
-    part.case_label, part.references = case.name, result.references
-    adopt_run(part, result.run, model if options.model else None, bool(options.district)).apply()
-    save_study(Study(organs=part), stage / f"{case.folder}{ENDING}")
     doubts = [
         f"{row['organ']} is {what}"
         for row in result.rows
@@ -115,27 +110,21 @@ def _segment(case: BatchCase, scan: Path, stage: Path, options: SegmentOptions) 
         if what not in ("whole", "")
     ]
     summary = {
-        "doubt": _organs_doubt(result.run),
+        "doubt": _organs_doubt(part.organs),
         "doubts": "; ".join(doubts),
         "notes": "; ".join(result.notes),
     }
-    summary["district"] = result.run.district
+    summary["district"] = part.district
     for measure in ("volume_ml", "dice"):
         summary |= {f"{row['organ']}_{measure}": row[measure] for row in result.rows if measure in row}
     return summary
 
 
-def _organs_doubt(run: Segmentation) -> float:
+def _organs_doubt(organs: list[Entry]) -> float:
     """Whole points for the findings, plus the Dice that the least certain organ expects to lose."""
-    findings = run.findings.values()
-    points = sum(_STATE_DOUBTS[one.state] + _IMPLAUSIBLE_DOUBT * bool(one.doubt) for one in findings)
-    losses = [0.0]
-    for organ in run.organs:
-        if organ.mask.voxels.size:
-            _, chances = run.trace.probability(organ.name)
-            inside = chances > 0.5
-            losses.append(1 - 2 * chances.sum(where=inside) / (chances.sum() + inside.sum() + 1e-9))
-    return round(points + float(max(losses)), 4)
+    points = sum(_STATE_DOUBTS[entry.state] + _IMPLAUSIBLE_DOUBT * bool(entry.doubt) for entry in organs)
+    expected = [entry.expected_dice for entry in organs if entry.expected_dice is not None]
+    return round(points + 1 - min(expected, default=1), 4)
 
 
 def _track(case: BatchCase, stage: Path, settings: TrackSettings) -> Row:

@@ -58,9 +58,12 @@ def on_processes(work: Callable[[Any], Any], items: Sequence[Any], workers: int 
 
 
 def on_dask(work: Callable[[Any], Any], items: Sequence[Any], scheduler: str) -> Finished:
-    """Dask itself gives a dead worker's items to the others."""
+    """Dask gives a dead worker's items to the others, and fails an item whose workers keep dying.
+
+    That is also the fate of those queued behind it, so where several fail, each is tried once more alone.
+    """
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError("A scheduler needs Dask: pip install 'foveate[cluster]'") from error
     try:
@@ -68,26 +71,39 @@ def on_dask(work: Callable[[Any], Any], items: Sequence[Any], scheduler: str) ->
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"{scheduler}: no Dask scheduler answers there") from error
     with client:
-        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        running = dict(zip(client.map(work, items, pure=False, key="foveate"), items, strict=True))
-        for future in running:
-            future.add_done_callback(finished.put)
-        alone = 0.0
-        while running:
-            try:
-                future = finished.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                alone = 0 if _has_workers(client, scheduler) else alone + POLL_SECONDS
-                if alone > WORKER_SECONDS:
-                    raise InputError(f"{scheduler}: has had no worker for {WORKER_SECONDS} s") from None
-                yield None
-                continue
-            try:
-                result = future.result(WORKER_SECONDS)
-            except Exception as error:
-                result = error
-            yield running.pop(future), result
-            future.release()
+        suspects = []
+        for finished in _on_client(client, work, items, scheduler):
+            if finished and isinstance(finished[1], KilledWorker):
+                suspects.append(finished)
+            else:
+                yield finished
+        if len(suspects) == 1:
+            yield suspects.pop()
+        for item, _ in suspects:
+            yield from _on_client(client, work, [item], scheduler)
+
+
+def _on_client(client: Any, work: Callable[[Any], Any], items: Sequence[Any], scheduler: str) -> Finished:
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    running = dict(zip(client.map(work, items, pure=False, key="foveate"), items, strict=True))
+    for future in running:
+        future.add_done_callback(finished.put)
+    alone = 0.0
+    while running:
+        try:
+            future = finished.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            alone = 0 if _has_workers(client, scheduler) else alone + POLL_SECONDS
+            if alone > WORKER_SECONDS:
+                raise InputError(f"{scheduler}: has had no worker for {WORKER_SECONDS} s") from None
+            yield None
+            continue
+        try:
+            result = future.result(WORKER_SECONDS)
+        except Exception as error:
+            result = error
+        yield running.pop(future), result
+        future.release()
 
 
 def _has_workers(client: Any, scheduler: str) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import json
 import shutil
 import uuid
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from foveate.errors import InputError
+from foveate.formats import own_results
 from foveate.formats.input import check_file, reading
 
 RECORD_FILE = "result.json"
@@ -20,8 +20,8 @@ RECORD_FILE = "result.json"
 
 def digest(path: Path) -> str:
     check_file(path)
-    with reading(path, "the file"), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    with reading(path, "the file"):
+        return own_results.digest(path)
 
 
 def fingerprint(settings: object, files: Iterable[Path]) -> str:
@@ -55,27 +55,20 @@ def staging(folder: Path) -> Iterator[Path]:
 def publish(
     stage: Path, folder: Path, made_from: str, summary: dict[str, Any], inputs: Iterable[Path]
 ) -> list[str]:
-    """Move the staged files into `folder`. Returns a note for each edited file that was set aside."""
-    files = {path.name: digest(path) for path in sorted(stage.iterdir())}
+    """Move the staged files into `folder`. Returns a note for each file that is kept under another name."""
+    files, notes = sorted(path.name for path in stage.glob("[!.]*")), list[str]()
     record = {"fingerprint": made_from, "summary": summary, "files": files}
     (stage / RECORD_FILE).write_text(json.dumps(record, indent=1), encoding="utf-8")
-    if not folder.exists():
-        stage.rename(folder)
-        return []
-    before, notes = _record(folder)["files"], []
+    before = _record(folder)["files"]
     for path in inputs:
         if path.parent == folder.resolve() and path.name in (*files, *before, RECORD_FILE):
             raise InputError(f"{path}: is an input and would be overwritten; choose another folder")
-    (folder / RECORD_FILE).unlink(missing_ok=True)
-    for path in [path for path in folder.iterdir() if path.name in files or path.name in before]:
-        if not path.stat().st_size or digest(path) in (before.get(path.name), files.get(path.name)):
-            path.unlink()
-        else:
-            names = (path.with_name(f"earlier{number}_{path.name}") for number in itertools.count(1))
-            kept = path.rename(next(name for name in names if not name.exists()))
-            notes.append(f"{path}: was not as a run had left it, and is kept as {kept.name}")
-    for name in (*files, RECORD_FILE):  # The record comes last, as it says that all is there.
-        (stage / name).replace(folder / name)
+    folder.mkdir(exist_ok=True)
+    with own_results.own_results("batch", notes.append, folder):
+        for name in (RECORD_FILE, *(name for name in before if name not in files)):
+            own_results.discard(folder / name)
+        for name in (*files, RECORD_FILE):  # The record comes last, as it says that all is there.
+            own_results.put(stage / name, folder / name)
     return notes
 
 
@@ -84,7 +77,8 @@ def _record(folder: Path) -> dict[str, Any]:
         record = json.loads((folder / RECORD_FILE).read_bytes())
         return {
             "fingerprint": record["fingerprint"],
-            **{key: dict(record[key]) for key in ("summary", "files")},
+            "summary": dict(record["summary"]),
+            "files": [Path(name).name for name in record["files"]],
         }
     except (OSError, ValueError, LookupError, TypeError):
-        return {"fingerprint": "", "summary": {}, "files": {}}
+        return {"fingerprint": "", "summary": {}, "files": []}

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from foveate.errors import InputError
 from foveate.formats.input import check_folder
+from foveate.formats.own_results import own_results
 from foveate.progress import SILENT, Progress
 from foveate.study.batch import executors
 from foveate.study.batch.case import BatchSettings, CaseResult, run_case
 from foveate.study.batch.manifest import SUMMARY_FILE, read_manifest
-from foveate.study.segmenting.tables import write_rows
+from foveate.study.organs.results.tables import write_rows
 
 _FIRST_COLUMNS = ("name", "status", "doubt", "doubts", "study")
 
@@ -36,7 +37,7 @@ def run_batch(
     check_folder(out)
     if (out / SUMMARY_FILE).resolve() == manifest.resolve():
         raise InputError(f"{manifest}: would be overwritten by the summary; choose another name")
-    if settings.organs.model or settings.organs.district:
+    if settings.organs.model or settings.organs.district or settings.organs.organs:
         settings.organs.load_model()  # A fault here would otherwise be reported for every case.
     if settings.organs.model:
         settings = replace(settings, organs=replace(settings.organs, model=settings.organs.model.resolve()))
@@ -64,5 +65,6 @@ def run_batch(
         {"name": one.name, "status": "failed" if one.failure else "done", "doubts": one.failure} | one.summary
         for one in ordered
     ]
-    write_rows(out / SUMMARY_FILE, rows, [manifest], _FIRST_COLUMNS)
+    with own_results("batch", ordered[-1].notes.append, out):
+        write_rows(out / SUMMARY_FILE, rows, [manifest], _FIRST_COLUMNS)
     return ordered

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Literal
 
 import numpy as np
@@ -13,15 +14,19 @@ from foveate.errors import InputError
 from foveate.organs.compare import shared_box
 from foveate.organs.image.mask import Box, Mask, Organ
 from foveate.organs.interpolate import filled_slices
-from foveate.study.history import Assign, Edit, Together
-from foveate.study.organs.entry import Entry, Review, Section, section_box
+from foveate.study.history import Assign, Edit, Together, swap
+from foveate.study.organs.entry import Entry, Review, Section, plain_name, section_box
 from foveate.study.organs.part import OrgansPart
 
 LONGEST_NAME = 64  # as in DICOM
+NOT_REVIEWED: dict[str, object] = {"review": Review.OPEN, "reviewer": "", "reviewed_at": ""}
 
 
 class Flip:
-    """Inverts voxels of an organ's `mask` or `drawn`. It stores a bit a voxel of the box round them."""
+    """Inverts voxels of an organ's `mask` or `drawn`. It stores a bit a voxel of the box round them.
+
+    A verdict was on the outline as it stood, so a change of the mask takes it back.
+    """
 
     title = "Change voxels"
 
@@ -29,6 +34,7 @@ class Flip:
         self._entry, self._which = entry, which
         tight = Mask(entry.mask.shape, np.array([side.start for side in box]), changed).trimmed()
         self._box, self._shape, self._bits = tight.box, tight.voxels.shape, np.packbits(tight.voxels)
+        self._review = NOT_REVIEWED if which == "mask" else {}
 
     def apply(self) -> None:
         if self._bits.size:
@@ -36,6 +42,7 @@ class Flip:
             changed = np.unpackbits(self._bits, count=int(np.prod(self._shape))).reshape(self._shape)
             mask.write(self._box, mask.read(self._box) ^ changed.view(bool))
             self._entry.revision += 1
+            self._review = swap(self._entry, self._review)
 
     def revert(self) -> None:
         self.apply()
@@ -117,12 +124,24 @@ def delete_organ(part: OrgansPart, entry: Entry) -> Edit:
 
 
 def rename_organ(part: OrgansPart, entry: Entry, name: str) -> Edit:
-    return Assign("Rename organ", entry, name=_checked_name(part, name, entry))
+    """The verdict was also on what the outline is of, so another name takes it back."""
+    name = _checked_name(part, name, entry)
+    review = {} if plain_name(name) == plain_name(entry.name) else NOT_REVIEWED
+    return Assign("Rename organ", entry, name=name, **review)
 
 
-def review_organ(entry: Entry, review: Review) -> Edit:
-    titles = {Review.ACCEPTED: "Accept organ", Review.REJECTED: "Reject organ", Review.OPEN: "Reopen review"}
-    return Assign(titles[review], entry, review=review)
+def review_organ(entry: Entry, review: Review, reviewer: str = "") -> Edit:
+    if review == Review.OPEN:
+        return Assign("Reopen review", entry, **NOT_REVIEWED)
+    now = datetime.now().astimezone().isoformat(timespec="seconds")
+    title = "Accept organ" if review == Review.ACCEPTED else "Reject organ"
+    return Assign(title, entry, review=review, reviewer=reviewer, reviewed_at=now)
+
+
+def accept_all(part: OrgansPart, reviewer: str = "") -> Edit:
+    """Those that have a verdict keep it."""
+    waiting = [entry for entry in part.organs if entry.review == Review.OPEN]
+    return Together("Accept all", [review_organ(entry, Review.ACCEPTED, reviewer) for entry in waiting])
 
 
 def import_references(part: OrgansPart, references: Sequence[Organ]) -> Edit:

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from foveate.organs.image.mask import Box, Mask, Organ
+from foveate.palette import PALETTE, Colour
 
-Colour: TypeAlias = tuple[int, int, int]
 Section: TypeAlias = tuple[int, int]  # an axis of the scan's grid, and an index along it
 
 
@@ -25,6 +25,11 @@ def section_box(shape: tuple[int, ...], section: Section) -> Box:
     return tuple(slice(index, index + 1) if at == axis else slice(0, size) for at, size in enumerate(shape))
 
 
+def plain_name(name: str) -> str:
+    """The same for "Spinal cord" and "spinal_cord"."""
+    return "".join(filter(str.isalnum, name.casefold())) or name
+
+
 @dataclass(eq=False)
 class Entry:
     """A run may change an organ only outside `drawn`, `labelled` and `interpolated`."""
@@ -33,17 +38,22 @@ class Entry:
     value: int  # its number in a label image
     mask: Mask
     drawn: Mask  # the voxels that the user put in or took out
-    colour: Colour | None = None  # None leaves it to the window
+    colour: Colour | None = None  # None for the palette's
     labelled: frozenset[Section] = frozenset()  # sections that are right as a whole, and are learnt from
     interpolated: frozenset[Section] = frozenset()
     is_imported: bool = False
     learnt_as: str = ""  # the model's name for it, which outlasts a renaming; empty before any run
     state: str = ""  # of the last run's finding: "whole", "partial" or "absent"
     doubt: str = ""
+    quality: float | None = None  # the Dice that the model expects of its own outline
+    region: str = ""  # the body region whose networks outlined it
+    within: str = ""  # the model's name for the organ that holds it, if it is a nested part
     provenance: str = ""  # the model and settings of that run, in words
     fovea: tuple[float, ...] | None = None  # where the user put it, in patient space
     threshold: float | None = None  # the user's own
     review: Review = Review.OPEN
+    reviewer: str = ""
+    reviewed_at: str = ""  # in ISO 8601, with the time zone
     comment: str = ""
     is_visible: bool = True
     opacity: float = 0.8  # in 3D
@@ -59,13 +69,32 @@ class Entry:
         return self.is_imported or self.review == Review.ACCEPTED
 
     @property
+    def shown_colour(self) -> Colour:
+        return self.colour or PALETTE[(self.value - 1) % len(PALETTE)]
+
+    @property
+    def is_absent(self) -> bool:
+        """The last run did not find it, and the user has not drawn it since."""
+        return self.state == "absent" and not self.mask.voxels.any()
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.review == Review.REJECTED
+
+    @property
+    def expected_dice(self) -> float | None:
+        """It says nothing of an outline that the user has changed."""
+        is_the_models = self.state != "absent" and self.threshold is None and not self.is_edited
+        return self.quality if is_the_models else None
+
+    @property
     def is_edited(self) -> bool:
         return bool(self.labelled or self.interpolated or self.drawn.voxels.any())
 
     @property
     def can_teach(self) -> bool:
         has_labels = self.is_final or bool(self.labelled)
-        return has_labels and self.review != Review.REJECTED and bool(self.mask.voxels.any())
+        return has_labels and not self.is_rejected and bool(self.mask.voxels.any())
 
     @property
     def origin(self) -> str:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 PART_VALUES = {"case_label": str, "district": str, "is_district_named": bool}
 ENTRY_VALUES: dict[str, Any] = {
     **dict.fromkeys(("name", "learnt_as", "state", "doubt", "provenance", "comment"), str),
+    **dict.fromkeys(("region", "within", "reviewer", "reviewed_at"), str),
     **{"value": int, "is_imported": bool, "is_visible": bool, "opacity": float, "review": Review},
 }
 GRID_VECTORS = "origins", "row_step", "column_step"
@@ -47,7 +48,7 @@ def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
     header["grid"] = {name: getattr(grid, name).tolist() for name in GRID_VECTORS}
     header["grid"] |= {"thickness": float(grid.thickness), "is_oriented": bool(part.scan.is_oriented)}
     header["organs"] = [
-        {name: getattr(entry, name) for name in (*ENTRY_VALUES, "colour", "fovea", "threshold")}
+        {name: getattr(entry, name) for name in (*ENTRY_VALUES, "colour", "fovea", "threshold", "quality")}
         | {"mask": mask(f"mask{number}", entry.mask), "drawn": mask(f"drawn{number}", entry.drawn)}
         | {"labelled": sorted(entry.labelled), "interpolated": sorted(entry.interpolated)}
         for number, entry in enumerate(part.organs)
@@ -102,6 +103,7 @@ def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> Non
             interpolated=sections(stored["interpolated"]),
             fovea=stored["fovea"] and tuple(float(stored["fovea"][axis]) for axis in range(3)),
             threshold=None if stored["threshold"] is None else float(stored["threshold"]),
+            quality=None if stored["quality"] is None else float(stored["quality"]),
             **{name: kind(stored[name]) for name, kind in ENTRY_VALUES.items()},
         )
         for stored in header["organs"]

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from foveate.arrays import Array
-from foveate.organs.compare import Comparison, compare
 from foveate.organs.image.mask import Organ
 from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 from foveate.study.organs import packing
-from foveate.study.organs.entry import Entry, Review
+from foveate.study.organs.entry import Entry, plain_name
 from foveate.study.reference import FileReference
-from foveate.study.segmenting.tables import matching
 from foveate.study.study import Header
 
 if TYPE_CHECKING:
@@ -62,17 +60,17 @@ class OrgansPart:
 
     @property
     def exported(self) -> list[Entry]:
-        return [entry for entry in self.organs if entry.review != Review.REJECTED]
+        return [entry for entry in self.organs if not entry.is_rejected]
 
     def reference_of(self, entry: Entry) -> Organ | None:
-        """The reference of the same name or, if there is one of each, that one."""
-        only = self.references[0] if len(self.references) == len(self.organs) == 1 else None
-        aliases = (Organ(name, entry.value, entry.mask) for name in (entry.name, entry.learnt_as) if name)
-        return next(filter(None, (matching(alias, self.references) for alias in aliases)), only)
+        """The reference of the same name, however it is spelt; or else a nameless one of the same value.
 
-    def comparison_of(self, entry: Entry) -> Comparison | None:
-        reference = self.reference_of(entry)
-        return compare(entry.mask, reference.mask, self.scan.grid, reference.known) if reference else None
+        If there is one organ and one reference, they belong together.
+        """
+        if len(self.references) == len(self.organs) == 1:
+            return self.references[0]
+        names = [plain_name(name) for name in (entry.name, entry.learnt_as, str(entry.value)) if name]
+        return next((one for name in names for one in self.references if plain_name(one.name) == name), None)
 
     def snapshot(self, only: Entry | None = None) -> Self:
         """A copy whose outlines later edits leave alone, for another thread; with `only`, just that one's."""

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from foveate.errors import InputError
-from foveate.formats.file_names import file_name, file_names
+from foveate.formats.file_names import file_names
 from foveate.formats.input import check_folder
 from foveate.formats.labels.cases import files_named, scans_in
 from foveate.formats.scans.read import format_of, list_volumes, scan_name
-from foveate.formats.table import read_records
 from foveate.progress import SILENT, Progress
+from foveate.study.organs.results.tables import Row, as_text
 from foveate.study.reference import FileReference
 from foveate.study.segmenting.options import SegmentOptions
-from foveate.study.segmenting.single import segment_file
-from foveate.study.segmenting.tables import VOLUMES_FILE, Row, write_rows
+from foveate.study.segmenting.single import segmented_part, write_results
+from foveate.study.segmenting.volumes import REFUSED, VolumesTable
 
 AT_ONCE = 2  # While one scan waits for its files, the other has the processor.
-REFUSED = "refused"
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,9 @@ def segment_files(
     """
     check_folder(out)
     options = options or SegmentOptions()
-    model, scans, earlier = options.load_model(), _scans(paths), _earlier_rows(out)
-    sources = [FileReference(scan.resolve(), "").relative_to(out) for scan in scans]
-    names, truths = _names(scans, sources, earlier), _references(references, scans)
-    finished = {row["scan"] for row in earlier if row["state"] != REFUSED}
+    model, scans, table = options.load_model(), _scans(paths), VolumesTable(out)
+    sources = [as_text(FileReference(scan.resolve(), "").relative_to(out)) for scan in scans]
+    names, truths = _names(scans, sources, table.names()), _references(references, scans)
     shares = [0.0] * len(scans)
 
     def work(index: int) -> Outcome:
@@ -60,27 +58,31 @@ def segment_files(
 
         scan, name, own = scans[index], names[index], Progress(report, stop.cancel)
         try:
-            if name not in finished:
+            if name not in table.earlier_organs:
                 _check_free(out / f"{name}_label{options.labels}", scan)
-            result = segment_file(scan, out, name, model, options, truths[index], own)
-            outcome = Outcome(name, [row | {"file": sources[index]} for row in result.rows], result.notes)
+            part = segmented_part(scan, model, options, truths[index], own.part(0, 0.7))
+            with table.writing(sources[index], name) as name:
+                earlier = table.earlier_organs.get(name, [])
+                result = write_results(part, out, name, options, earlier, own.part(0.7, 1))
+            outcome = Outcome(name, result.rows, result.notes)
         except InputError as error:
             outcome = Outcome(name, refusal=str(error))
+        table.add(sources[index], name, outcome.rows or [{"state": REFUSED, "doubt": outcome.refusal}])
         shares[index] = 1
         return outcome
 
     outcomes: list[Outcome] = []
-    stop = Progress()
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        try:
-            # The first runs alone, since it loads the libraries and the compiled loops.
-            for group in (range(1), range(1, len(scans))):
-                for outcome in pool.map(work, group):
-                    outcomes.append(outcome)
-                    done(outcome)
-        finally:
-            stop.cancel.set()
-            _write_tables(out, outcomes, earlier)
+    stop, pool = Progress(), ThreadPoolExecutor(AT_ONCE)
+    try:
+        # The first runs alone, since it loads the libraries and the compiled loops.
+        for group in (range(1), range(1, len(scans))):
+            for outcome in pool.map(work, group):
+                outcomes.append(outcome)
+                done(outcome)
+    finally:
+        stop.cancel.set()
+        pool.shutdown(cancel_futures=True)
+        table.write()
     return outcomes
 
 
@@ -100,9 +102,9 @@ def _scans(paths: Sequence[Path]) -> list[Path]:
     return scans
 
 
-def _names(scans: Sequence[Path], sources: Sequence[str], earlier: Sequence[Row]) -> list[str]:
+def _names(scans: Sequence[Path], sources: Sequence[str], earlier: Mapping[str, str]) -> list[str]:
     """A scan keeps the name that it had. Scans of one name get that of the folder that tells them apart."""
-    had = {row["file"]: file_name(row["scan"]) for row in earlier if row["file"]}
+    had = dict(earlier)
     new = {source: scan for source, scan in zip(sources, scans, strict=True) if source not in had}
     wanted = {source: scan_name(scan) for source, scan in new.items()}
     for name in [name for name, count in Counter(wanted.values()).items() if count > 1]:
@@ -136,22 +138,3 @@ def _check_free(labels: Path, scan: Path) -> None:
         raise InputError(
             f"{labels}: is this scan's own label file and would be overwritten; choose another --out"
         )
-
-
-def _earlier_rows(out: Path) -> list[Row]:
-    if not (out / VOLUMES_FILE).exists():
-        return []
-    try:
-        return [row for _, row in read_records(out / VOLUMES_FILE, ["scan", "organ", "state", "file"])]
-    except InputError as error:
-        raise InputError(f"{error}, so it is not one to add to; move it or choose another --out") from error
-
-
-def _write_tables(out: Path, outcomes: Sequence[Outcome], earlier: Sequence[Row]) -> None:
-    if all(outcome.refusal for outcome in outcomes):
-        return
-    redone = {outcome.name for outcome in outcomes if not outcome.refusal}
-    rows = [row for row in earlier if row["scan"] not in redone and row["state"] != REFUSED]
-    for outcome in outcomes:
-        rows += outcome.rows or [{"scan": outcome.name, "state": REFUSED, "doubt": outcome.refusal}]
-    write_rows(out / VOLUMES_FILE, rows)

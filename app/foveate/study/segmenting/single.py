@@ -1,8 +1,8 @@
-"""One scan, from its file to its labels, surfaces and measures. `segment` and `batch` both call this."""
+"""One scan, from its file to a study, and from that to its results. `segment` and `batch` both call this."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -11,78 +11,115 @@ from pathlib import Path
 import numpy as np
 
 from foveate.errors import InputError
-from foveate.formats.file_names import file_names
-from foveate.formats.input import reading
-from foveate.formats.labels.image import Overlapping
 from foveate.formats.labels.read import holds_labels, read_labels
-from foveate.formats.labels.write import write_labels
+from foveate.formats.own_results import discard, own_results
 from foveate.formats.scans.read import read_scan
-from foveate.formats.surface import write_surface
-from foveate.formats.table import write_table
-from foveate.organs.compare import compare
-from foveate.organs.image.mask import Organ
-from foveate.organs.image.scan import Scan
-from foveate.organs.measures import measure
 from foveate.organs.model import OrganModel
 from foveate.organs.quality.finding import UnknownDistrict
-from foveate.organs.segment import Segmentation, segment
-from foveate.organs.surface import surface
+from foveate.organs.segment import segment
 from foveate.progress import SILENT, Progress
-from foveate.study.segmenting import tables
+from foveate.study.organs.part import OrgansPart
+from foveate.study.organs.results import exports, tables
+from foveate.study.organs.results.measuring import measure_organs
+from foveate.study.organs.runs import adopt_run
+from foveate.study.reference import FileReference
+from foveate.study.saving import save_study
 from foveate.study.segmenting.options import SegmentOptions
-from foveate.threads import in_parallel
+from foveate.study.study import ENDING, Study
 
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
-    scan: Scan
-    run: Segmentation
-    references: list[Organ]
+    part: OrgansPart
     rows: list[tables.Row]  # one for each organ
     notes: list[str]
 
 
 def segment_file(
-    path: Path,
-    out: Path,
+    path: Path | str,
+    out: Path | str,
     name: str,
     model: OrganModel,
     options: SegmentOptions,
     reference: Path | None = None,
     progress: Progress = SILENT,
 ) -> Segmented:
-    """Writes NAME_label, NAME_ORGAN surfaces and NAME_sections.csv into `out`, once all are computed."""
+    """Writes NAME_label, NAME_ORGAN surfaces and NAME_sections.csv into `out`."""
+    part, kept = segmented_part(Path(path), model, options, reference, progress.part(0, 0.7)), list[str]()
+    with own_results("segment", kept.append, Path(out)):
+        result = write_results(part, Path(out), name, options, progress=progress.part(0.7, 1))
+    return replace(result, notes=[*result.notes, *kept])
+
+
+def segmented_part(
+    path: Path,
+    model: OrganModel,
+    options: SegmentOptions,
+    reference: Path | None = None,
+    progress: Progress = SILENT,
+) -> OrgansPart:
+    """What the window holds after opening the scan and its reference labels, and pressing Segment."""
     if holds_labels(path):
         raise InputError(f"{path}: holds labels, not a scan")
     with ThreadPoolExecutor(1) as pool:
         pool.submit(_load_libraries)
-        scan = read_scan(path, options.volume, options.spacing, progress.part(0, 0.3))
-    references = read_labels(reference, scan, progress.part(0.3, 0.35)) if reference else []
+        scan = read_scan(path, options.volume, options.spacing, progress.part(0, 0.4))
+    # A fingerprint reads every voxel, and only a saved study needs one.
+    source = FileReference.of_scan(path, scan) if options.study else FileReference(path.resolve(), "")
+    reading = {"volume": options.volume, "spacing": options.spacing}
+    part = OrgansPart(scan, source, {name: value for name, value in reading.items() if value})
+    part.sources = tuple(filter(None, (reference, options.model)))
+    part.references = read_labels(reference, scan, progress.part(0.4, 0.5)) if reference else []
+    organs = options.organs_in(model)
     try:
-        run = segment(scan, model, options.district, progress=progress.part(0.35, 0.7))
+        run = segment(scan, model, options.district, organs=organs, progress=progress.part(0.5, 1))
     except UnknownDistrict as refusal:
-        raise InputError(f"{UnknownDistrict(str(path), refusal.districts)} (--district)") from refusal
-    truths = [tables.matching(organ, references) for organ in run.organs]
-    if len(references) == len(truths) == 1:
-        truths = [references[0]]
-    if reference and not any(truths):
+        raise InputError(f"{path}: {str(refusal).removeprefix(f'{scan.name}: ')} (--district)") from refusal
+    if not run.organs:
+        raise InputError(f"{path}: shows the body region {run.district}, which holds none of these organs")
+    adopt_run(part, run, model if options.model else None, bool(options.district)).apply()
+    part.trace = None  # It is large, and only the window shows it.
+    if reference and not any(map(part.reference_of, part.organs)):
         raise InputError(f"{reference}: names none of {', '.join(organ.name for organ in run.organs)}")
-    progress.update(0.7, "Measuring")
-    measures = in_parallel(lambda organ: measure(organ.mask, scan), run.organs)
-    rows, sections = [], []
-    for organ, measured, truth in zip(run.organs, measures, truths, strict=True):
-        region = run.trace.box(organ.name) if truth else None
-        comparison = compare(organ.mask, truth.mask, scan.grid, truth.known, region) if truth else None
-        row = tables.volume_row(organ, measured, run.findings[organ.name], comparison)
-        rows.append({"scan": name, "district": run.district} | row)
-        sections += tables.section_rows(organ, measured)
-    progress.update(0.8, "Making surfaces")
-    inputs = [*scan.files, *filter(None, (reference, options.model))]
-    notes = write_organs(out, name, run.organs, scan, options, inputs)
-    write_table(out / f"{name}_sections.csv", tables.SECTION_COLUMNS, sections, inputs)
-    if not scan.is_oriented:
-        notes.append(f"{path}: does not say which way the patient lies; left and right are assumed")
-    return Segmented(scan, run, references, rows, notes)
+    return part
+
+
+def write_results(
+    part: OrgansPart,
+    out: Path,
+    name: str,
+    options: SegmentOptions,
+    earlier_organs: Collection[str] = (),
+    progress: Progress = SILENT,
+) -> Segmented:
+    """What an earlier run left for this scan and this one does not replace is cleared away."""
+    progress.update(0, "Measuring")
+    measured = measure_organs(part)
+    progress.update(0.2, "Writing the results")
+    labels = out / f"{name}_label{options.labels}"
+    written, notes = exports.export_labels(part, labels)
+    possible = exports.label_companions(labels)
+    if options.surfaces:
+        names = list(dict.fromkeys([*(entry.name for entry in part.organs), *earlier_organs]))
+        paths = exports.surface_paths(names, out / f"{name}{options.surfaces}")
+        present = {entry.name: paths[entry.name] for entry in part.exported if entry.mask.voxels.any()}
+        exports.write_surfaces(part, present)
+        written, possible = [*written, *present.values()], [*possible, *paths.values()]
+    exports.export_sections(part, out / f"{name}_sections.csv", measured)
+    if options.report:
+        from foveate.study.organs.results.report import write_report
+
+        write_report(part, out / f"{name}_report.pdf", measured)
+    if options.study:
+        save_study(Study(organs=part), out / f"{name}{ENDING}")
+    for path in possible:
+        if path not in written and path.exists() and not any(map(path.samefile, part.input_files)):
+            discard(path)
+    if not part.scan.is_oriented:
+        notes.append(
+            f"{part.reference.path}: does not say which way the patient lies; left and right are assumed"
+        )
+    return Segmented(part, [{"scan": name} | tables.volume_row(*one) for one in measured.items()], notes)
 
 
 def _load_libraries() -> None:
@@ -91,30 +128,3 @@ def _load_libraries() -> None:
 
     sampling.channels(np.zeros((3, 1, 1), np.float32), np.zeros((0, 4)))
     import_module("scipy.ndimage")
-
-
-def write_organs(
-    out: Path, name: str, organs: Sequence[Organ], scan: Scan, options: SegmentOptions, inputs: Sequence[Path]
-) -> list[str]:
-    """The labels and the surfaces. Those of an earlier run that this one does not replace are removed."""
-    meshes = in_parallel(lambda organ: surface(organ.mask, scan.grid), organs) if options.surfaces else []
-    labels, exact = out / f"{name}_label{options.labels}", out / f"{name}_overlaps.seg.nrrd"
-    organs, stale = [replace(organ, known=None) for organ in organs], []
-    try:
-        notes = write_labels(labels, organs, scan, inputs)
-        stale.append(exact)
-    except Overlapping:
-        notes = write_labels(labels, organs, scan, inputs, flatten=True)
-        write_labels(exact, organs, scan, inputs)
-        notes.append(f"{labels}: shows the smaller organ where two overlap; {exact.name} holds each whole")
-    for mesh, stem in zip(meshes, file_names(organ.name for organ in organs), strict=False):
-        path = out / f"{name}_{stem}{options.surfaces}"
-        if len(mesh.triangles):
-            write_surface(path, mesh, inputs)
-        else:
-            stale.append(path)
-    for path in stale:
-        with reading(path, "the earlier result"):
-            if path.exists() and not any(map(path.samefile, inputs)):
-                path.unlink()
-    return notes

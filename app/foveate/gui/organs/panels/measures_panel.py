@@ -7,13 +7,13 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFormLayout, QLabel, QWidget
 
 from foveate.gui import theme
-from foveate.gui.organs import formatting
 from foveate.gui.organs.analysis import Result
 from foveate.gui.organs.session import Session
 from foveate.gui.organs.views.drawing import colour_of
 from foveate.gui.widgets import controls
 from foveate.gui.widgets.hint import Hinted
 from foveate.gui.widgets.live_plot import LivePlot
+from foveate.study.organs.results import formatting
 
 TIPS = {
     "Volume": "In millilitres",
@@ -21,11 +21,14 @@ TIPS = {
     "Extent": "Right to left × front to back × foot to head",
     "Intensity": "Mean ± standard deviation inside the organ",
     "Outline": "Who made it",
+    "Expected Dice": "The model's own estimate of how well its outline overlaps the true one: 1 is perfect",
     "Dice": "Overlap with the reference, which is drawn dotted: 1 is perfect",
-    "Mean distance": "Between the organ's surface and the reference's",
-    "95% within": "Of the distances between the two surfaces",
-    "Largest distance": "Between the two surfaces (Hausdorff)",
-    "CA, TP, TN": "Correctly assigned, true positive and true negative rates, in the box round both",
+    "Mean surface distance": "Between the organ's surface and the reference's",
+    "95% Hausdorff distance": "95% of the distances between the two surfaces are shorter",
+    "Hausdorff distance": "The largest distance between the two surfaces",
+    "Accuracy": "The share of voxels that are right, in the box round the organ and the reference",
+    "Sensitivity": "The share of the reference that is found",
+    "Specificity": "The share of the background that is left out, in the box round both",
 }
 
 
@@ -78,10 +81,11 @@ class MeasuresPanel(Hinted):
             "Extent": f"{formatting.extent(measures)} mm",
             "Intensity": formatting.intensity(measures) + (" HU" if session.is_ct else ""),
             "Outline": entry.origin,
+            "Expected Dice": formatting.expected_dice(entry),
         } | (formatting.agreement(result.comparison) if result.comparison else {})
         for name, value in self.values.items():
             value.setText(texts.get(name, ""))
-            self._form.setRowVisible(value, name in texts)
+            self._form.setRowVisible(value, bool(texts.get(name)))
         self._name.setText(entry.name)
         self.model.setText(entry.provenance)
         if result is not self._shown:

@@ -15,8 +15,8 @@ from PyQt6.QtWidgets import (
 )
 
 from foveate.errors import InputError
-from foveate.gui import theme
-from foveate.gui.organs.formatting import millilitres, next_step, remarks
+from foveate.gui import settings, theme
+from foveate.gui.organs.formatting import next_step
 from foveate.gui.organs.session import Session
 from foveate.gui.organs.views.drawing import colour_of
 from foveate.gui.widgets import controls, dialogs
@@ -24,10 +24,16 @@ from foveate.gui.widgets.hint import Hinted
 from foveate.study.history import Assign, Edit
 from foveate.study.organs import edits
 from foveate.study.organs.entry import Entry, Review
+from foveate.study.organs.results.formatting import expected_dice, millilitres, remarks, signature
 
 MARKS = {Review.ACCEPTED: ("check-circle", theme.GOOD), Review.REJECTED: ("close-circle", theme.BAD)}
 LONGEST_COMMENT, LONGEST_CASE_LABEL = 300, 80
+QUALITY_TIP = "The Dice that the model expects of its outline: 1 is perfect"
 WHILE_TRAINING = "Watch the outlines improve. Stop and keep ends the training early."
+
+
+def verdict(entry: Entry) -> str:
+    return f"{entry.review.capitalize()} {signature(entry)}".strip() + "."
 
 
 class TextField(QLineEdit):
@@ -82,7 +88,7 @@ class OrganPanel(QWidget):
             "Accept",
             lambda: self.review(Review.ACCEPTED),
             "check",
-            "The outline is right (A). No run will change it.",
+            "The outline is right (A). No run will change it, and an edit takes this back.",
         )
         self.reject_button = controls.button(
             "Reject",
@@ -92,6 +98,10 @@ class OrganPanel(QWidget):
         )
         for button in self.accept_button, self.reject_button:
             button.setCheckable(True)
+        self.accept_all_button = controls.button(
+            "Accept all", self.accept_all, "check-all", "Accept every organ that has no verdict yet (Shift+A)"
+        )
+        self.reviewer = self._make_reviewer()
         self.comment = TextField(session, "Comment", "comment", "Comment on this organ", LONGEST_COMMENT)
         self.case_label = TextField(
             session, "Case label", "case_label", "Case label, for the report", LONGEST_CASE_LABEL
@@ -107,6 +117,7 @@ class OrganPanel(QWidget):
             self.remarks,
             controls.row(self.accept_button, self.reject_button),
             self.comment,
+            controls.row(self.reviewer, self.accept_all_button),
             controls.row(controls.label("3D opacity", "muted"), self.opacity),
         )
         buttons = controls.row(self.add_button, None, self._changers)
@@ -147,16 +158,29 @@ class OrganPanel(QWidget):
             self._session.do(edits.delete_organ(part, entry))
 
     def review(self, review: Review) -> None:
-        """Giving the same verdict again takes it back. Accepting moves on to the next organ."""
-        session, entry = self._session, self._session.selected
-        if entry is None:
-            return
-        session.do(edits.review_organ(entry, Review.OPEN if entry.review == review else review))
-        waiting = [other for other in session.organs if other.review == Review.OPEN]
-        if entry.review == Review.ACCEPTED and waiting:
-            session.select(waiting[0], go=True)
-        elif entry.review == Review.REJECTED:
-            self.comment.setFocus()
+        """Giving the same verdict again takes it back. The organ stays chosen, so that a comment is on it."""
+        if entry := self._session.selected:
+            given = Review.OPEN if entry.review == review else review
+            self._session.do(edits.review_organ(entry, given, self.reviewer.text().strip()))
+            if entry.is_rejected:
+                self.comment.setFocus()
+
+    def accept_all(self) -> None:
+        if self._session.part and self.has_unreviewed:
+            self._session.do(edits.accept_all(self._session.part, self.reviewer.text().strip()))
+
+    @property
+    def has_unreviewed(self) -> bool:
+        return any(entry.review == Review.OPEN for entry in self._session.organs)
+
+    def _make_reviewer(self) -> QLineEdit:
+        field = QLineEdit(settings.store().value("reviewer", "", str))
+        field.setPlaceholderText("Your name")
+        field.setToolTip("Each verdict records this name, and the time")
+        field.setMaxLength(LONGEST_CASE_LABEL)
+        field.textEdited.connect(lambda name: settings.store().setValue("reviewer", name))
+        field.returnPressed.connect(field.clearFocus)
+        return field
 
     def _ask_name(self, question: str, name: str, edit: Callable[[str], Edit]) -> bool:
         fault = ""
@@ -173,10 +197,12 @@ class OrganPanel(QWidget):
             self._session.do(Assign(title, self._session.selected, **values))
 
     def _make_tree(self) -> QTreeWidget:
-        tree = controls.table("Organ", "Volume", "")
+        tree = controls.table("Organ", "mL", "Quality", "")
         tree.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         if header := tree.header():
             header.setMinimumSectionSize(24)
+        if headings := tree.headerItem():
+            headings.setToolTip(2, QUALITY_TIP)
         tree.currentItemChanged.connect(
             lambda item, _: self._session.select(self._entry(item)) if item else None
         )
@@ -209,9 +235,11 @@ class OrganPanel(QWidget):
         self.add_button.setEnabled(session.part is not None)
         self._changers.setEnabled(entry is not None)
         self._details.setVisible(entry is not None)
+        self.accept_all_button.setEnabled(self.has_unreviewed)
         self.comment.show_of(entry)
         self.case_label.show_of(session.part)
         if entry:
+            self.comment.setPlaceholderText(f"Comment on {entry.name}")
             self.remarks.setText(remarks(entry))
             self.remarks.setVisible(bool(remarks(entry)))
             self.accept_button.setChecked(entry.review == Review.ACCEPTED)
@@ -227,10 +255,13 @@ class OrganPanel(QWidget):
         item.setIcon(0, theme.swatch(colour_of(entry)))
         item.setCheckState(0, Qt.CheckState.Checked if entry.is_visible else Qt.CheckState.Unchecked)
         item.setToolTip(0, controls.tooltip(f"{entry.name}: {entry.origin}. The tick shows or hides it."))
-        nothing = "…" if volume is None else "absent" if entry.state == "absent" else "empty"
-        item.setText(1, f"{millilitres(volume)} mL" if volume else nothing)
-        item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        item.setIcon(2, theme.icon(*mark) if mark else QIcon())
-        item.setToolTip(2, controls.tooltip(f"{entry.review.capitalize()}. {remarks(entry)}"))
+        nothing = "…" if volume is None else "absent" if entry.is_absent else "empty"
+        item.setText(1, millilitres(volume) if volume else nothing)
+        item.setText(2, expected_dice(entry))
+        item.setToolTip(2, QUALITY_TIP)
+        for column in 1, 2:
+            item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        item.setIcon(3, theme.icon(*mark) if mark else QIcon())
+        item.setToolTip(3, controls.tooltip(f"{verdict(entry)} {remarks(entry)}"))
         if entry is self._session.selected:
             self.tree.setCurrentItem(item)

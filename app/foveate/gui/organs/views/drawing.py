@@ -16,7 +16,7 @@ from foveate.study.organs.entry import Colour, Entry
 
 
 def colour_of(entry: Entry) -> Colour:
-    return entry.colour or theme.colour(entry.value - 1)
+    return entry.shown_colour
 
 
 def pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:

@@ -13,17 +13,11 @@ from foveate.gui.organs.views.tools import TOOLS
 from foveate.gui.viewers.canvas import automatic_levels
 from foveate.gui.widgets import controls
 from foveate.organs.image.planes import VIEWS
+from foveate.organs.image.window_level import CT_WINDOWS, ct_levels
 from foveate.study.organs import edits
 
 AUTOMATIC = "Automatic"
 # Width and level in Hounsfield units.
-CT_WINDOWS = {
-    "Soft tissue": (400, 40),
-    "Lung": (1500, -600),
-    "Bone": (1800, 400),
-    "Brain": (80, 40),
-    "Liver": (150, 60),
-}
 HEADROOM = 1.2  # above the brightest tissue, on which an outline must still stand out
 CELLS = {"Axial": (0, 0), "Sagittal": (0, 1), "Coronal": (1, 0), "3D": (1, 1)}
 
@@ -91,8 +85,7 @@ class Views(QWidget):
     def set_window(self, name: str) -> None:
         self.window_box.setCurrentText(name)
         if name in CT_WINDOWS:
-            width, level = CT_WINDOWS[name]
-            self._set_levels((level - width / 2, level + width / 2))
+            self._set_levels(ct_levels(name))
         else:
             voxels = self._session.scan.voxels
             sample = voxels[tuple(slice(None, None, max(size // 32, 1)) for size in voxels.shape)]

@@ -1,0 +1,1 @@
+"""What a study says of its organs: measures, tables, files and the report."""

@@ -1,0 +1,29 @@
+"""An organ's measures and its agreement with a reference, for the window, the tables and the report."""
+
+from dataclasses import dataclass
+
+from foveate.organs.compare import Comparison, compare
+from foveate.organs.measures import Measures, measure
+from foveate.study.organs.entry import Entry
+from foveate.study.organs.part import OrgansPart
+from foveate.threads import in_parallel
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    measures: Measures
+    comparison: Comparison | None
+
+
+def measure_organ(part: OrgansPart, entry: Entry) -> Measured:
+    """The rates are counted in the tight box round both masks, whatever boxes they are stored in."""
+    comparison = None
+    if reference := part.reference_of(entry):
+        masks = entry.mask.trimmed(), reference.mask.trimmed()
+        comparison = compare(*masks, part.scan.grid, reference.known)
+    return Measured(measure(entry.mask, part.scan), comparison)
+
+
+def measure_organs(part: OrgansPart) -> dict[Entry, Measured]:
+    measured = in_parallel(lambda entry: measure_organ(part, entry), part.organs)
+    return dict(zip(part.organs, measured, strict=True))
