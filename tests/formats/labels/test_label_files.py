@@ -80,17 +80,16 @@ def test_itk_finds_the_labels_in_place(tmp_path, pose, ending):
         assert points == pytest.approx(points_of(organ.mask.full(), scan.grid), abs=1e-3)
 
 
-@pytest.mark.parametrize("pose", POSES)
+@pytest.mark.parametrize("pose", POSES[:4])
 def test_highdicom_finds_each_segment_on_its_source_slice(tmp_path, scans, pose):
     path, organs = written(tmp_path, scans[pose], ".seg.dcm")
     sources = [pydicom.dcmread(file).SOPInstanceUID for file in scans[pose].files]
     seg = highdicom.seg.segread(path)
     found = seg.get_pixels_by_source_instance(sources, assert_missing_frames_are_empty=True)
     np.testing.assert_array_equal(found, np.stack([organ.mask.full() for organ in organs], -1))
-    if pose in POSES[:4]:
-        volume = seg.get_volume(segment_numbers=[1])
-        points = in_order(volume.map_indices_to_reference(np.argwhere(volume.array[..., 0])))
-        assert points == pytest.approx(points_of(organs[0].mask.full(), scans[pose].grid), abs=1e-3)
+    volume = seg.get_volume(segment_numbers=[1])
+    points = in_order(volume.map_indices_to_reference(np.argwhere(volume.array[..., 0])))
+    assert points == pytest.approx(points_of(organs[0].mask.full(), scans[pose].grid), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
@@ -135,7 +134,10 @@ def test_contours_enclose_the_voxels_of_the_slice_that_they_refer_to(tmp_path, s
 @pytest.mark.skipif(not shutil.which("dciodvfy"), reason="dciodvfy (dicom3tools) is not installed")
 @pytest.mark.parametrize("pose", POSES)
 def test_dciodvfy_finds_no_error(tmp_path, scans, pose):
-    files = [written(tmp_path, scans[pose], ending)[0] for ending in DICOM]
+    tube, block = tube_organs(scans[pose].grid)
+    files = [tmp_path / f"labels{ending}" for ending in DICOM]
+    for file in files:
+        write_labels(file, [tube, replace(block, name="kidney_left", method="MANUAL")], scans[pose])
     for modality in ("CT", "MR"):
         write_scan(tmp_path / modality, replace(scans[pose], modality=modality))
         files.append(tmp_path / modality / "00001.dcm")

@@ -10,7 +10,7 @@ from foveate.errors import InputError
 from foveate.formats.input import reading
 from foveate.formats.labels.names import NAMES_FILE, read_names
 from foveate.formats.labels.read import holds_labels, read_labels
-from foveate.formats.scans.read import ending_of, format_of, is_dicom, read_scan, scan_name
+from foveate.formats.scans.read import ending_of, format_of, is_dicom, list_volumes, read_scan, scan_name
 from foveate.organs.image.mask import Case, Organ
 from foveate.progress import SILENT, Progress
 
@@ -76,7 +76,30 @@ def scans_in(folder: Path) -> list[Path]:
         return []
     files = [path for path in entries if format_of(path) and path.is_file() and not holds_labels(path)]
     folders = [path for path in entries if path.is_dir() and _has_slices_within(path)]
+    if not files and len(folders) > 1:
+        folders = _holding_scans(folder, folders)
     return sorted(files + folders) if files or len(folders) > 1 else []
+
+
+def _holding_scans(folder: Path, subfolders: list[Path]) -> list[Path]:
+    """One examination's folders may each hold a slice of one stack, or just the scanner's summary."""
+    from foveate.formats.scans.dicom.header import read_header
+
+    studies = set()
+    try:
+        for subfolder in subfolders:
+            headers = filter(None, map(read_header, filter(Path.is_file, subfolder.rglob("*"))))
+            studies.add(
+                next((one["StudyInstanceUID"] for one in headers if one["StudyInstanceUID"]), subfolder)
+            )
+            if len(studies) > 1:
+                return subfolders
+        homes = [{file.relative_to(folder).parts[0] for file in one.files} for one in list_volumes(folder)]
+    except InputError:  # It is named when its own folder is read.
+        return subfolders
+    if any(len(own) > 1 for own in homes):
+        return []
+    return [subfolder for subfolder in subfolders if {subfolder.name} in homes]
 
 
 def _listing(folder: Path) -> list[Path]:

@@ -12,13 +12,17 @@ from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.labels import names as naming
 from foveate.formats.labels.names import Label
-from foveate.formats.labels.placing import place
-from foveate.formats.scans.read import ending_of, list_volumes
+from foveate.formats.labels.placing import is_crop, place
+from foveate.formats.scans.even import written_grid
+from foveate.formats.scans.read import ending_of, format_of, list_volumes
+from foveate.formats.scans.values import rescaled
 from foveate.formats.scans.volume import Volume, same_grid
 from foveate.formats.scans.write import write_image
 from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Grid, Scan
 from foveate.progress import Progress
+
+_ROUNDING = 0.02  # that whole numbers suffer when they are stored with a scale
 
 
 class Overlapping(InputError):
@@ -33,6 +37,7 @@ def read_image(path: Path, scan: Scan, names: Mapping[int, str] | None, progress
     """`names` outrank the file's own. Those of a labels.json beside it serve where it has none."""
     layers = _layers_of(path, scan)
     labels, grid = naming.stored_labels(layers[0].fields), _grid_of(path, layers[0], scan)
+    target = _target_of(path, layers[0], grid, scan)
     if labels is None and len(layers) > 1:
         raise InputError(f"{path}: holds {len(layers)} volumes and does not say which organ each is")
     labels = naming.labels_of(path, labels, names)
@@ -52,7 +57,7 @@ def read_image(path: Path, scan: Scan, names: Mapping[int, str] | None, progress
             if not label.value and naming.is_unlabelled(label.name):
                 masks[0] = Mask.from_array(voxels == 0)
             if label.value in masks or label.value:
-                found[label] = place(masks.get(label.value, Mask.empty(grid.shape)), grid, scan.grid)
+                found[label] = place(masks.get(label.value, Mask.empty(grid.shape)), grid, target)
     organs = [Organ(label.name, label.value, mask, label.colour) for label, mask in found.items() if mask]
     if is_drawn and not any(organ.mask.voxels.size for organ in organs):
         raise InputError(f"{path}: lies wholly outside the scan {scan.name}, so it belongs to another")
@@ -78,7 +83,11 @@ def write_label_image(
     labels = [
         Label(one.value, one.name, one.colour, layer) for one, layer in zip(organs, layers, strict=True)
     ]
-    fields = naming.slicer_fields(labels, shape) if is_layered else naming.comment_of(organs)
+    fields = (
+        naming.slicer_fields(labels, written_grid(scan.grid).shape)
+        if is_layered
+        else naming.comment_of(organs)
+    )
     return write_image(path, voxels if any(layers) else voxels[..., 0], scan, inputs, fields)
 
 
@@ -113,12 +122,34 @@ def _grid_of(path: Path, layer: Volume, scan: Scan) -> Grid:
         raise InputError(f"{path}: stores no positions, so it cannot be placed on the scan {scan.name}")
     if not layer.grid.is_even:
         raise InputError(f"{path}: is a scan with uneven slices, not a label image")
+    if layer.other_grid and same_grid(layer.other_grid, scan.grid):
+        return scan.grid  # The mask has been registered to something else since it was drawn.
     return layer.grid
+
+
+def _target_of(path: Path, layer: Volume, grid: Grid, scan: Scan) -> Grid:
+    """Where the labels' maker took the scan to lie. ITK may follow a NIfTI's qform, and others its sform."""
+    source = scan.files[0] if scan.files else Path()
+    if same_grid(grid, scan.grid) or format_of(source) != "nifti" or not source.is_file():
+        return scan.grid
+    if not (other := list_volumes(source)[0].other_grid):
+        return scan.grid
+    fitting = [placing for placing in (scan.grid, other) if is_crop(grid, placing)]
+    if len(fitting) == 1:
+        return fitting[0]
+    if layer.fields.get("is_registered"):
+        return scan.grid
+    raise InputError(
+        f"{path}: cannot be placed, as the sform and the qform of the scan {scan.name} conflict; "
+        "save the labels on the scan's own grid"
+    )
 
 
 def _masks(path: Path, voxels: Array) -> dict[int, Mask]:
     from scipy.ndimage import find_objects
 
+    if voxels.dtype.kind == "f" and all(np.abs(plane - plane.round()).max() < _ROUNDING for plane in voxels):
+        voxels = rescaled(voxels.round())
     if voxels.dtype.kind == "f" or voxels.min() < 0:
         raise InputError(f"{path}: is not a label image: its values are not all whole numbers from 0")
     values = range(1 << 16) if voxels.dtype.itemsize <= 2 else np.union1d(voxels, [0])

@@ -13,7 +13,7 @@ from foveate.organs.image.mask import Mask
 from foveate.organs.image.scan import Grid
 
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
-_ON_SLICE = 0.1  # of the gap between slices
+_ON_VOXEL = 0.05
 _TIE = 1e-3  # Grids often differ by exactly half a voxel, where rounding noise must not decide.
 
 
@@ -58,33 +58,19 @@ def _box_round(corners: Array, grid: Grid) -> tuple[Array, Array]:
     return np.r_[first, ends[0]].astype(int), np.r_[stop, ends[1]].astype(int)
 
 
-def place_sheet(pixels: Array, origin: Array, steps: Sequence[Array], thickness: float, target: Grid) -> Mask:
-    """One plane of labels whose first pixel is at `origin`, with its steps between rows and columns."""
-    normal = np.cross(steps[0], steps[1])
-    affine = affine_of([normal / np.linalg.norm(normal) * thickness, *steps], origin)
+def place_sheet(
+    pixels: Array, origin: Array, steps: Sequence[Array], normal: Array, slab: Array, target: Grid
+) -> Mask:
+    """One plane of labels, which holds between the heights `slab`. Its first pixel is at `origin`."""
+    affine = affine_of([normal * np.ptp(slab), *steps], origin + (slab.mean() - origin @ normal) * normal)
     return place(Mask.from_array(pixels[None]), Grid.from_affine((1, *pixels.shape), affine), target)
 
 
-def sheet_thickness(points: Array, normal: Array, grid: Grid, stated: float | None = None) -> float:
-    """How far the planes through `points` reach.
-
-    Planes that lie on the scan's slices label those alone, unless the file states a greater
-    spacing. Others fill the gaps between them.
-    """
-    heights = np.diff(grid.origins @ grid.normal)
-    slices = grid.to_index(points)[:, 0]
-    slices = slices[(slices > -0.5) & (slices < grid.shape[0] - 0.5)]
-    is_on_slices = (
-        abs(normal @ grid.normal) > 1 - 1e-6 and (np.abs(slices - slices.round()) < _ON_SLICE).all()
-    )
-    own = float(heights.min()) if len(heights) else grid.thickness
-    if is_on_slices and not (stated and grid.is_even and stated > 1.5 * own):
-        return own
-    gaps = np.diff(np.sort(points @ normal))
-    gaps = gaps[gaps > 0.05]
-    across = np.abs(normal @ grid.affine[:3, :3]).max()
-    # Positions are rounded in the file, and no slice may fall into the crack between two planes.
-    return 1.002 * float(stated or (np.percentile(gaps, 50, method="lower") if len(gaps) else across))
+def is_crop(part: Grid, whole: Grid) -> bool:
+    """Whether every voxel of `part` is one of `whole`, in any order of the axes."""
+    index = whole.to_index(part.to_patient(np.r_[_CORNERS * np.subtract(part.shape, 1), _CORNERS]))
+    is_inside = ((index[:8] > -0.5) & (index[:8] < np.subtract(whole.shape, 0.5))).all()
+    return bool(is_inside and np.abs(index - index.round()).max() < _ON_VOXEL)
 
 
 def union(masks: Iterable[Mask], shape: tuple[int, ...]) -> Mask:

@@ -9,14 +9,16 @@ import numpy as np
 from pydicom import uid
 from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
+from pydicom.sr.codedict import codes
 from pydicom.tag import Tag
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
-from foveate.formats.labels import outlines, placing
+from foveate.formats.labels import outlines, placing, terminology
 from foveate.formats.labels.names import colour_of
-from foveate.formats.labels.source import check_belongs, reference_to, source_frames
+from foveate.formats.labels.slabs import SAME_PLANE_MM, slabs
+from foveate.formats.labels.source import check_belongs, is_drawn_on, reference_to, source_frames
 from foveate.formats.output import replacing
 from foveate.formats.scans.dicom.frames import Frame
 from foveate.formats.scans.dicom.write import dataset_of, line_of, new_instance, save
@@ -26,7 +28,6 @@ from foveate.progress import Progress
 
 _CONTOUR_DATA = Tag("ContourData")
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"
-_SAME_PLANE_MM = 0.05
 
 
 def read_rtstruct(path: Path, dataset: Dataset, scan: Scan, progress: Progress) -> list[Organ]:
@@ -35,17 +36,31 @@ def read_rtstruct(path: Path, dataset: Dataset, scan: Scan, progress: Progress) 
     regions = dataset.StructureSetROISequence
     limits.check(path, "structures", len(regions), limits.ORGANS)
     spaces = [region.get("ReferencedFrameOfReferenceUID") for region in regions]
-    check_belongs(path, scan, spaces, _referenced_series(dataset))
+    series = _referenced_series(dataset)
+    series_uids = [one.get("SeriesInstanceUID") for one in series]
+    check_belongs(path, scan, spaces, series_uids)
+    is_source = is_drawn_on(
+        scan, series_uids, [image for one in series for image in one.get("ContourImageSequence", [])]
+    )
+    types = {
+        one.get("ReferencedROINumber"): str(one.get("RTROIInterpretedType") or "")
+        for one in dataset.get("RTROIObservationsSequence", [])
+    }
     drawn = {int(one.ReferencedROINumber): one for one in dataset.ROIContourSequence}
     contours = {
         number: _closed_contours(path, drawn[number]) for number in progress.part(0, 0.4).each([*drawn])
     }
-    everything = [points for own in contours.values() for points in own]
+    everything = [np.array([points.mean(axis=0) for points in own]) for own in contours.values() if own]
     organs = []
     for region in progress.part(0.4, 1).each(regions, "Filling contours"):
         number, name = int(region.ROINumber), str(region.get("ROIName") or "")
-        mask = _filled(path, name, contours.get(number, []), everything, scan.grid)
-        organs.append(Organ(name, number, mask, colour_of(drawn.get(number, {}).get("ROIDisplayColor"))))
+        mask = _filled(path, name, contours.get(number, []), everything, scan.grid, is_source)
+        colour, method = (
+            colour_of(drawn.get(number, {}).get("ROIDisplayColor")),
+            region.get("ROIGenerationAlgorithm"),
+        )
+        method = method if method in terminology.METHODS else ""
+        organs.append(Organ(name, number, mask, colour, method=method, roi_type=types.get(number, "")))
     if everything and not any(organ.mask.voxels.size for organ in organs):
         raise InputError(f"{path}: lies wholly outside the scan {scan.name}, so it belongs to another")
     return organs
@@ -74,28 +89,33 @@ def write_rtstruct(path: Path, organs: Sequence[Organ], scan: Scan, inputs: Iter
             ROINumber=organ.value,
             ReferencedFrameOfReferenceUID=space,
             ROIName=line_of(organ.name),
-            ROIGenerationAlgorithm="SEMIAUTOMATIC",
+            ROIGenerationAlgorithm=organ.method,
         )
         for organ in organs
     ]
     dataset.ROIContourSequence = [_contours_of(organ, scan.grid, frames) for organ in organs]
-    dataset.RTROIObservationsSequence = [
-        dataset_of(
-            ObservationNumber=organ.value,
-            ReferencedROINumber=organ.value,
-            RTROIInterpretedType="ORGAN",
-            ROIInterpreter="",
-        )
-        for organ in organs
-    ]
+    dataset.RTROIObservationsSequence = list(map(_observation, organs))
     with replacing(path, [*scan.files, *inputs]) as partial:
         # Only the implicit encoding has room for a contour of more than 64 kB.
         save(partial, dataset, uid.ImplicitVRLittleEndian)
 
 
-def _referenced_series(dataset: Dataset) -> list[str | None]:
+def _observation(organ: Organ) -> Dataset:
+    observation = dataset_of(
+        ObservationNumber=organ.value,
+        ReferencedROINumber=organ.value,
+        RTROIInterpretedType=terminology.roi_type(organ),
+        ROIInterpreter="",
+    )
+    if term := terminology.term_of(organ.name):
+        observation.SegmentedPropertyCategoryCodeSequence = terminology.coded(codes.SCT.AnatomicalStructure)
+        observation.RTROIIdentificationCodeSequence = terminology.coded_term(term)
+    return observation
+
+
+def _referenced_series(dataset: Dataset) -> list[Dataset]:
     return [
-        series.get("SeriesInstanceUID")
+        series
         for space in dataset.get("ReferencedFrameOfReferenceSequence", [])
         for study in space.get("RTReferencedStudySequence", [])
         for series in study.get("RTReferencedSeriesSequence", [])
@@ -117,19 +137,23 @@ def _closed_contours(path: Path, region: Dataset) -> list[Array]:
     return list(contours.values())
 
 
-def _filled(path: Path, name: str, contours: list[Array], everything: list[Array], grid: Grid) -> Mask:
+def _filled(
+    path: Path, name: str, contours: list[Array], everything: list[Array], grid: Grid, is_source: bool
+) -> Mask:
     if not contours:
         return Mask.empty(grid.shape)
     normal = _normal(contours, grid)
     if any(np.ptp(points @ normal) > max(0.5, grid.spacing.min()) for points in contours):
         raise InputError(f"{path}: the contours of {name!r} do not lie in parallel planes")
-    thickness = placing.sheet_thickness(np.array([points[0] for points in everything]), normal, grid)
-    heights = np.array([(points @ normal).mean() for points in contours])
-    order = np.argsort(heights)
-    planes = np.split(
-        order, np.flatnonzero(np.diff(heights[order]) > min(_SAME_PLANE_MM * 4, thickness / 4)) + 1
+    centres = np.array([points.mean(axis=0) for points in contours])
+    order = np.argsort(centres @ normal)
+    apart = min(4 * SAME_PLANE_MM, grid.spacing.min() / 4)
+    planes = np.split(order, np.flatnonzero(np.diff(centres[order] @ normal) > apart) + 1)
+    reaches = slabs(centres[[plane[0] for plane in planes]], normal, everything, grid, is_source)
+    sheets = (
+        _sheet([contours[index] for index in plane], normal, slab, grid)
+        for plane, slab in zip(planes, reaches, strict=True)
     )
-    sheets = (_sheet([contours[index] for index in plane], normal, thickness, grid) for plane in planes)
     return placing.union(sheets, grid.shape)
 
 
@@ -138,12 +162,12 @@ def _normal(contours: list[Array], grid: Grid) -> Array:
     centred = np.concatenate([points - points.mean(axis=0) for points in contours])
     own = np.linalg.inv(grid.affine[:3, :3])
     for normal in own / np.linalg.norm(own, axis=1, keepdims=True):
-        if np.abs(centred @ normal).max() < 2 * _SAME_PLANE_MM:
+        if np.abs(centred @ normal).max() < 2 * SAME_PLANE_MM:
             return normal
     return np.linalg.eigh(centred.T @ centred)[1][:, 0]
 
 
-def _sheet(contours: list[Array], normal: Array, thickness: float, grid: Grid) -> Mask:
+def _sheet(contours: list[Array], normal: Array, slab: Array, grid: Grid) -> Mask:
     """Fill one plane's contours on the grid's own voxel centres, as far as those lie in that plane."""
     centre = contours[0].mean(axis=0)
     nearest = grid.to_patient(grid.to_index(centre).round())
@@ -158,7 +182,7 @@ def _sheet(contours: list[Array], normal: Array, thickness: float, grid: Grid) -
     corners = np.concatenate(drawn).clip(middle - reach, middle + reach)
     low, high = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0)) + 1
     pixels = outlines.fill([points - low for points in drawn], (high - low).astype(int).tolist())
-    return placing.place_sheet(pixels, origin + low @ steps, list(steps), thickness, grid)
+    return placing.place_sheet(pixels, origin + low @ steps, list(steps), normal, slab, grid)
 
 
 def _contours_of(organ: Organ, grid: Grid, frames: list[Frame]) -> Dataset:

@@ -41,6 +41,24 @@ def reference_to(frame: Frame, whole_file: bool = False) -> Dataset:
     return reference
 
 
+def is_drawn_on(scan: Scan, series: Sequence[str | None], images: Sequence[Dataset]) -> bool:
+    """Whether labels that refer to these series and images were drawn on the slices of `scan`.
+
+    A converted scan has lost its UIDs, and is known by its number of slices.
+    """
+    referred = {
+        (image.get("ReferencedSOPInstanceUID"), str(image.get("ReferencedFrameNumber"))) for image in images
+    }
+    if len(referred) == scan.grid.shape[0]:
+        return True
+    headers = [header for file in scan.files if file.is_file() and (header := read_header(file))]
+    own = {header["SOPInstanceUID"] for header in headers}
+    return (
+        any(header["SeriesInstanceUID"] in series for header in headers)
+        and {one for one, _ in referred} <= own
+    )
+
+
 def check_belongs(path: Path, scan: Scan, spaces: Sequence[str | None], series: Sequence[str | None]) -> None:
     """Positions compare only within one frame of reference. Anonymisers may keep just the series' UID."""
     header = read_header(scan.files[0]) if scan.files and scan.files[0].is_file() else None

@@ -43,11 +43,10 @@ def write_labels(
     if is_seg(path):
         from foveate.formats.labels.seg import write_seg
 
-        write_seg(path, organs, scan, inputs)
-    else:
-        from foveate.formats.labels.rtstruct import write_rtstruct
+        return write_seg(path, organs, scan, inputs)
+    from foveate.formats.labels.rtstruct import write_rtstruct
 
-        write_rtstruct(path, organs, scan, inputs)
+    write_rtstruct(path, organs, scan, inputs)
     return []
 
 

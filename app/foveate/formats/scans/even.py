@@ -12,14 +12,14 @@ _MOST_SLICES_PER_SLICE = 8
 _ROUNDING_MM = 0.101
 
 
-def is_nearly_even(grid: Grid) -> bool:
+def written_grid(grid: Grid) -> Grid:
     """Some scanners round positions to a tenth of a millimetre, which is no reason to resample."""
     off = np.abs(Grid.from_affine(grid.shape, grid.affine).origins - grid.origins).max()
-    return grid.is_even or bool(off <= min(_ROUNDING_MM, grid.spacing.min() / 4))
+    return grid if grid.is_even or off <= min(_ROUNDING_MM, grid.spacing.min() / 4) else upright_grid(grid)
 
 
-def even_grid(grid: Grid) -> Grid:
-    """The upright grid that covers `grid`, with its pixel size and about its smallest gap."""
+def upright_grid(grid: Grid) -> Grid:
+    """The even, upright grid that covers `grid`, with its pixel size and about its smallest step."""
     heights = (grid.origins - grid.origins[0]) @ grid.normal
     gaps = min(round(heights[-1] / np.diff(heights).min()), _MOST_SLICES_PER_SLICE * len(heights))
     shifts = _shifts(grid, grid.origins[0])

@@ -9,7 +9,7 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.output import replacing
-from foveate.formats.scans.even import even_grid, evened, is_nearly_even
+from foveate.formats.scans.even import evened, written_grid
 from foveate.formats.scans.read import ending_of
 from foveate.formats.scans.volume import is_upright
 from foveate.organs.image.scan import Scan
@@ -33,11 +33,10 @@ def write_image(
     path: Path, voxels: Array, scan: Scan, inputs: Iterable[Path], names: Mapping[str, str] | None = None
 ) -> list[str]:
     """`names` are the header fields of a label image: NRRD takes them all, the others only "comment"."""
-    grid, notes = scan.grid, []
+    grid, notes = written_grid(scan.grid), []
     if not scan.is_oriented and names is None:
         notes.append(f"{path}: its source does not say which way the patient lies, so it is written as axial")
-    if not is_nearly_even(grid):
-        grid = even_grid(scan.grid)
+    if grid is not scan.grid:
         limits.check(path, "voxels", grid.shape[0] * grid.shape[1] * grid.shape[2], limits.VOXELS)
         voxels = evened(voxels, scan.grid, grid, is_labels=names is not None)
         notes.append(

@@ -90,6 +90,8 @@ class Organ:
     mask: Mask
     colour: tuple[int, int, int] | None = None
     known: Mask | None = None  # for sparse labels, where `mask` is to be believed; None is everywhere
+    method: str = ""  # DICOM's "MANUAL", "SEMIAUTOMATIC" or "AUTOMATIC"; empty if it is not known
+    roi_type: str = ""  # as a structure set stated it, such as "GTV"
 
 
 @dataclass(eq=False)

@@ -16,7 +16,25 @@ import numpy as np
 from foveate.arrays import Array
 
 EVEN_WITHIN_MM = 0.02
+_GAPS_NAMED = 5
 _STEPS_COMPARED = 3  # on each side of a step that may be a gap
+
+
+def missing_between(heights: Array) -> dict[int, int]:
+    """How many slices are missing after each of the rising `heights` that a gap follows.
+
+    A gap has room for another slice at the usual step of both its sides. A protocol that changes from
+    thin slices to thick ones therefore has none.
+    """
+    steps, missing = np.diff(heights).tolist(), {}
+    for index, step in enumerate(steps):
+        before, after = max(index - _STEPS_COMPARED, 0), index + 1 + _STEPS_COMPARED
+        usual = max(
+            (median(side) for side in (steps[before:index], steps[index + 1 : after]) if side), default=step
+        )
+        if step > 1.6 * usual:
+            missing[index] = round(step / usual) - 1
+    return missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,21 +75,7 @@ class Grid:
 
     @cached_property
     def missing_slices(self) -> dict[int, int]:
-        """How many slices are missing after each slice that a gap follows.
-
-        A gap has room for another slice at the usual step of both its sides. A protocol that
-        changes from thin slices to thick ones therefore has none.
-        """
-        steps, missing = np.diff(self.origins @ self.normal).tolist(), {}
-        for index, step in enumerate(steps):
-            sides = (
-                steps[max(index - _STEPS_COMPARED, 0) : index],
-                steps[index + 1 : index + 1 + _STEPS_COMPARED],
-            )
-            usual = max((median(side) for side in sides if side), default=step)
-            if step > 1.6 * usual:
-                missing[index] = round(step / usual) - 1
-        return missing
+        return missing_between(self.origins @ self.normal)
 
     @property
     def gaps(self) -> tuple[int, ...]:
@@ -136,3 +140,17 @@ class Scan:
     identity: Identity = Identity()
     files: tuple[Path, ...] = ()  # what it was read from; for DICOM, in slice order
     is_oriented: bool = True  # False where the file does not say which way the patient lies
+
+    @property
+    def notice(self) -> str:
+        """What to tell whoever opens it, if anything."""
+        gaps = [
+            f"{count} between slices {index + 1} and {index + 2}"
+            for index, count in self.grid.missing_slices.items()
+        ]
+        if not gaps:
+            return ""
+        listed = ", ".join(gaps[:_GAPS_NAMED]) + f", and more in {len(gaps) - _GAPS_NAMED} places" * (
+            len(gaps) > _GAPS_NAMED
+        )
+        return f"Slices are missing: {listed}. An organ that crosses a gap is not measured whole."
