@@ -42,7 +42,8 @@ def build_app() -> typer.Typer:
             raise typer.Exit
 
     for name in NAMES:
-        app.command(name)(guarded(name)(getattr(import_module(f"{commands.__name__}.{name}"), name)))
+        module = import_module(f"{commands.__name__}.{name}")
+        app.command(name, cls=getattr(module, "Command", None))(guarded(name)(getattr(module, name)))
     return app
 
 

@@ -14,6 +14,13 @@ Seed = Annotated[int, typer.Option(min=0, help="The same seed repeats the same r
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
 
 
+def marker_names(text: str) -> tuple[str, ...]:
+    """Separated by commas. A name that holds one goes in double quotes."""
+    import csv
+
+    return tuple(filter(None, map(str.strip, next(csv.reader([text], skipinitialspace=True), []))))
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A Progress that draws a bar on a terminal, and nothing elsewhere."""

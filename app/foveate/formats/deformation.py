@@ -10,6 +10,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.formats.bones.transforms import write_poses
 from foveate.formats.output import replacing
 from foveate.formats.points.xmalab import write_points3d
 from foveate.formats.table import read_records, write_table
@@ -26,7 +27,7 @@ Writers: TypeAlias = dict[str, Callable[[Path], object]]  # by file name
 Rows: TypeAlias = Iterator[Sequence[Any]]
 
 ERRORS = [f"{measure}_error" for measure in MEASURES]
-POSE_COLUMNS = "R11 R12 R13 01 R21 R22 R23 02 R31 R32 R33 03 TX TY TZ 1".split()  # noqa: SIM905
+
 ALL_PAIRS_UP_TO = 20  # markers
 DECIMALS = 7  # of a strain
 FRAMES_AT_A_TIME = 1000
@@ -116,18 +117,12 @@ def strain_tables(
                 for marker, point in zip(body.markers, body.shape, strict=True)
             ),
         ),
-        "poses.csv": lambda path: write_poses(path, bodies, result.settings.cutoff),
+        "poses.csv": lambda path: write_poses(
+            path, {body.name: body.poses for body in bodies}, result.settings.cutoff
+        ),
         "points3d_used.csv": lambda path: write_points3d(path, recording.names, result.points),
     }
     return writers
-
-
-def write_poses(path: Path, bodies: Sequence[Body], cutoff: float | None = None) -> None:
-    """XMALab's rigid-body layout: a row a frame, with each body's 4 × 4 matrix row by row."""
-    filtered = f"_{cutoff:g}Hz" if cutoff else ""
-    header = [f"{body.name}_{column}{filtered}" for body in bodies for column in POSE_COLUMNS]
-    rows = np.hstack([body.poses.reshape(-1, 16) for body in bodies] or [np.empty((0, 0))])
-    write_table(path, header, rows)
 
 
 def _measures(strain: Strain) -> Array:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from foveate.cli.terminal import OutFolder, progress_bar
+from foveate.cli.terminal import OutFolder, marker_names, progress_bar
 from foveate.errors import InputError
 
 
@@ -51,31 +51,24 @@ def strain(
     given = {"cutoff": cutoff, "reference": reference, "rigid_tolerance": rigid_tolerance}
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if apex or axis:
-        changes |= {"apex": _names(apex), "base": _names(base), "direction": axis}
+        changes |= {"apex": marker_names(apex), "base": marker_names(base), "direction": axis}
     with progress_bar() as progress:
         recording, settings = read_recording(points3d, rate, unit, progress.part(0, 0.1))
         settings = replace(settings, regions={**settings.regions, **_regions(region or [])}, **changes)
-        if len(recording.indices(_names(distances))) == 1:
+        if len(recording.indices(marker_names(distances))) == 1:
             raise InputError("--distances needs at least two markers")
         result = analyse(recording, settings, progress.part(0.1, 0.2))
-        export_strain(out, result, _names(distances), [points3d], progress.part(0.2, 1))
+        export_strain(out, result, marker_names(distances), [points3d], progress.part(0.2, 1))
     print(headline(result), *result.notes, f"Wrote strain.csv, report.pdf and more to {out}", sep="\n")
-
-
-def _names(text: str) -> tuple[str, ...]:
-    """Separated by commas. A name that holds one goes in double quotes."""
-    import csv
-
-    return tuple(filter(None, map(str.strip, next(csv.reader([text], skipinitialspace=True), []))))
 
 
 def _regions(options: list[str]) -> dict[str, tuple[str, ...]]:
     regions = {}
     for option in options:
         name, _, markers = map(str.strip, option.partition("="))
-        if not name or name in regions or len(_names(markers)) < 2:
+        if not name or name in regions or len(marker_names(markers)) < 2:
             raise InputError(
                 f"--region {option!r}: give a new name and two or more markers, as in septum=m1,m2,m3"
             )
-        regions[name] = _names(markers)
+        regions[name] = marker_names(markers)
     return regions

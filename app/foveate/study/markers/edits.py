@@ -55,6 +55,7 @@ def rename_tracks(part: MarkersPart, names: Mapping[int, str]) -> Edit:
     edits = [
         Assign("", tracks, names=renamed),
         Assign("", part, hidden=hidden, deformation=regions, colours=colours),
+        Assign("", part, skeleton=part.skeleton.renamed(owners)),
     ]
     return Together("Rename", [*edits, *_pass_doubts(tracks, [(range(part.frames), owners)])])
 

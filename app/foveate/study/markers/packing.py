@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.tracking.settings import TrackSettings
+from foveate.formats.bones.packing import pack_skeleton, unpack_skeleton
+from foveate.markers.bones.skeleton import Skeleton
+from foveate.markers.tracking.settings import NamedPoints, TrackSettings
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.study.markers.blocks import ARRAYS
 from foveate.study.study import Header
@@ -39,6 +41,8 @@ def pack(part: MarkersPart) -> Packed:
         "cameras": nest("cameras", map(pack_camera, part.cameras)),
         "detector": nest("detector", map(_pack_detector, [part.detector] if part.detector else [])),
         "rejected": nest("rejected", (({}, {"sightings": rows}) for rows in part.rejected)),
+        "skeleton": nest("skeleton", [pack_skeleton(part.skeleton)]),
+        "known": nest("known", map(_pack_known, filter(None, [part.known_markers]))),
         "settings": asdict(part.settings),
         "hidden": sorted(part.hidden),
         "colours": part.colours,
@@ -56,7 +60,9 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
     from foveate.formats.cameras.packing import unpack_camera
 
     def each(kind: str, build: Callable[[Header, dict[str, Array]], Any]) -> list[Any]:
-        return [build(own, _under(f"{kind}{index}.", arrays)) for index, own in enumerate(header[kind])]
+        return [
+            build(own, _under(f"{kind}{index}.", arrays)) for index, own in enumerate(header.get(kind, []))
+        ]
 
     return {
         "tracks": each("tracks", _unpack_tracks)[0],
@@ -64,6 +70,10 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
         "cameras": each("cameras", unpack_camera),
         "detector": next(iter(each("detector", _unpack_detector)), None),
         "rejected": tuple(each("rejected", lambda _, own: own["sightings"])),
+        "skeleton": next(iter(each("skeleton", unpack_skeleton)), Skeleton()),
+        "known_markers": next(
+            iter(each("known", lambda own, held: NamedPoints(own["names"], held["points"]))), None
+        ),
         "settings": TrackSettings(**{name: _tuples(value) for name, value in header["settings"].items()}),
         "hidden": frozenset(header["hidden"]),
         "colours": {name: int(number) for name, number in header.get("colours", {}).items()},
@@ -71,6 +81,10 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
         "reviewed": arrays["reviewed"],
         **{name: header[name] for name in ("notes", "unit", "rate", "deformation")},
     }
+
+
+def _pack_known(known: NamedPoints) -> Packed:
+    return {"names": known.names}, {"points": known.points3d}
 
 
 def _pack_detector(detector: Detector) -> Packed:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.bones.skeleton import Skeleton
 from foveate.markers.camera import Camera
-from foveate.markers.tracking.settings import TrackSettings
+from foveate.markers.tracking.settings import NamedPoints, TrackSettings
 from foveate.markers.tracks import Doubt, Tracks
 from foveate.markers.video import Video
 from foveate.progress import SILENT, Progress
@@ -48,6 +49,8 @@ class MarkersPart:
     truth: Tracks | None = None  # imported points for ROC curves, by each video's own frames
     reviewed: Array = field(default_factory=lambda: np.zeros(0, bool))  # (frames,)
     deformation: dict[str, Any] = field(default_factory=dict)  # that panel's settings, as JSON values
+    skeleton: Skeleton = field(default_factory=Skeleton)
+    known_markers: NamedPoints | None = None  # of another trial of this animal, to name new tracks after
 
     def __post_init__(self) -> None:
         if not len(self.reviewed):

@@ -1,0 +1,1 @@
+"""The files of bones: CT markers, axes, meshes and result tables."""

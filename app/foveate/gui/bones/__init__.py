@@ -1,0 +1,1 @@
+"""Bones in the Markers workspace: their panel, and their meshes in the views."""

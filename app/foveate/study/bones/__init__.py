@@ -1,0 +1,1 @@
+"""A study's bones, and what the trials of one animal share."""
