@@ -37,3 +37,10 @@ def test_dltdv_pixels_need_their_origin(foveate, tmp_path):
     assert "--origin" in foveate("export", source, out).err
     assert foveate("export", source, out, "--origin", 100).status == 0
     assert out.read_text().splitlines()[1] == "10,99"
+
+
+def test_points_named_like_dltdvs_are_shifted_only_once(foveate, data, tmp_path):
+    foveate("export", data / "faults/pt_names/xypts.csv", tmp_path / "a.csv", "--origin", "top")
+    assert foveate("export", tmp_path / "a.csv", tmp_path / "b.csv", "--origin", "top").status == 0
+    for name in "a.csv", "b.csv":
+        assert read_points(tmp_path / name).positions[0, 0, 0].tolist() == [100, 200]

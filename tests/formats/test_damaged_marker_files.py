@@ -45,6 +45,7 @@ def samples(at):
         movie(at / "b.avi", frames, "mpeg4", "yuv420p", bf="2"),
         movie(at / "a.mp4", frames, "libx264", "yuv420p"),
         cine(at / "a.cine", deep),
+        cine(at / "b.cine", deep // 4, packing=256),
         angiogram(at / "a.dcm", deep, FrameTime=33),
         angiogram(at / "b.dcm", frames, pydicom.uid.RLELossless),
     ]

@@ -33,12 +33,17 @@ class Camera:
     size: tuple[int, int] | None = None
     distortion: Distortion | None = None
     origin_known: bool = True
+    dlt_origin: str = ""  # the convention in which a DLT was then read
+    turned_height: int = 0  # of the picture, if it was calibrated upside down; `matrix` is already turned
 
     def to_ideal(self, points: Array) -> Array:
-        return self.distortion.to_ideal(points) if self.distortion else points
+        return self._turn(self.distortion.to_ideal(self._turn(points))) if self.distortion else points
 
     def to_raw(self, points: Array) -> Array:
-        return self.distortion.to_raw(points) if self.distortion else points
+        return self._turn(self.distortion.to_raw(self._turn(points))) if self.distortion else points
+
+    def _turn(self, points: Array) -> Array:
+        return points * (1, -1) + (0, self.turned_height - 1) if self.turned_height else points
 
     def project(self, points: Array) -> Array:
         """World points (..., 3) to recorded pixels (..., 2)."""

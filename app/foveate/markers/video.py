@@ -1,7 +1,9 @@
 """What the marker pipeline needs of a video, wherever its frames come from."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from foveate.arrays import Array
 
@@ -15,6 +17,8 @@ class Video(ABC):
     name: str
     shape: tuple[int, int]
     rate: float | None = None  # frames a second, as the file states it
+    has_flip_flag = False  # It asks to be turned upside down, as it was here. Other programs ignore that.
+    jumps: Sequence[int] = ()  # the frames that do not follow on from the one before
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -26,8 +30,17 @@ class Video(ABC):
         """Consecutive frames, one in memory at a time."""
         return map(self.frame, range(len(self))[start:stop])
 
+    def uncut(self) -> Video:
+        """With the frames at its end that were cut off because the other camera had stopped."""
+        return self
+
     def close(self) -> None:  # noqa: B027
         """Release the file, if there is one."""
+
+
+def for_offset(videos: Sequence[Video], offset: int) -> list[Video]:
+    """An offset finds partners for frames that had none, so with one neither video is cut short."""
+    return [video.uncut() if offset else video for video in videos]
 
 
 class ArrayVideo(Video):

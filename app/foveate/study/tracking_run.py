@@ -51,10 +51,11 @@ def track_files(
     saved = read_detector(detector) if detector else None
     names = read_named_points(names_from) if names_from else None
     part = MarkersPart.open([cam1, cam2], calibration, progress.part(0, 0.02))
+    part = part.with_settings(settings)
     with ExitStack() as stack:
         for video in part.videos:
             stack.enter_context(closing(video))
-        if len(part.cameras) != 2:
+        if len(part.cameras) < 2:
             files = ", ".join(map(str, calibration))
             raise InputError(
                 f"{files}: tracking needs two cameras, and this calibration has {len(part.cameras)}"
@@ -65,7 +66,7 @@ def track_files(
     part = replace(
         part, tracks=result.tracks, cameras=result.cameras, detector=result.detector, notes=result.notes
     )
-    part.settings, part.unit, part.rate = settings, unit, rate or part.rate
+    part.unit, part.rate = unit, rate or part.rate
     progress.update(0.97, "Writing the results")
     study, kept = out / f"tracks{ENDING}", list[str]()
     with own_results("track", kept.append, out):

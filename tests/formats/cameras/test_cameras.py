@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -120,3 +121,19 @@ def test_real_files(data):
     points, pixels = (read_points(heart / f"points{axes}d.csv").positions for axes in (3, 2))
     for view, camera in enumerate(read_cameras([heart / "cam1.txt", heart / "cam2.txt"])):
         np.testing.assert_allclose(camera.project(points), pixels[:, :, view], atol=0.01)
+
+
+def test_an_xmalab_folder_is_read_by_camera_number(data, tmp_path):
+    numbered, whole = data / "faults/xmalab_folder/by_number", data / "faults/xmalab_folder/with_lut"
+    assert_same(read_cameras(numbered)[0], read_cameras(numbered / "cube_lateral_MayaCam1.txt")[0])
+    cameras = read_cameras(whole)
+    assert len(cameras) == 2 and all(camera.distortion for camera in cameras)
+    write_table(tmp_path / "cube.csv", ["x y z"], BEADS)
+    for number, side in enumerate(("lateral", "dorsal"), 1):
+        shutil.copy(
+            whole / f"cube_cam{number}_MayaCam{number}.txt", tmp_path / f"cube_{side}_MayaCam{number}.txt"
+        )
+        table = np.loadtxt(whole / f"grid_cam{number}_LUT.csv", delimiter=",") + number
+        write_table(tmp_path / f"grid_{side}_LUT.csv", None, table)
+    for number, (camera, plain) in enumerate(zip(read_cameras(tmp_path), cameras, strict=True), 1):
+        assert camera.distortion.shifts - plain.distortion.shifts == pytest.approx(number, abs=1e-3)

@@ -133,8 +133,49 @@ def test_real_labels_are_split_by_recording_and_camera(data, name):
     assert several.value.choices == ["trail02", "trial01"]
     points = read_points(data / "markers/formats" / name, "trial01_cam1.avi")
     assert points.names[0] == "lowerIncisor"
-    assert np.flatnonzero(np.isfinite(points.positions[:, 0, 1, 0])).tolist() == [1, 7, 17, 21, 25]
-    assert points.positions[1, 0, :, 0].tolist() == [640, 642]
+    rows = np.flatnonzero(np.isfinite(points.positions[:, 0, 1, 0]))
+    assert rows.tolist() == [0, 6, 16, 20, 24]
+    published = read_points(data / "markers/pig/clip1/points2d.csv").positions
+    np.testing.assert_allclose(points.positions[rows], published[rows, : len(points.names)], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("names", "frames"),
+    [
+        ("img0000 img0007", [0, 7]),
+        ("img0003", [3]),
+        ("t_cam1_0003", [2]),
+        ("t_cam1_0000 t_cam1_0003", [0, 3]),
+    ],
+)
+def test_only_xromm_labels_count_from_one(tmp_path, names, frames):
+    rows = "".join(f"labeled-data/t/{name}.png,1,2\n" for name in names.split())
+    (tmp_path / "a.csv").write_text(f"scorer,a,a\nbodyparts,b,b\ncoords,x,y\n{rows}")
+    assert (
+        np.flatnonzero(np.isfinite(read_points(tmp_path / "a.csv").positions[:, 0, 0, 0])).tolist() == frames
+    )
+
+
+def test_a_c3d_whose_analog_rate_is_rounded(data):
+    path = data / "faults/c3d_analog/points.c3d"
+    points = read_points(path)
+    assert (points.positions.shape, points.rate) == ((100, 4, 3), pytest.approx(59.94))
+    np.testing.assert_allclose(points.positions, ezc3d.c3d(str(path))["data"]["points"][:3].T)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("a.xlsx", "a spreadsheet workbook"),
+        ("a.h5", "an HDF5 file"),
+        ("a.mat", "a MATLAB file"),
+        ("a", "a binary file"),
+    ],
+)
+def test_a_file_that_is_no_text_is_named(tmp_path, name, kind):
+    (tmp_path / name).write_bytes(b"\x89\0\xff" * 9)
+    with pytest.raises(InputError, match=f"is {kind}, not a text table"):
+        read_points(tmp_path / name)
 
 
 def test_real_trc_and_c3d(data):

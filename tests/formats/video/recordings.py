@@ -49,17 +49,20 @@ def angiogram(path, frames, compression=None, **attributes):
     return path
 
 
-def cine(path, frames, first=-3, rate=500, header_rate=5000, packing=0):
-    """A 12-bit Phantom file, rows bottom-up, with time stamps."""
+def cine(path, frames, first=-3, rate=500, header_rate=5000, packing=0, flip=0):
+    """A 12-bit Phantom file, rows bottom-up, with time stamps. Packed, it is 10 bits and top-down."""
     count, height, width = frames.shape
     setup = bytearray(6000)
     struct.pack_into("<HH", setup, 140, 0x5453, len(setup))
-    struct.pack_into("<I", setup, 768, header_rate)
+    struct.pack_into("<III", setup, 760, flip, 0, header_rate)
     struct.pack_into("<I", setup, 896, 12)
     ticks = [(10**9 << 32) + round(frame / rate * 2**32) for frame in range(count)]
     stamps = struct.pack(f"<IHH{count}Q", 8 + 8 * count, 1002, 0, *ticks)
     table = 84 + len(setup) + len(stamps)
-    images = [struct.pack("<II", 8, frame.nbytes) + frame[::-1].astype("<u2").tobytes() for frame in frames]
+    stored = [frame[::-1].astype("<u2").tobytes() for frame in frames]
+    if packing:
+        stored = [np.packbits(frame[..., None] >> np.arange(9, -1, -1) & 1).tobytes() for frame in frames]
+    images = [struct.pack("<II", 8, len(pixels)) + pixels for pixels in stored]
     offsets = table + 8 * count + len(images[0]) * np.arange(count, dtype="<i8")
     head = struct.pack("<2sHHHiIiIIIIQ", b"CI", 44, 0, 1, first, count, first, count, 44, 84, table, 0)
     bitmap = struct.pack("<IiiHHI20x", 40, width, height, 1, 16, packing)

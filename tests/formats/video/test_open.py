@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from pycine.raw import read_frames
 
 from foveate.errors import InputError
 from foveate.formats.video.open import CutShort, open_video
+from foveate.formats.video.rounded_times import even_rate
 from foveate.formats.video.write import write_movie
 from tests.formats.video.recordings import angiogram, cine, folder, movie, moving_frames
 
@@ -148,8 +150,45 @@ def test_cine_has_sensor_counts_and_the_rate_of_its_time_stamps(tmp_path):
     video = open_video(cine(tmp_path / "a.cine", DEEP))
     assert np.array_equal(list(video.frames()), DEEP)
     assert (video.rate, video.numbers[0]) == (pytest.approx(500), -3)
-    with pytest.raises(InputError, match="packed to 10 bits"):
-        open_video(cine(tmp_path / "b.cine", DEEP, packing=256))
+    with pytest.raises(InputError, match="packed to 12 bits"):
+        open_video(cine(tmp_path / "b.cine", DEEP, packing=1024))
+
+
+def test_a_packed_cine_is_as_pycine_reads_it(data, tmp_path):
+    made = cine(tmp_path / "a.cine", moving_frames(top=1023), packing=256)
+    for path in made, data / "files/cine_packed/pycine_chart1.cine":
+        assert np.array_equal(list(open_video(path).frames()), list(read_frames(path)[0]))
+    flagged = open_video(cine(tmp_path / "b.cine", moving_frames(top=1023), packing=256, flip=1))
+    assert np.array_equal(flagged.frame(3), open_video(made).frame(3)[::-1])
+    assert (flagged.rate, flagged.numbers[0]) == (pytest.approx(500), -3)
+
+
+def test_deflated_and_12_bit_jpeg_angiograms(data):
+    plain, deflated, lossy = (
+        open_video(data / f"faults/xa_codecs/{name}.dcm") for name in ("plain", "deflated", "jpeg12")
+    )
+    frames = np.array(list(plain.frames()), float)
+    assert np.array_equal(list(deflated.frames()), frames) and np.array_equal(deflated.frame(1), frames[1])
+    assert np.abs([*lossy.frames(0, 2), lossy.frame(2)] - frames).mean() < 0.002 * frames.max()
+
+
+@pytest.mark.parametrize(("name", "rate"), [("a500.mov", 500), ("a750.wmv", 750)])
+def test_coarse_time_stamps_invent_no_gaps(data, name, rate):
+    video = open_video(data / "faults/coarse_time_stamps" / name)
+    assert (video.rate, video.numbers.tolist()) == (pytest.approx(rate), list(range(200)))
+
+
+@pytest.mark.parametrize(("rate", "clock"), [(500, 600), (375, 600), (700, 1000), (960, 1000)])
+def test_frames_that_were_really_dropped_show_through_coarse_time_stamps(rate, clock):
+    kept = np.delete(np.arange(400), [57, 230, 231])
+    found, numbers = even_rate(np.floor(kept * clock / rate + 0.3).astype(int), 1 / clock)
+    assert (found, numbers.tolist()) == (rate, kept.tolist())
+
+
+def test_chance_drops_on_a_clock_of_one_tick_a_frame_are_not_taken_for_rounding():
+    for seed in range(40):
+        dropped = np.random.default_rng(seed).integers(1, 299, 4 + seed // 4)
+        assert even_rate(np.delete(np.arange(300), dropped), 1 / 250) is None
 
 
 def test_dicom_follows_the_frame_increment_pointer(tmp_path):
@@ -199,6 +238,7 @@ def _tiff(path):
         lambda at: movie(at / "a.mkv", moving_frames(60)),
         lambda at: movie(at / "a.mov", moving_frames(60), muxing={"movflags": "faststart"}),
         lambda at: cine(at / "a.cine", DEEP),
+        lambda at: cine(at / "a.cine", DEEP // 4, packing=256),
         lambda at: _tiff(at / "a.tif"),
     ],
 )

@@ -13,7 +13,8 @@ from foveate.formats.points.read import read_points
 from foveate.formats.video.open import open_video
 from foveate.gui.markers.files import REFINE, REVIEW, TRUTH
 from foveate.markers.tracks import Source
-from foveate.study.markers.setup import set_cameras
+from foveate.study.markers.setup import change_settings, set_cameras
+from tests.formats.video.recordings import movie
 
 
 @pytest.fixture
@@ -180,3 +181,31 @@ def test_names_come_from_another_trial_in_any_pose_and_order(space, heart, answe
     space.shell.action("Take names from another trial…").trigger()
     settle(space.shell)
     assert space.session.tracks.names == [f"bead {marker}" for marker in range(8)]
+
+
+def test_the_dlt_origin_is_stated_in_the_tracking_panel(opened, published, bring_in, press):
+    part, box = bring_in(published.positions, REVIEW), opened.settings.origin
+    fitted = part.tracks.points3d.copy()
+    assert not box.isHidden() and part.cameras[0].dlt_origin == "1-up"
+    QTest.keyClick(box, Qt.Key.Key_Down)
+    assert part.settings.dlt_origin == "1-up" and part.tracks.points3d == pytest.approx(fitted)
+    QTest.keyClick(box, Qt.Key.Key_Down)  # With y down, the pig's calibration is far off.
+    assert part.settings.dlt_origin == box.currentData() == "1-up"
+    press("Ctrl+Z")
+    assert box.currentData() is None
+
+
+def test_an_offset_brings_back_the_frames_that_were_cut(window, heart_videos, tmp_path, settle, press):
+    for name, frames in ("cam1", heart_videos[0].pixels), ("cam2", heart_videos[1].pixels[4:16]):
+        movie(tmp_path / f"{name}.avi", frames)
+    window.workspace("markers").docks["3D"].hide()
+    window.open_files([tmp_path / "cam1.avi", tmp_path / "cam2.avi"])
+    settle(window)
+    session = window.current.session
+    session.do(change_settings(session.part, offset=-4))
+    press("End")
+    window.grab()
+    assert session.frame == 19
+    press("Ctrl+Z")
+    window.grab()
+    assert session.frame == session.part.frames - 1 == 11

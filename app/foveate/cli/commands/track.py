@@ -1,6 +1,6 @@
 from math import isfinite
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -51,6 +51,10 @@ def track(
         Path | None,
         typer.Option(metavar="FILE", help="Name the markers as in this trial's study or 3D points."),
     ] = None,
+    dlt_origin: Annotated[
+        Literal["1-up", "1-down", "0-up", "0-down"] | None,
+        typer.Option(help="A DLT's first pixel number and direction of y: XMALab 1-up, DLTdv 8 1-down."),
+    ] = None,
     refine_pose: Annotated[
         bool, typer.Option("--refine-pose", help="Adjust the cameras' relative pose to the markers.")
     ] = False,
@@ -73,7 +77,9 @@ def track(
     if not all(number > 0 and isfinite(number) for number in (rate, diameter) if number is not None):
         raise InputError("--rate and --diameter must be positive numbers")
     span = (frames[0], frames[1] + 1) if frames else None
-    settings = TrackSettings(diameter, markers, (region1, region2), span, offset, None, refine_pose, seed)
+    settings = TrackSettings(
+        diameter, markers, (region1, region2), span, offset, None, refine_pose, seed, dlt_origin
+    )
     with progress_bar() as progress:
         result = track_files(
             cam1,

@@ -11,6 +11,10 @@ from foveate.formats.table import Table, is_number, write_table
 from foveate.markers.camera import Camera
 
 
+class NoCamera(InputError):
+    """A table of some other kind."""
+
+
 def parse_dlt(table: Table) -> list[Camera]:
     """The matrices as they stand. The file does not say where its pixel origin is."""
     table = table.without_empty_rows()
@@ -20,7 +24,7 @@ def parse_dlt(table: Table) -> list[Camera]:
     if len(body) == 5 and len(body.cells(0)) == 3:
         raise InputError(f"{table.path}: is MayaCam 1.0, which loses part of the camera; export MayaCam 2.0")
     if len(body) not in (11, 12):
-        raise InputError(f"{table.path}: is neither MayaCam 2.0 nor 11 rows of DLT coefficients")
+        raise NoCamera(f"{table.path}: is neither MayaCam 2.0 nor 11 rows of DLT coefficients")
     values = body.numbers(len(body.cells(0)))
     if (holes := np.isnan(values).any(axis=1)).any():
         raise body.error(int(holes.argmax()), "a coefficient is missing")

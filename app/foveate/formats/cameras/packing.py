@@ -32,7 +32,8 @@ def pack_camera(camera: Camera) -> tuple[dict[str, Any], dict[str, Array]]:
         elif part is not None:
             raise TypeError(f"a {type(part).__name__} cannot be stored")
     size = [int(side) for side in camera.size] if camera.size else None
-    return {"size": size, "origin_known": camera.origin_known}, arrays
+    reading = {"dlt_origin": camera.dlt_origin, "turned_height": int(camera.turned_height)}
+    return {"size": size, "origin_known": camera.origin_known, **reading}, arrays
 
 
 def unpack_camera(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Camera:
@@ -54,4 +55,5 @@ def unpack_camera(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Cam
         parts.append(LookupWarp(take("lookup", rows, columns, 2)))
     warp = ChainedWarp(parts[0], parts[1]) if len(parts) > 1 else next(iter(parts), None)
     size = (int(header["size"][0]), int(header["size"][1])) if header["size"] else None
-    return Camera(take("matrix", 3, 4), size, warp, bool(header["origin_known"]))
+    reading = header.get("dlt_origin", ""), int(header.get("turned_height", 0))
+    return Camera(take("matrix", 3, 4), size, warp, bool(header["origin_known"]), *reading)

@@ -19,10 +19,21 @@ MOST_MARKERS, MOST_FRAMES = 255, 65_535  # what every reader takes; beyond, vend
 LONGEST_TEXT = 100  # bytes
 
 
+class _Reader(c3d.Reader):
+    @property
+    def analog_rate(self) -> float:
+        """The library demands an exact multiple of the point rate, which 599.4 in 32 bits is not."""
+        return np.float64(self.point_rate) * self.header.analog_per_frame
+
+    def get_analog_transform(self) -> tuple[int, int]:
+        """The analog channels are not used, so their scales and offsets need not be in order."""
+        return 1, 0
+
+
 def read_c3d(path: Path) -> Points:
     check_file(path)
     with reading(path, "the C3D"), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        reader = c3d.Reader(file)
+        reader = _Reader(file)
         count, markers = int(reader.frame_count), int(reader.point_used)
         limits.check(path, "markers", markers, limits.MARKERS)
         limits.check(path, "frames", count, limits.FRAMES)

@@ -13,11 +13,13 @@ from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.points.points import Points, by_frame, distinct
 from foveate.formats.table import Table, write_table
+from foveate.markers.readings import CAMERA_IN_NAME
 
 LEAST_LIKELIHOOD = 0.6  # DeepLabCut's own default cutoff
 _LAST_NUMBER = re.compile(r"(\d{1,15})(?:\.[a-z]+\d?|[.,]0+)?$", re.I | re.ASCII)
 _VIEW = re.compile(r"(.+)_cam([12])", re.I | re.S)
-_CAMERA = re.compile(r"[_-]?cam(?:era)?0?(\d)(?!\d)", re.I | re.ASCII)
+# XROMM_DLCTools and DeepXROMM name a frame TRIAL_cam1_0001.png, from 1. DeepLabCut's img0000.png is from 0.
+_COUNTED_FROM_ONE = re.compile(r"_(cam\d|rgb)_\d+\.[a-z]+$", re.I | re.ASCII)
 
 
 class SeveralRecordings(InputError):
@@ -77,16 +79,20 @@ def write_deeplabcut(path: Path, names: Sequence[str], pixels: Array, inputs: It
 def _views(body: Table, indices: list[list[str]], values: Array, recording: str) -> Array:
     """The rows of one recording as (frames, cameras, values). A label file often mixes several of both."""
     groups: dict[str, dict[int, dict[int, float]]] = {}
+    has_zero = any(re.search(r"_0+\.[a-z]+$", index[-1], re.I) for index in indices if index)
     for row, index in enumerate(indices):
         *folders, file = re.split(r"[/\\]", "/".join(index))
         frame = _LAST_NUMBER.search(file)
         stem = file[: frame.start()].strip("_-. ") if frame else file
         if stem.lower() in ("img", "frame") and folders:  # DeepLabCut names the folder after the video.
             stem = folders[-1]
-        camera = _CAMERA.search(stem)
-        rows = groups.setdefault(_CAMERA.sub("", stem), {}).setdefault(int(camera[1]) if camera else 0, {})
-        rows[row] = float(frame[1]) if frame else np.nan
-    wanted = _CAMERA.sub("", Path(recording).stem).lower()
+        camera = CAMERA_IN_NAME.search(stem)
+        rows = groups.setdefault(CAMERA_IN_NAME.sub("", stem), {}).setdefault(
+            int(camera[1]) if camera else 0, {}
+        )
+        first = bool(_COUNTED_FROM_ONE.search(file)) and not has_zero
+        rows[row] = float(frame[1]) - first if frame else np.nan
+    wanted = CAMERA_IN_NAME.sub("", Path(recording).stem).lower()
     chosen = [name for name in groups if len(groups) == 1 or name == recording or name.lower() == wanted]
     if len(chosen) != 1:
         raise SeveralRecordings(body.path, list(groups))

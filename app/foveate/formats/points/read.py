@@ -16,7 +16,7 @@ POINT_ENDINGS = (".csv", ".trc", ".c3d")
 _TITLE_ROWS = 20
 
 
-def read_points(path: Path, recording: str = "") -> Points:
+def read_points(path: Path | str, recording: str = "") -> Points:
     """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D.
 
     Where DeepLabCut labels mix recordings, `recording` is the name of one, or of its video.

@@ -57,6 +57,12 @@ def parse_xmalab(table: Table) -> Points:
 
 def write_points2d(path: Path, names: Sequence[str], pixels: Array, inputs: Iterable[Path] = ()) -> None:
     """`pixels` (frames, markers, views, 2) in XMALab's default layout: raw, from 0, y down."""
+    if list(names) == _dltdv_names(len(names)):  # Those names alone mark a file as counted from 1.
+        names = [f"pt{number:03}" for number in range(1, len(names) + 1)]
+    _write_pixels(path, names, pixels, inputs)
+
+
+def _write_pixels(path: Path, names: Sequence[str], pixels: Array, inputs: Iterable[Path]) -> None:
     views = range(1, pixels.shape[2] + 1)
     header = [f"{_plain(name)}_cam{view}_{axis}" for name in names for view in views for axis in "XY"]
     write_table(path, header, pixels.reshape(len(pixels), len(header)), inputs)
@@ -74,7 +80,7 @@ def write_dltdv(path: Path, positions: Array, inputs: Iterable[Path] = ()) -> No
     if positions.ndim == 3:
         write_points3d(path, names, positions, inputs)
     else:
-        write_points2d(path, names, positions + 1, inputs)
+        _write_pixels(path, names, positions + 1, inputs)
 
 
 def _dltdv_names(count: int) -> list[str]:

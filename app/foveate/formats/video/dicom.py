@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom.pixels import iter_pixels, pixel_array
+from pydicom.uid import DeflatedExplicitVRLittleEndian, JPEGExtended12Bit
 
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats.input import reading
+from foveate.formats.scans.dicom.codecs import PLUGIN
 from foveate.formats.video.base import FileVideo, to_grey
 
 FRAME_TIME_VECTOR = 0x00181065
@@ -34,6 +36,10 @@ class DicomVideo(FileVideo):
         self._is_inverted = header.get("PhotometricInterpretation") == "MONOCHROME1"
         if self._bits > 16 or header.get("SamplesPerPixel", 1) > 4:
             raise InputError(f"{path}: has pixels deeper than 16 bits")
+        syntax = header.file_meta.get("TransferSyntaxUID")
+        # A deflated file cannot be read in pieces, and pydicom's own decoders lack 12-bit JPEG.
+        self._source = pydicom.dcmread(path) if syntax == DeflatedExplicitVRLittleEndian else path
+        self._plugin = PLUGIN if syntax == JPEGExtended12Bit and self._bits > 8 else ""
         stated = header.get("CineRate") or header.get("RecommendedDisplayFrameRate")
         self.rate = float(stated) if stated else None
         if len(milliseconds := _frame_times(header, len(self))) == len(self):
@@ -46,14 +52,16 @@ class DicomVideo(FileVideo):
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Array]:
         """The header is parsed once, and a whole read of a compressed file searches for no frame."""
         wanted = range(len(self))[start:stop]
-        decoded = iter_pixels(self.path, indices=wanted if wanted.start else None)
+        decoded = iter_pixels(
+            self._source, indices=wanted if wanted.start else None, decoding_plugin=self._plugin
+        )
         for index in wanted:
             with reading(self.path, f"frame {index}"):
                 frame = self._checked(self._grey(next(decoded)), index)
             yield frame
 
     def _read(self, index: int) -> Array:
-        return self._grey(pixel_array(self.path, index=index))
+        return self._grey(pixel_array(self._source, index=index, decoding_plugin=self._plugin))
 
     def _grey(self, pixels: Array) -> Array:
         if self._is_signed:

@@ -17,6 +17,7 @@ from foveate.errors import InputError
 from foveate.formats.input import reading
 from foveate.formats.video.base import FileVideo, check_frame_size, to_grey
 from foveate.formats.video.packets import build_index, open_container, packets
+from foveate.formats.video.rounded_times import even_rate
 from foveate.progress import SILENT, Progress
 from foveate.threads import WORKERS
 
@@ -38,7 +39,10 @@ class Movie(FileVideo):
         self._index = index = build_index(path, progress)
         self._describe(height, width, len(index.shown))
         self.rate = float(stated_rate) if stated_rate else None
-        self._set_times(index.ticks * tick)
+        if even := even_rate(index.ticks, tick):
+            self.rate, self.numbers = even
+        else:
+            self._set_times(index.ticks * tick)
         period = 1 / (tick * self.rate) if self.rate else 1
         ends_early = promised > np.ptp(index.stamps) + 1.5 * period
         if index.is_broken_off or listed > len(index.stamps) or (ends_early and _lacks_its_end(path)):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from foveate.errors import InputError
 from foveate.formats.input import check_file, reading
+from foveate.formats.kinds import VIDEO, kind_of
 from foveate.formats.video.base import FileVideo
 from foveate.formats.video.pair import in_step
 from foveate.markers.video import Video
@@ -31,7 +32,7 @@ class VideoPair(NamedTuple):
     notes: list[str]
 
 
-def open_video(path: Path, progress: Progress = SILENT, *, partial: bool = False) -> FileVideo:
+def open_video(path: Path | str, progress: Progress = SILENT, *, partial: bool = False) -> FileVideo:
     """A movie, cine, TIFF or DICOM file, a single image, or a folder of numbered images."""
     path = Path(path)
     with reading(path, "the video"):
@@ -42,7 +43,9 @@ def open_video(path: Path, progress: Progress = SILENT, *, partial: bool = False
     return video
 
 
-def open_pair(first: Path, second: Path, progress: Progress = SILENT, *, partial: bool = False) -> VideoPair:
+def open_pair(
+    first: Path | str, second: Path | str, progress: Progress = SILENT, *, partial: bool = False
+) -> VideoPair:
     """Two cameras' videos, paired by frame number or time stamp and never by position alone."""
     videos = [open_video(first, progress.part(0, 0.5), partial=partial)]
     try:
@@ -73,11 +76,19 @@ def _open(path: Path, progress: Progress) -> FileVideo:
 
         return ImageSequence(path)
     if head.startswith(b"CI"):
-        from foveate.formats.video.cine import Cine
+        from foveate.formats.video.cine import open_cine
 
-        return Cine(path, progress)
+        return open_cine(path, progress)
     if head.startswith(_MOVIE) or head[4:8] in _QUICKTIME_ATOMS:
         from foveate.formats.video.movie import Movie
 
         return Movie(path, progress)
-    raise InputError(f"{path}: is not a video (AVI, MP4, MOV, cine, TIFF, DICOM or a folder of images)")
+    kind = kind_of(path)
+    what = (
+        "a video of a kind that is not read"
+        if kind == VIDEO
+        else f"{kind}, not a video"
+        if kind
+        else "not a video"
+    )
+    raise InputError(f"{path}: is {what} (AVI, MP4, MOV, cine, TIFF, DICOM and folders of images are read)")

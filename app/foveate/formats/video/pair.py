@@ -13,17 +13,34 @@ from foveate.formats.video.base import FileVideo
 from foveate.markers.video import Video
 
 RATES_AGREE_WITHIN = 0.01
+AFTER_THE_END = "because the other camera had stopped"
 
 
 class SteppedVideo(Video):
     """A video laid on a shared timeline. Where it has no frame it is plain grey, so nothing is seen."""
 
-    def __init__(self, video: FileVideo, indices: Array) -> None:
-        self.video, self.indices = video, indices  # -1 where there is no frame
-        self.name, self.shape, self.rate = video.name, video.shape, video.rate
+    def __init__(self, video: FileVideo, timeline: Array, own: Array, count: int) -> None:
+        """The first `count` instants of `timeline`, where the video's frames are at the instants `own`."""
+        self.video, self._timeline, self._own = video, timeline, own
+        self.name, self.shape, self.rate, self.has_flip_flag = (
+            video.name,
+            video.shape,
+            video.rate,
+            video.has_flip_flag,
+        )
+        shown = timeline[:count]
+        self.indices = np.where(
+            np.isin(shown, own), np.searchsorted(own, shown), -1
+        )  # -1 where there is no frame
+        if len(np.unique(steps := np.diff(shown))) > 1:
+            self.jumps = (np.flatnonzero(steps > np.gcd.reduce(steps)) + 1).tolist()
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def uncut(self) -> Video:
+        count = len(self._timeline)
+        return self if count == len(self) else SteppedVideo(self.video, self._timeline, self._own, count)
 
     def frame(self, index: int) -> Array:
         own = int(self.indices[index])
@@ -55,12 +72,15 @@ def in_step(first: FileVideo, second: FileVideo) -> tuple[tuple[Video, Video], l
         raise InputError(f"{first.path} and {second.path}: share no frame number ({spans})")
     notes = _compare_rates(first, second, numbers)
     timeline = _timeline(*numbers)
+    is_even = len(np.unique(np.diff(timeline))) < 2
     stepped: list[Video] = []
     for video, own in zip(videos, numbers, strict=True):
-        indices = np.where(np.isin(timeline, own), np.searchsorted(own, timeline), -1)
         notes += _describe_losses(video, own, timeline)
-        stepped.append(video if np.array_equal(own, timeline) else SteppedVideo(video, indices))
-    if len(np.unique(np.diff(timeline))) > 1:
+        is_plain = is_even and np.array_equal(own, timeline)
+        rest = np.r_[timeline[-1], own[own > timeline[-1]]]
+        whole = np.r_[timeline, _timeline(rest, rest, timeline)[1:]]
+        stepped.append(video if is_plain else SteppedVideo(video, whole, own, len(timeline)))
+    if not is_even:
         notes.append(f"{first.path}: the frames are not evenly spaced in time ({_listed(timeline)})")
     return (stepped[0], stepped[1]), notes
 
@@ -71,10 +91,11 @@ def dropped_frames_note(video: FileVideo) -> str:
     return f"{video.path}: lacks frame {_listed(lacking)} of its recording" if len(lacking) else ""
 
 
-def _timeline(first: Array, second: Array) -> Array:
+def _timeline(first: Array, second: Array, before: Array | tuple[()] = ()) -> Array:
+    """It keeps the step of the timeline `before`, which it continues."""
     held = np.union1d(first, second)
     held = held[(held >= first[0]) & (held <= min(first[-1], second[-1]))]
-    step = max(int(np.gcd.reduce(np.diff(held))), 1)
+    step = max(int(np.gcd.reduce(np.r_[np.diff(held), np.diff(before)].astype(int))), 1)
     # Frames that both dropped keep their place too, unless these are just a few chosen frames.
     is_dense = (held[-1] - held[0]) // step < 2 * len(held)
     return np.arange(held[0], held[-1] + 1, step) if is_dense else held
@@ -93,11 +114,13 @@ def _describe_losses(video: FileVideo, own: Array, timeline: Array) -> list[str]
     notes = [f"{video.path}: is cut short: {video.cut_short}"] if video.cut_short else []
     if len(lacking := np.setdiff1d(timeline, own)):
         notes.append(f"{video.path}: lacks frame {_listed(lacking)}; this camera is blank there")
-    if len(unused := np.setdiff1d(own, timeline)):
-        notes.append(
-            f"{video.path}: {len(unused)} of its {len(own)} frames are left out, "
-            f"because the other camera has none for them ({_listed(unused)})"
-        )
+    unused = np.setdiff1d(own, timeline)
+    early, late = unused[unused < timeline[0]], unused[unused > timeline[0]]
+    for left, reason in (early, "because camera 1 had not started"), (late, AFTER_THE_END):
+        if len(left):
+            notes.append(
+                f"{video.path}: {len(left)} of its {len(own)} frames are left out, {reason} ({_listed(left)})"
+            )
     return notes
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from foveate.errors import InputError
-from foveate.formats.cameras.read import read_cameras
+from foveate.formats.cameras.read import in_camera_order, read_cameras
 from foveate.formats.points.deeplabcut import SeveralRecordings
 from foveate.formats.video.open import VIDEO_ENDINGS
 from foveate.gui.markers.session import Session
@@ -41,7 +41,7 @@ class FileTasks:
     def choose_calibration(self) -> None:
         filters = "MayaCam, DLT and lookup tables (*.txt *.csv);;All files (*)"
         if paths := dialogs.open_files(self.shell, "Open both cameras' calibration", filters):
-            self._open_sorted(Files(calibration=sorted(paths)))
+            self._open_sorted(Files(calibration=in_camera_order(paths)))
 
     def choose_points(self) -> None:
         if paths := dialogs.open_files(self.shell, "Import points: one file, or one for each camera", POINTS):
@@ -71,8 +71,8 @@ class FileTasks:
                 part.unit,
                 part.rate,
             )
-            opened.settings = replace(
-                part.settings, regions=part.settings.regions[::-1], offset=-part.settings.offset
+            opened = opened.with_settings(
+                replace(part.settings, regions=part.settings.regions[::-1], offset=-part.settings.offset)
             )
             self.shell.complain("")
             self.session.do(Assign("Exchange the videos", self.shell.study, markers=opened))
@@ -117,7 +117,8 @@ class FileTasks:
         part, paths = self.session.part, files.videos
         if len(paths) > 2:
             raise InputError(
-                f"{paths[2]}: a recording has two videos; for numbered images, open each camera's folder"
+                f"{paths[2]}: is a third video, and Foveate tracks two. Open any two of them or, "
+                "for numbered images, each camera's folder"
             )
         if (
             len(paths) == len(part.videos) == len(part.references) == 1
@@ -182,5 +183,5 @@ class FileTasks:
 
 
 def _check_pair(cameras: list[Camera], paths: list[Path]) -> None:
-    if paths and len(cameras) != 2:
+    if paths and len(cameras) < 2:
         raise InputError(f"{paths[0]}: tracking needs two cameras, not {len(cameras)}; open both together")

@@ -134,7 +134,8 @@ class Session(QObject):
     def follow(self, edit: Edit | None) -> None:
         """Catch up with the study after an edit, or with a new study."""
         part = self.study.markers or self._no_part
-        is_new, self.part = part is not self.part, part
+        is_new = part is not self.part or part.frames != len(self.status)  # An offset can add frames.
+        self.part = part
         if is_new:
             self.frame, self.selected, self.span, self.doubt = 0, [], None, None
             self.estimated = []

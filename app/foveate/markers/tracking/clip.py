@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,7 +21,8 @@ class View(Video):
 
     def __init__(self, video: Video, frames: range, region: Region | None) -> None:
         self.name, self.shape, self.rate = video.name, video.shape, video.rate
-        self._video, self._frames = video, frames
+        self._video, self._frames, self.has_flip_flag = video, frames, video.has_flip_flag
+        self.jumps = [frame - frames.start for frame in video.jumps if frame in frames[1:]]
         self.region = region or (-0.5, -0.5, video.shape[1] - 0.5, video.shape[0] - 0.5)
 
     def __len__(self) -> int:
@@ -71,6 +73,12 @@ class Clip:
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    @property
+    def stretches(self) -> list[range]:
+        """Its runs of consecutive frames, in the first video. There is one, unless frames were picked out."""
+        edges = sorted({0, len(self), *(frame for view in self.views for frame in view.jumps)})
+        return [self.frames[start:stop] for start, stop in pairwise(edges)]
 
     @property
     def name(self) -> str:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.markers.camera import Camera
+from foveate.markers.readings import DLT_ORIGINS
 from foveate.markers.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -27,6 +29,11 @@ class TrackSettings:
     threshold: float | None = None  # the lowest detector score that counts, if not the detector's own
     refine_cameras: bool = False  # adjust the cameras' relative pose to the markers
     seed: int = 0
+    dlt_origin: str | None = None  # how a DLT file counts pixels: 1-up, 1-down, 0-up or 0-down
+
+    def __post_init__(self) -> None:
+        if self.dlt_origin not in (None, *DLT_ORIGINS):
+            raise InputError(f"A DLT's origin is one of {', '.join(DLT_ORIGINS)}, not {self.dlt_origin!r}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,8 +29,9 @@ from foveate.markers.tracking.refinement.fill import fill_gaps
 from foveate.markers.tracking.refinement.refit import revisit
 from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
+from foveate.markers.tracking.stretches import track_stretches
 from foveate.markers.tracks import Source, Tracks
-from foveate.markers.video import Video
+from foveate.markers.video import Video, for_offset
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
 
@@ -57,10 +58,19 @@ def track(
     of an earlier run, the names and the points set or deleted by hand are kept.
     """
     check_sizes(videos, cameras)
+    videos = for_offset(videos, settings.offset)
     clip = Clip.of(videos, settings)
     share = 0.01 if detector else TRAINING_IN_FRAMES / (TRAINING_IN_FRAMES + len(clip))
     detector = _detector_for(clip, settings, detector, fixed is None, progress.part(0, share), watch)
     progress = progress.part(share, 1)
+    if len(clip.stretches) > 1:
+        kept = fixed or Tracks.empty(len(videos[0]), [])
+
+        def one(frames: range, cameras: Sequence[Camera], progress: Progress) -> TrackResult:
+            own = replace(settings, frames=(frames.start, frames.stop))
+            return track(videos, cameras, own, detector, kept, progress)
+
+        return track_stretches(one, clip.stretches, cameras, kept.names, names_from, progress)
     finders = in_parallel(
         lambda view: Finder.learn(detector.for_view(view), settings.threshold, clip.views[view]), range(2)
     )
@@ -145,7 +155,7 @@ def _calibrate(
         if not len(spots.rows[spots.of_view(index)]):
             raise InputError(f"{view.name}: no markers were found.")
     cameras, fit, notes = check_calibration(
-        spots, clip.views, cameras, settings.offset, settings.refine_cameras
+        spots, clip.views, cameras, settings.offset, settings.refine_cameras, dlt_origin=settings.dlt_origin
     )
     if settings.refine_cameras:
         notes.append(f"With the cameras as given, the best-matched markers were {fit.error:.2f} px off.")

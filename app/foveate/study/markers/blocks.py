@@ -25,6 +25,14 @@ def copy_of(tracks: Tracks) -> Tracks:
     return Tracks(list(tracks.names), **arrays, doubts=list(tracks.doubts))
 
 
+def lengthened(tracks: Tracks, frames: int) -> Tracks:
+    """A copy with empty rows added, up to `frames`."""
+    longer = Tracks.empty(frames, list(tracks.names))
+    copy_cells(longer, slice(len(tracks.source)), tracks, ALL)
+    longer.doubts = list(tracks.doubts)
+    return longer
+
+
 def copy_cells(target: Tracks, into: Any, origin: Tracks, out_of: Any) -> None:
     """Copy between two indices of (frames, markers)."""
     for name in ARRAYS:

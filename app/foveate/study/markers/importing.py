@@ -15,6 +15,7 @@ from foveate.formats.points.points import Points, distinct
 from foveate.formats.points.read import read_points, read_points2d
 from foveate.markers.camera import Camera
 from foveate.markers.centring import CLEAR_SIGNIFICANCE, fit_centres
+from foveate.markers.readings import named_pair
 from foveate.markers.tracking.names import names_from_trial, numbered
 from foveate.markers.tracking.settings import NamedPoints
 from foveate.markers.tracks import Source, Tracks
@@ -54,6 +55,9 @@ def tracks_of_points(part: MarkersPart, points: Points, path: Path, looks: Seque
     positions = points.from_frame_zero()
     if len(positions) > part.frames:
         raise InputError(f"{path}: has {len(positions)} frames, and the videos have only {part.frames}")
+    named = named_pair(part.videos)
+    if not points.is_3d and positions.shape[2] > 2 and all(0 <= k < positions.shape[2] for k in named):
+        positions = positions[:, :, named]
     tracks, rows = Tracks.empty(part.frames, points.names), slice(len(positions))
     if points.is_3d:
         if not can_triangulate(part.cameras):
@@ -61,9 +65,10 @@ def tracks_of_points(part: MarkersPart, points: Points, path: Path, looks: Seque
         tracks.points3d[rows] = positions
         tracks.points2d[rows] = np.stack([camera.project(positions) for camera in part.cameras], axis=2)
     elif (views := positions.shape[2]) != len(part.videos):
-        raise InputError(
-            f"{path}: has points for {views} of {len(part.videos)} cameras; choose all their files together"
+        advice = (
+            "choose all their files together" if views < len(part.videos) else "name each video like cam3.avi"
         )
+        raise InputError(f"{path}: has points for {views} of {len(part.videos)} cameras; {advice}")
     else:
         tracks.points2d[rows, :, :views] = positions
         if looks:
@@ -161,6 +166,7 @@ def _in_our_convention(
         )
         return sum(int((miss < ON_A_MARKER_PX).sum()) for miss in misses)
 
-    counts = {way: hits(way) for way in [(0, False), (1, False), (0, True), (1, True)]}
+    # The last undoes the reader's guess that points named pt1, pt2, ... count from 1.
+    counts = {way: hits(way) for way in [(0, False), (1, False), (0, True), (1, True), (-1, False)]}
     counts[0, False] = 3 * counts[0, False] + 2 if is_stated else counts[0, False]
     return convert(pixels, *max(counts, key=counts.__getitem__))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -15,9 +15,10 @@ from foveate.markers.bones.skeleton import Skeleton
 from foveate.markers.camera import Camera
 from foveate.markers.tracking.settings import NamedPoints, TrackSettings
 from foveate.markers.tracks import Doubt, Tracks
-from foveate.markers.video import Video
+from foveate.markers.video import Video, for_offset
 from foveate.progress import SILENT, Progress
 from foveate.study.markers import packing
+from foveate.study.markers.blocks import lengthened
 from foveate.study.reference import FileReference
 from foveate.study.study import Header
 
@@ -90,6 +91,26 @@ class MarkersPart:
         index = frame + (self.settings.offset if view else 0)
         return index if view < len(self.videos) and 0 <= index < len(self.videos[view]) else None
 
+    def with_settings(self, settings: TrackSettings) -> Self:
+        """A copy. An offset brings back the frames that one camera took after the other had stopped."""
+        from foveate.formats.video.pair import AFTER_THE_END
+
+        videos = for_offset(self.videos, settings.offset)
+        if videos and len(videos[0]) < self.frames:  # An earlier offset gave it rows for them.
+            videos = [video.uncut() for video in videos]
+        if videos == self.videos:
+            return replace(self, settings=settings)
+        frames = max(len(videos[0]), self.frames)
+        return replace(
+            self,
+            settings=settings,
+            videos=videos,
+            video_notes=[note for note in self.video_notes if AFTER_THE_END not in note],
+            tracks=lengthened(self.tracks, frames),
+            truth=self.truth and lengthened(self.truth, frames),
+            reviewed=np.pad(self.reviewed, (0, frames - len(self.reviewed))),
+        )
+
     def close(self) -> None:
         for video in self.videos:
             video.close()
@@ -111,7 +132,9 @@ class MarkersPart:
     ) -> Self:
         fields = packing.unpack(header, arrays)
         videos, references, notes = _open_videos([paths[role] for role in ROLES if role in paths], progress)
-        return cls(videos, references=references, video_notes=notes, **fields)
+        return cls(videos, references=references, video_notes=notes, **fields).with_settings(
+            fields["settings"]
+        )
 
     @classmethod
     def unpack_alone(

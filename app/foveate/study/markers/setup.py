@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foveate.errors import InputError
 from foveate.markers.camera import Camera, triangulate
+from foveate.markers.readings import as_in_file, named_pair, readings
 from foveate.markers.tracks import Tracks
-from foveate.study.history import Assign, Edit
-from foveate.study.markers.blocks import can_triangulate, copy_of, retriangulate, shift_second_view
+from foveate.study.history import Assign, Edit, Together
+from foveate.study.markers.blocks import copy_of, retriangulate, shift_second_view
 from foveate.study.markers.part import MarkersPart
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 SAMPLED_POINTS = 2000
 MISFIT_PX = 1.5
+TIED_ERRORS, TIED_PX = 1.25, 0.005  # reprojection errors within this ratio and margin decide nothing
 
 
 def set_cameras(
@@ -41,10 +44,25 @@ def change_settings(part: MarkersPart, **changes: Any) -> Edit:
     if settings.diameter != part.settings.diameter:  # The detector was trained for the old size.
         settings, also["detector"] = replace(settings, threshold=None), None
     if shift := settings.offset - part.settings.offset:
-        also["tracks"] = tracks = copy_of(part.tracks)
+        whole = part.with_settings(settings)
+        also |= {name: getattr(whole, name) for name in ("videos", "video_notes", "truth", "reviewed")}
+        also["tracks"] = tracks = copy_of(whole.tracks)
         shift_second_view(tracks, shift)  # Its points stay on their own video frames.
         retriangulate(tracks, part.cameras)
     return Assign("Change settings", part, settings=settings, **also)
+
+
+def set_dlt_origin(part: MarkersPart, origin: str | None) -> Edit:
+    """With None, the markers decide."""
+    settings = replace(part.settings, dlt_origin=origin)
+    cameras = part.cameras
+    if len(cameras) == len(part.videos):
+        cameras = [
+            as_in_file(camera, video.shape[0]) for camera, video in zip(cameras, part.videos, strict=True)
+        ]
+    edit = set_cameras(replace(part, settings=settings), cameras, part.unit)
+    edit.target = part
+    return Together("Set the DLT's pixel origin", [edit, Assign("", part, settings=settings)])
 
 
 def set_detector(part: MarkersPart, detector: Detector | None, threshold: float | None = None) -> Edit:
@@ -54,13 +72,15 @@ def set_detector(part: MarkersPart, detector: Detector | None, threshold: float 
 
 
 def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:
-    """The part's cameras, with a DLT file's pixel origin chosen so that these tracks' two views agree."""
-    paired = tracks.points2d[np.isfinite(tracks.points2d).all(axis=(2, 3))]
-    if can_triangulate(part.cameras) or len(part.cameras) != 2 or not len(paired):
+    """The part's cameras, in the likeliest reading under which these tracks' two views agree."""
+    if len(part.cameras) < 2 or len(part.videos) != 2:
         return part.cameras
-    from foveate.markers.tracking.quality.checks import readings  # Slow to load, and seldom needed.
-
+    candidates = readings(part.videos, part.cameras, part.settings.dlt_origin)
+    paired = tracks.points2d[np.isfinite(tracks.points2d).all(axis=(2, 3))]
+    if len(candidates) < 2 or not len(paired):
+        return candidates[0].cameras if len(candidates) == 1 else part.cameras
     sample = paired[:: len(paired) // SAMPLED_POINTS + 1]
-    return min(
-        readings(part.videos, part.cameras).values(), key=lambda each: np.median(triangulate(each, sample)[1])
-    )
+    errors = np.array([np.median(triangulate(each.cameras, sample)[1]) for each in candidates])
+    tied = list(compress(candidates, errors <= TIED_ERRORS * errors.min() + TIED_PX))
+    is_open = len({each.pair for each in tied}) > 1 and tied[0].pair != named_pair(part.videos)
+    return part.cameras if is_open else tied[0].cameras

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from foveate.formats import detector
+from foveate.formats.cameras.read import in_camera_order
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.read import POINT_ENDINGS
 from foveate.formats.table import read_table
 from foveate.formats.video.open import MOVIE_ENDINGS, VIDEO_ENDINGS
+from foveate.markers.readings import camera_number
 
 TITLE_ROWS = 20
 OWN_ENDINGS = (*MOVIE_ENDINGS, *POINT_ENDINGS, ".txt", detector.ENDING)
@@ -36,7 +38,13 @@ def sort_files(paths: Iterable[Path]) -> Files:
             files.points.append(path)
         else:
             (files.calibration if ending in (".csv", ".txt") else files.videos).append(path)
-    return replace(files, videos=_by_number(files.videos), calibration=_by_number(files.calibration))
+    return replace(
+        files,
+        videos=_by_number(files.videos),
+        calibration=in_camera_order(files.calibration)
+        if all(camera_number(path.name) for path in files.calibration)
+        else _by_number(files.calibration),
+    )
 
 
 def videos_in(folder: Path) -> list[Path]:

@@ -6,14 +6,16 @@ from typing import Any
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPushButton, QWidget
 
+from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.gui.markers.panels.numbers import number_box, show_number
 from foveate.gui.markers.session import Session
 from foveate.gui.shell.actions import Action
 from foveate.gui.widgets import controls
 from foveate.markers.detection.settings import NARROWEST, TITLES, WIDEST
+from foveate.markers.readings import DLT_ORIGINS
 from foveate.study.history import Assign
-from foveate.study.markers.setup import change_settings
+from foveate.study.markers.setup import change_settings, set_dlt_origin
 
 UNITS = {"calibration units": "", "mm": "mm", "cm": "cm", "m": "m", "in": "in"}
 
@@ -30,6 +32,13 @@ class SettingsPanel(QWidget):
         self.unit.addItems(UNITS)
         self.unit.setToolTip("The unit of length of the calibration object. Setting it changes no number.")
         self.refine.setToolTip("Adjust the cameras' relative pose to the tracked markers, keeping the scale")
+        self.origin = QComboBox()
+        self.origin.setToolTip("How the DLT file counts pixels, which it does not say itself")
+        self.origin.addItem("as the markers fit")
+        for origin, words in DLT_ORIGINS.items():
+            self.origin.addItem(words.partition(" (")[0], origin)
+            self.origin.setItemData(self.origin.count() - 1, words, Qt.ItemDataRole.ToolTipRole)
+        self.origin.activated.connect(self._set_origin)
         self.rate = number_box(
             self._set_rate, 1e6, 2, " Hz", "unknown", "Frames a second. Files often state a wrong rate."
         )
@@ -62,12 +71,13 @@ class SettingsPanel(QWidget):
             signal.connect(self._refresh)
 
     def _lay_out(self) -> None:
-        form = QFormLayout(self)
+        form = self._form = QFormLayout(self)
         form.setContentsMargins(8, 8, 8, 8)
         form.setVerticalSpacing(4)
         rows: list[tuple[str, QWidget]] = [
             ("Calibration", self.calibration),
             ("", self._buttons({"Open…": "Open calibration…", "Make…": "Calibrate…"})),
+            ("DLT pixels", self.origin),
             ("Length unit", self.unit),
             ("Frame rate", self.rate),
             ("Marker width", self.diameter),
@@ -116,6 +126,13 @@ class SettingsPanel(QWidget):
         frames = int(self.first.value()), int(self.last.value()) + 1
         self._change(frames=None if frames == (0, self.session.part.frames) else frames)
 
+    def _set_origin(self) -> None:
+        try:
+            self.session.do(set_dlt_origin(self.session.part, self.origin.currentData()))
+        except InputError as error:
+            self.session.shell.complain(str(error))
+            self._refresh()
+
     def _set_rate(self, rate: float) -> None:
         self.session.do(Assign("Set frame rate", self.session.part, rate=rate or None))
 
@@ -138,9 +155,13 @@ class SettingsPanel(QWidget):
             self.unit.addItem(part.unit_label)
         self.unit.setCurrentText(part.unit_label)
         self.refine.setChecked(settings.refine_cameras)
+        self.origin.setCurrentIndex(max(self.origin.findData(settings.dlt_origin), 0))
+        self._form.setRowVisible(self.origin, any(c.dlt_origin or not c.origin_known for c in part.cameras))
         is_distorted = any(camera.distortion for camera in part.cameras)
         self.calibration.setText(
-            "two cameras" + ", with distortion" * is_distorted if part.cameras else "none yet"
+            f"{len(part.cameras)} cameras" + ", with distortion" * is_distorted
+            if part.cameras
+            else "none yet"
         )
         self.detector.setText(
             f"{TITLES[part.detector.method]}, {part.detector.appearance.visible_width:.1f} px"

@@ -14,7 +14,9 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.camera import Camera, fundamental_matrix, triangulate
+from foveate.markers.readings import Reading, readings, share_a_source
 from foveate.markers.tracking.detection.spots import NONE, SPREAD, Spots
+from foveate.markers.tracking.quality.choice import explain_choice
 from foveate.markers.tracking.rig import Rig, epipolar_lines, off_line, project_with_slopes
 from foveate.markers.video import Video
 
@@ -25,14 +27,6 @@ MATCHED_SHARE = 0.7  # the rest may be clutter, or out of the other camera's sig
 CLEARLY_BETTER, LUCK = 0.75, 3.6
 LARGEST_ERROR_PX = 1.0
 LEAST_NOISE_PX = 0.03
-
-# Where a DLT file may count pixels from: whether y runs up, and the first pixel's number. Likeliest first.
-ORIGINS = {
-    "from 1 with y up, as XMALab and DLTdv 7 write it": (True, 1),
-    "from 1 with y down, as DLTdv 8 writes it": (False, 1),
-    "from 0 with y up": (True, 0),
-    "from 0 with y down": (False, 0),
-}
 
 
 @dataclass(frozen=True)
@@ -66,8 +60,14 @@ class Fit:
 
 
 def check_sizes(videos: Sequence[Video], cameras: Sequence[Camera]) -> None:
-    if len(videos) != 2 or len(cameras) != 2:
+    if len(videos) != 2 or len(cameras) < 2:
         raise InputError(f"Tracking needs two videos and two cameras, not {len(videos)} and {len(cameras)}.")
+    if len(cameras) > 2:
+        if not readings(videos, cameras):
+            raise InputError(
+                f"{_both(videos)}: no two of the {len(cameras)} cameras take pictures of their sizes."
+            )
+        return
     for number, (video, camera) in enumerate(zip(videos, cameras, strict=True), 1):
         height, width = video.shape
         if camera.size and tuple(camera.size) != (width, height):
@@ -77,8 +77,7 @@ def check_sizes(videos: Sequence[Video], cameras: Sequence[Camera]) -> None:
                 f"{camera.size[0]} × {camera.size[1]}. "
                 + ("The cameras seem to be swapped." if swapped else "Were they cropped, binned or resized?")
             )
-    sources = [np.linalg.svd(camera.matrix)[2][-1] for camera in cameras]
-    if np.linalg.norm(sources[0] - sources[1] * np.sign(sources[0] @ sources[1])) < 1e-9:
+    if share_a_source(*cameras):
         raise InputError(f"{_both(videos)}: the two cameras are the same, so they give no depth.")
 
 
@@ -174,56 +173,48 @@ class _Evidence:
         return float(np.mean([self.fit([cameras[0], camera]).error for camera in moved]))
 
 
-def _with_origin(camera: Camera, height: int, y_up: bool, first: int) -> Camera:
-    if camera.origin_known:
-        return camera
-    to_ours = np.array([[1, 0, -first], [0, -1, height - 1 + first] if y_up else [0, 1, -first], [0, 0, 1]])
-    return replace(camera, matrix=to_ours @ camera.matrix, origin_known=True)
-
-
-def readings(videos: Sequence[Video], cameras: Sequence[Camera]) -> dict[str, list[Camera]]:
-    """The cameras under each convention that their files leave open, by its description."""
-    if all(camera.origin_known for camera in cameras):
-        return {"": list(cameras)}
-    heights = [video.shape[0] for video in videos]
-    return {
-        name: [_with_origin(camera, height, *origin) for camera, height in zip(cameras, heights, strict=True)]
-        for name, origin in ORIGINS.items()
-    }
-
-
-def _best_reading(evidence: _Evidence, given: dict[str, list[Camera]]) -> tuple[str, Fit]:
-    fits = {name: evidence.fit(cameras) for name, cameras in given.items()}
+def _best_readings(evidence: _Evidence, given: Sequence[Reading]) -> tuple[list[Reading], Fit]:
+    """Those that none clearly beats, likeliest first, and how the first of them fits."""
+    fits = {reading: evidence.fit(reading.cameras) for reading in given}
     best = min(fits.values(), key=lambda fit: fit.error)
-    return next((name, fit) for name, fit in fits.items() if not best.beats(fit))
+    tied = [reading for reading, fit in fits.items() if not best.beats(fit)]
+    return tied, fits[tied[0]]
 
 
 def check_calibration(
-    spots: Spots, videos: Sequence[Video], cameras: Sequence[Camera], offset: int = 0, lenient: bool = False
+    spots: Spots,
+    videos: Sequence[Video],
+    cameras: Sequence[Camera],
+    offset: int = 0,
+    lenient: bool = False,
+    *,
+    dlt_origin: str | None = None,
 ) -> tuple[list[Camera], Fit, list[str]]:
-    """The cameras with their pixel origin resolved, how they fit, and notes for the user.
+    """A camera for each video, read in the way that fits; how they fit; and notes for the user.
 
     `offset` is the one already applied. With `lenient`, a misfit is left for the caller to mend.
     """
     evidence, names = _Evidence(spots), _both(videos)
-    given, swapped = readings(videos, cameras), readings(videos, cameras[::-1])
-    origin, fit = _best_reading(evidence, given)
+    given = readings(videos, cameras, dlt_origin)
+    swapped = readings(videos, cameras[::-1], dlt_origin) if len(cameras) == 2 else []
+    tied, fit = _best_readings(evidence, given)
+    chosen = tied[0].cameras
     if not fit.distances.size:
         raise InputError(f"{names}: no marker was found in both videos at the same time.")
     limit = max(LARGEST_ERROR_PX, spots.diameter / 6)
     if fit.distances.shape[1] > 2:
         noise = max(0.1, 2 * float(np.median(spots.rows[:, SPREAD])))
-        limit = min(limit, max(0.7 * evidence.chance(given[origin], 3 * spots.diameter), noise))
+        limit = min(limit, max(0.7 * evidence.chance(chosen, 3 * spots.diameter), noise))
     measured = f"{fit.error:.2f} px as given"
-    other = _best_reading(evidence, swapped)[1]
+    other = _best_readings(evidence, swapped)[1] if swapped else fit
     if other.beats(fit) and other.error < limit:
         raise InputError(
             f"{names}: the cameras seem to be swapped. The markers fit to {other.error:.2f} px in the other "
             f"order, and to {measured}. Exchange the two videos."
         )
-    rivals = [(False, given[origin])]
+    rivals = [(False, chosen)]
     if fit.error > limit and not lenient:
-        rivals = [(swap, each) for swap in (False, True) for each in (swapped if swap else given).values()]
+        rivals = [(each in swapped, each.cameras) for each in given + swapped]
     delays = [(swap, *delay) for swap, each in rivals if (delay := evidence.better_offset(each))]
     for swap, frames, better in sorted(delays, key=lambda delay: delay[2].error)[:1]:
         if better.error < limit and better.is_steadier(fit):
@@ -238,14 +229,15 @@ def check_calibration(
                 f"out of step. The markers then fit to {better.error:.2f} px, and to {measured}. {advice}."
             )
     if fit.error > limit and not lenient:
-        error = max(fit.error, evidence.fit(given[origin], by_motion=True).error)
+        error = max(fit.error, evidence.fit(chosen, by_motion=True).error)
         raise InputError(
             f"{names}: the calibration does not fit these videos. The markers are about "
             f"{error:.1f} px off, where up to {limit:.1f} px is accepted. It may be meant for undistorted "
             "pictures, or come from a session in which the cameras stood differently."
+            + " Or the DLT file counts its pixels otherwise than you stated."
+            * bool(dlt_origin and tied[0].origin)
         )
-    notes = [f"The DLT file counts pixels {origin}: the markers fit that best."] if origin else []
-    return given[origin], fit, notes
+    return chosen, fit, explain_choice(tied, fit.pixels, videos, len(cameras), bool(dlt_origin))
 
 
 def measure_rig(spots: Spots, cameras: Sequence[Camera], fit: Fit) -> Rig:
