@@ -208,4 +208,4 @@ def test_an_offset_brings_back_the_frames_that_were_cut(window, heart_videos, tm
     assert session.frame == 19
     press("Ctrl+Z")
     window.grab()
-    assert session.frame == session.part.frames - 1 == 11
+    assert (session.frame, session.part.frames) == (0, 12)
