@@ -13,7 +13,7 @@ from foveate.gui.loader import Loader
 from foveate.gui.shell.window import MainWindow
 from foveate.gui.widgets import dialogs
 
-QUESTIONS = "ask", "ask_text", "choose", "open_files", "open_file", "open_folder", "save_file"
+QUESTIONS = "ask", "ask_text", "ask_number", "choose", "open_files", "open_file", "open_folder", "save_file"
 PATIENCE_MS = 300_000
 
 

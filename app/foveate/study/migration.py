@@ -17,7 +17,7 @@ MARKER_STEPS: list[Step] = []
 def _add_findings_and_reviewers(header: Header, arrays: dict[str, Array]) -> None:
     for organ in header["organs"]:
         organ |= {"quality": None, "region": header["district"] if organ["state"] else "", "within": ""}
-        organ |= {"reviewer": "", "reviewed_at": ""}
+        organ |= {"reviewer": "", "reviewed_at": "", "is_completed": False}
 
 
 ORGAN_STEPS: list[Step] = [

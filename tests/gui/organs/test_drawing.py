@@ -68,7 +68,7 @@ def test_each_tool_changes_the_voxels_under_it_and_is_undone(user, drawn):
     user.trace((10, -10, 0))
     assert drawn.mask.count() == 121
     user.press("E")
-    user.page.views.size_box.setValue(2.5)
+    user.page.views.options.size_box.setValue(2.5)
     user.trace((0, -10, 0), (19, -10, 0))
     assert drawn.mask.count() == 121 - 33
     user.press("Del")

@@ -25,6 +25,7 @@ from foveate.formats.scans.read import (
 )
 from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Scan
+from foveate.organs.image.turning import as_filed
 from foveate.progress import SILENT, Progress
 
 LABEL_ENDINGS = SCAN_ENDINGS
@@ -39,7 +40,7 @@ def read_labels(
     A label image takes `names` or, if it has none of its own, those of a labels.json beside it. What is
     named `unlabelled` is no organ: it is left out of every organ's `known`.
     """
-    path = Path(path)
+    path, scan = Path(path), as_filed(scan)
     check_file(path)
     with reading(path, "the labels"), np.errstate(all="ignore"):
         if is_dicom(path):

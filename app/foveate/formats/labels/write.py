@@ -14,6 +14,7 @@ from foveate.formats.scans.read import ending_of
 from foveate.formats.scans.write import SCAN_FORMATS
 from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Scan
+from foveate.organs.image.turning import as_filed
 
 LABEL_FORMATS = {
     ".nii.gz": "NIfTI",
@@ -33,6 +34,7 @@ def write_labels(
     Organs that overlap raise `image.Overlapping` in NIfTI and MetaImage, unless `flatten` gives each
     shared voxel to the smaller organ. What lies outside an organ's `known` is written as `unlabelled`.
     """
+    scan = as_filed(scan)
     path, organs = Path(path), told_apart([*organs, *_unlabelled(organs, scan)])
     if ending_of(path) in (*SCAN_FORMATS, ".seg.nrrd"):
         return write_label_image(path, organs, scan, inputs, flatten)

@@ -13,12 +13,14 @@ from foveate.formats.scans.even import evened, written_grid
 from foveate.formats.scans.read import ending_of
 from foveate.formats.scans.volume import is_upright
 from foveate.organs.image.scan import Scan
+from foveate.organs.image.turning import as_filed
 
 SCAN_FORMATS = {".nii.gz": "NIfTI", ".nii": "NIfTI, uncompressed", ".nrrd": "NRRD", ".mha": "MetaImage"}
 
 
 def write_scan(path: Path, scan: Scan, inputs: Iterable[Path] = ()) -> list[str]:
     """A path with no ending becomes a folder of DICOM slices. Returns what the user should be told."""
+    scan = as_filed(scan)
     if not path.suffix:
         from foveate.formats.scans.dicom.write import write_series
 

@@ -7,8 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from foveate.gui.organs import exports
+from foveate.gui.organs.shape_actions import shape_actions, turning_actions
+from foveate.gui.organs.shaper import Shaper
 from foveate.gui.organs.views.layout import AUTOMATIC
-from foveate.gui.organs.views.tools import TOOLS, DrawingTool
+from foveate.gui.organs.views.toolbox import TOOLS
+from foveate.gui.organs.views.tools import DrawingTool
 from foveate.gui.shell.actions import Action
 from foveate.organs.image.window_level import CT_WINDOWS
 from foveate.study.organs import edits
@@ -31,10 +34,12 @@ SWITCHES = {
 def organ_actions(workspace: OrgansWorkspace) -> list[Action]:
     return [
         *_drawing(workspace),
+        *shape_actions(workspace.session, Shaper(workspace.session)),
         *_runs(workspace),
         *_review(workspace),
         *_files(workspace),
         *_view(workspace),
+        *turning_actions(workspace.session),
     ]
 
 
@@ -47,7 +52,7 @@ def _drawing(workspace: OrgansWorkspace) -> list[Action]:
             session.set_option("tool", tool)
 
     def resize(factor: float) -> None:
-        views.size_box.setValue(views.size_box.value() * factor)
+        views.options.size_box.setValue(session.brush_mm * factor)
 
     def clear() -> None:
         if entry := session.selected:
@@ -58,7 +63,7 @@ def _drawing(workspace: OrgansWorkspace) -> list[Action]:
     def release() -> None:
         if session.selected:
             session.do(edits.release(session.selected))
-            workspace.shell.say("The next run may now change everything but the labelled slices.")
+            workspace.shell.say("Segment may now change all of this organ but its labelled slices.")
 
     def jump(way: int) -> None:
         (axis, index), way = session.section, way * session.plane.forwards
@@ -100,7 +105,7 @@ def _drawing(workspace: OrgansWorkspace) -> list[Action]:
         on_organ("Clear this slice", clear, shortcut="Del"),
         on_organ("Next labelled slice", partial(jump, 1), shortcut="Ctrl+Up"),
         on_organ("Previous labelled slice", partial(jump, -1), shortcut="Ctrl+Down"),
-        on_organ("Hand back to the network", release),
+        on_organ("Let Segment replace my edits", release),
     ]
 
 
@@ -213,7 +218,7 @@ def _view(workspace: OrgansWorkspace) -> list[Action]:
 
     on_scan = partial(Action, menu="View", enabled=lambda: session.part, group="slices")
     window = partial(
-        on_scan, menu="View/Window", enabled=lambda: session.part and session.is_ct, group="options"
+        on_scan, menu="View/Window and level", enabled=lambda: session.part and session.is_ct, group="options"
     )
     return [
         on_scan("Next slice", partial(session.step, 1), shortcut="Up"),

@@ -54,7 +54,8 @@ class Analysis(QObject):
         return self._results[entry][1] if entry in self._results else None
 
     def _key(self, entry: Entry) -> object:
-        return entry.revision, self._session.part and self._session.part.reference_of(entry)
+        part = self._session.part
+        return entry.revision, part and part.reference_of(entry), part and part.scan
 
     def _stale(self) -> Entry | None:
         known = {entry: key for entry, (key, _) in self._results.items()}

@@ -40,7 +40,9 @@ class Session(QObject):
         self.drafts: dict[str, Draft] = {}  # by the name of the organ in whose place each is shown
         self.tool = "Crosshair"
         self.brush_mm = 8.0
-        self.tolerance = 10  # of the fill tool, in per cent of the window
+        self.is_ball = False  # whether the brush is
+        self.tolerance = 10  # of Fill and Wand, in per cent of the window's width
+        self.grey_range, self.stays_within = (0.0, 1.0), False  # of the Threshold tool
         self.shows_identity = self.shows_outlines = self.shows_references = self.shows_axis = True
         self.shows_crosshair = self.shows_slice = True
         self.is_ct, self.darkest = False, 0.0
@@ -108,6 +110,9 @@ class Session(QObject):
         self.changed.emit()
 
     def follow_edit(self) -> None:
+        if self.part and self.part.scan.grid is not self.plane.grid:  # The scan was turned.
+            self.planes = planes_of(self.part.scan.grid)
+            self.opened.emit()
         self._follow_list()
         self.changed.emit()
 

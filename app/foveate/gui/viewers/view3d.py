@@ -49,6 +49,7 @@ class SceneCanvas(QWidget):
         self.letters = letters
         self.ruler: list[Array] = []  # its ends so far
         self.unit = unit
+        self.overlays: list[Callable[[QPainter], object]] = []
         self._drawer, self._picker, self._pointer = Loader(self), Loader(self), Loader(self)
         self._asked: tuple[Any, ...] = ()
         self._drawn: tuple[QImage, list[Shape], Viewpoint] | None = None
@@ -97,6 +98,8 @@ class SceneCanvas(QWidget):
                 if isinstance(shape, Spheres):
                     self._draw_labels(painter, shape, viewpoint)
             self._draw_axes(painter, viewpoint)
+            for overlay in self.overlays:
+                overlay(painter)
             draw_ruler(
                 painter, [QPointF(*viewpoint.project(end, self._size)) for end in self.ruler], self.length
             )

@@ -1,5 +1,6 @@
 """The questions that the window asks. Each returns None, or nothing, if the user cancels."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,6 +27,17 @@ def ask_text(parent: QWidget, question: str, text: str = "") -> str | None:
     dialog = QInputDialog(parent)
     dialog.setTextValue(text)
     return _answer(dialog, question)
+
+
+def ask_number(
+    parent: QWidget, question: str, unit: str, value: float, least: float, most: float
+) -> float | None:
+    dialog = QInputDialog(parent)
+    dialog.setInputMode(QInputDialog.InputMode.DoubleInput)
+    dialog.setDoubleDecimals(max(1, -math.floor(math.log10(least))))
+    dialog.setDoubleRange(least, most)
+    dialog.setDoubleValue(value)
+    return None if _answer(dialog, f"{question} (in {unit})") is None else dialog.doubleValue()
 
 
 def choose(parent: QWidget, question: str, choices: Sequence[str]) -> str | None:

@@ -59,7 +59,7 @@ def paint(entry: Entry, section: Section, region: Array, inside: bool, title: st
     if not changed.any():
         return None
     # Rubbing out a stray stroke must not teach that the organ is absent there.
-    is_wiped = not (entry.state or entry.is_imported or (before ^ changed).any())
+    is_wiped = not (entry.state or entry.is_final or (before ^ changed).any())
     labelled = entry.labelled - {section} if is_wiped else entry.labelled | {section}
     edits: list[Edit] = [
         Flip(entry, "mask", box, changed),
@@ -108,7 +108,9 @@ def reshape(entry: Entry, mask: Mask) -> Edit:
 def release(entry: Entry) -> Edit:
     """Let the next run replace everything but the labelled sections."""
     freed = {"drawn": Mask.empty(entry.mask.shape), "interpolated": frozenset(), "is_imported": False}
-    return Assign("Hand back to the network", entry, fovea=None, threshold=None, **freed)
+    return Assign(
+        "Let Segment replace my edits", entry, fovea=None, threshold=None, is_completed=False, **freed
+    )
 
 
 def add_organ(part: OrgansPart, name: str) -> Edit:

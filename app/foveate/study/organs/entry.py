@@ -42,6 +42,7 @@ class Entry:
     labelled: frozenset[Section] = frozenset()  # sections that are right as a whole, and are learnt from
     interpolated: frozenset[Section] = frozenset()
     is_imported: bool = False
+    is_completed: bool = False  # from what is `labelled` and `drawn`; a further stroke corrects it nearby
     learnt_as: str = ""  # the model's name for it, which outlasts a renaming; empty before any run
     state: str = ""  # of the last run's finding: "whole", "partial" or "absent"
     doubt: str = ""
@@ -66,7 +67,7 @@ class Entry:
     @property
     def is_final(self) -> bool:
         """Whether every voxel is to be believed, so that no run changes any."""
-        return self.is_imported or self.review == Review.ACCEPTED
+        return self.is_imported or self.is_completed or self.review == Review.ACCEPTED
 
     @property
     def shown_colour(self) -> Colour:
@@ -99,6 +100,8 @@ class Entry:
     @property
     def origin(self) -> str:
         """Who made the outline, for a report."""
+        if self.is_completed:
+            return "completed from outlines"
         maker = "imported" if self.is_imported else "automatic" if self.state else ""
         return f"{maker}, edited" if maker and self.is_edited else maker or "by hand"
 

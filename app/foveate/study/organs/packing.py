@@ -14,6 +14,7 @@ from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Grid, Scan
+from foveate.organs.image.turning import as_filed, turn_of, turned
 from foveate.study.organs.entry import Colour, Entry, Review, Section
 from foveate.study.study import Header
 
@@ -25,6 +26,7 @@ PART_VALUES = {"case_label": str, "district": str, "is_district_named": bool}
 ENTRY_VALUES: dict[str, Any] = {
     **dict.fromkeys(("name", "learnt_as", "state", "doubt", "provenance", "comment"), str),
     **dict.fromkeys(("region", "within", "reviewer", "reviewed_at"), str),
+    "is_completed": bool,
     **{"value": int, "is_imported": bool, "is_visible": bool, "opacity": float, "review": Review},
 }
 GRID_VECTORS = "origins", "row_step", "column_step"
@@ -44,7 +46,7 @@ def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
 
     header = {name: getattr(part, name) for name in PART_VALUES}
     header |= {"shape": part.scan.grid.shape, "reading": part.reading, "removed": sorted(part.removed)}
-    grid = part.scan.grid
+    grid, header["turn"] = as_filed(part.scan).grid, turn_of(part.scan).tolist()
     header["grid"] = {name: getattr(grid, name).tolist() for name in GRID_VECTORS}
     header["grid"] |= {"thickness": float(grid.thickness), "is_oriented": bool(part.scan.is_oriented)}
     header["organs"] = [
@@ -93,6 +95,8 @@ def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> Non
 
     for name, kind in PART_VALUES.items():
         setattr(part, name, kind(header[name]))
+    if "turn" in header:
+        part.scan = turned(part.scan, np.array(header["turn"], float).reshape(3, 3))
     part.removed = frozenset(map(str, header["removed"]))
     part.organs = [
         Entry(

@@ -3,13 +3,13 @@
 from functools import partial
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QSignalBlocker, Qt
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QSpinBox, QToolButton, QWidget
+from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QToolButton, QWidget
 
 from foveate.gui.organs.session import Session
 from foveate.gui.organs.views.scene import OrganScene
 from foveate.gui.organs.views.slice_view import SliceView
-from foveate.gui.organs.views.tools import TOOLS
+from foveate.gui.organs.views.toolbox import ToolOptions
 from foveate.gui.viewers.canvas import automatic_levels
 from foveate.gui.widgets import controls
 from foveate.organs.image.planes import VIEWS
@@ -17,7 +17,6 @@ from foveate.organs.image.window_level import CT_WINDOWS, ct_levels
 from foveate.study.organs import edits
 
 AUTOMATIC = "Automatic"
-# Width and level in Hounsfield units.
 HEADROOM = 1.2  # above the brightest tissue, on which an outline must still stand out
 CELLS = {"Axial": (0, 0), "Sagittal": (0, 1), "Coronal": (1, 0), "3D": (1, 1)}
 
@@ -98,17 +97,8 @@ class Views(QWidget):
             session.do(edits.mark_labelled(entry, session.section, session.section not in entry.labelled))
 
     def _make_options(self) -> QWidget:
-        self.size_box, self.tolerance_box = QDoubleSpinBox(), QSpinBox()
-        self.size_box.setPrefix("Size ")
-        self.size_box.setSuffix(" mm")
-        self.size_box.setToolTip("The brush's diameter, in millimetres")
-        self.size_box.valueChanged.connect(partial(self._session.set_option, "brush_mm"))
-        self.tolerance_box.setRange(1, 50)
-        self.tolerance_box.setPrefix("Within ")
-        self.tolerance_box.setSuffix(" %")
-        self.tolerance_box.setToolTip("How far a grey may be from the one clicked, in per cent of the window")
-        self.tolerance_box.valueChanged.connect(partial(self._session.set_option, "tolerance"))
-        self.labelled_box = QCheckBox("Labelled")
+        self.options = ToolOptions(self._session)
+        self.labelled_box = QCheckBox("Slice is labelled")
         self.labelled_box.setToolTip(
             controls.tooltip(
                 "The chosen organ is right on this slice, even if it is absent here (L).\n"
@@ -119,14 +109,11 @@ class Views(QWidget):
         self.window_box = QComboBox()
         self.window_box.setPlaceholderText("Custom")
         self.window_box.setMinimumContentsLength(10)
-        self.window_box.setToolTip("The grey window. Right-drag in a view to set your own.")
+        self.window_box.setToolTip("Window/level. Right-drag in a view to set your own.")
         self.window_box.textActivated.connect(self.set_window)
         for box in self.labelled_box, self.window_box:
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # The keys stay with the views.
-        self._help = controls.Line()
-        return controls.row(
-            self.size_box, self.tolerance_box, self._help, self.labelled_box, self.window_box, margin=4
-        )
+        return controls.row(self.options, self.labelled_box, self.window_box, margin=4)
 
     def _show_scan(self) -> None:
         session = self._session
@@ -136,25 +123,11 @@ class Views(QWidget):
         self.window_box.clear()
         self.window_box.addItems([*(CT_WINDOWS if session.is_ct else ()), AUTOMATIC])
         self.set_window((wanted or "Soft tissue") if session.is_ct else AUTOMATIC)
-        pixel = float(session.scan.grid.spacing.min())
-        with QSignalBlocker(self.size_box):
-            self.size_box.setDecimals(max(1, 1 - int(np.floor(np.log10(pixel)))))
-            self.size_box.setRange(pixel, 100 * pixel)
-            self.size_box.setSingleStep(pixel)
-        session.set_option("brush_mm", pixel * max(3, max(session.scan.grid.shape) // 64))
 
     def _show_options(self) -> None:
         session = self._session
         if not session.part:
             return
-        self._help.setText(TOOLS[session.tool].help)
-        self._help.setToolTip(TOOLS[session.tool].help)
-        self.size_box.setVisible(session.tool in ("Brush", "Eraser"))
-        self.tolerance_box.setVisible(session.tool == "Fill")
-        with QSignalBlocker(self.size_box), QSignalBlocker(self.tolerance_box):
-            if self.size_box.value() != session.brush_mm:
-                self.size_box.setValue(session.brush_mm)
-            self.tolerance_box.setValue(session.tolerance)
         self.labelled_box.setEnabled(session.selected is not None)
         self.labelled_box.setChecked(bool(session.selected and session.section in session.selected.labelled))
 

@@ -10,6 +10,7 @@ from foveate.arrays import Array
 from foveate.gui.organs.analysis import Result
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.organs.views.drawing import colour_of
+from foveate.gui.organs.views.scissors import Lasso
 from foveate.gui.scene.shapes import Lines, Shape, Surface, Viewpoint
 from foveate.gui.viewers.canvas import to_grey
 from foveate.gui.viewers.view3d import View3D
@@ -45,6 +46,7 @@ class OrganScene(View3D):
         session.opened.connect(self._refresh)
         session.opened.connect(self.clear_ruler)
         self.picked.connect(self._go_to)
+        Lasso(session, self.canvas)
 
     def set_levels(self, levels: tuple[float, float]) -> None:
         self._levels = levels

@@ -14,7 +14,8 @@ from foveate.arrays import Array
 from foveate.gui import theme
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.organs.views.drawing import Outline, colour_of, draw_scale_bar, draw_side_letters, pen
-from foveate.gui.organs.views.tools import TOOLS, SliceTool, xy_of
+from foveate.gui.organs.views.toolbox import TOOLS
+from foveate.gui.organs.views.tools import SliceTool, xy_of
 from foveate.gui.viewers.canvas import Pointer
 from foveate.gui.viewers.image_view import ImageView
 from foveate.organs.image.mask import Mask

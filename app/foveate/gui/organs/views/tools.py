@@ -9,11 +9,12 @@ from PyQt6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPolygonF, QTransform
 
 from foveate.arrays import Array
-from foveate.gui import theme
+from foveate.gui import preload, theme
 from foveate.gui.organs.views.drawing import colour_of, draw_label, pen
 from foveate.gui.viewers.canvas import Pointer, Tool
+from foveate.organs.editing import morphology
 from foveate.study.history import Assign
-from foveate.study.organs import edits, regions
+from foveate.study.organs import edits, regions, shaping
 from foveate.study.organs.entry import Entry
 
 if TYPE_CHECKING:
@@ -109,6 +110,8 @@ class Region(SliceTool):
 
 
 class DrawingTool(SliceTool):
+    labels_slice = True  # Whoever draws on a slice has seen to all of it.
+
     def organ(self) -> Entry | None:
         """The organ to draw, which is made visible."""
         entry = self.session.selected
@@ -120,10 +123,24 @@ class DrawingTool(SliceTool):
             self.session.set_option("shows_outlines", True)
         return entry
 
-    def commit(self, region: Array, inside: bool) -> None:
-        if entry := self.session.selected:
-            title = type(self).__name__
-            self.session.do(edits.paint(entry, self.view.section, region, inside, title))
+    def commit(self, region: Array, inside: bool, ball_mm: float = 0) -> None:
+        """With `ball_mm`, `region` is the path of a ball of that radius."""
+        session, entry, title = self.session, self.session.selected, type(self).__name__
+        if entry is None:
+            return
+        if self.labels_slice and not (ball_mm or entry.is_completed):
+            session.do(edits.paint(entry, self.view.section, region, inside, title))
+            return
+        preload.wait()
+        stroke = shaping.on_section(entry.mask.shape, self.view.section, region)
+        if ball_mm and stroke.voxels.size:
+            stroke = morphology.grown(stroke, session.scan.grid, ball_mm)
+        session.do(shaping.mark(session.scan, entry, stroke, inside, title))
+
+    @property
+    def tolerance(self) -> float:
+        low, high = self.view.canvas.levels or (0, 1)
+        return (high - low) * self.session.tolerance / 100
 
     @property
     def colour(self) -> QColor:
@@ -137,11 +154,13 @@ class Brush(DrawingTool):
     paints = True
 
     _last: Array | None = None
+    _path: Array  # the pixels that its centre has crossed
 
     def press(self, at: Pointer) -> bool:
         if self.organ():
             self._last = xy_of(at)
-            self.view.stroke = np.zeros(self.view.plane.places.shape[1:], bool), self.paints != is_shifted(at)
+            self._path = np.zeros(self.view.plane.places.shape[1:], bool)
+            self.view.stroke = self._path.copy(), self.paints != is_shifted(at)
             self.drag(at)
         return True
 
@@ -156,7 +175,8 @@ class Brush(DrawingTool):
         # A brush smaller than a pixel still leaves an unbroken line.
         path = np.linspace(start, self._last, int(2 * abs(self._last - start).max()) + 2)
         under = np.rint(plane.to_section(path)).astype(int)
-        region[tuple(under[((under >= 0) & (under < region.shape)).all(1)].T)] = True
+        self._path[tuple(under[((under >= 0) & (under < region.shape)).all(1)].T)] = True
+        region |= self._path
         self.view.show_outlines()
 
     def release(self, at: Pointer) -> None:
@@ -164,8 +184,11 @@ class Brush(DrawingTool):
 
     def confirm(self) -> None:
         stroke, self.view.stroke = self.view.stroke, None
-        if stroke:
+        if stroke and self.session.is_ball and self.labels_slice:
+            self.commit(self._path, stroke[1], self.session.brush_mm / 2)
+        elif stroke:
             self.commit(*stroke)
+        if stroke:
             self.view.show_outlines()
 
     def abandon(self) -> None:
@@ -276,12 +299,5 @@ class Fill(DrawingTool):
         if is_shifted(at):
             self.commit(regions.patch(bitmap, (row, column)) & bitmap, False)
         elif not bitmap[row, column]:
-            low, high = self.view.canvas.levels or (0, 1)
-            tolerance = (high - low) * self.session.tolerance / 100
-            self.commit(regions.filling(bitmap, image, (row, column), tolerance), True)
+            self.commit(regions.filling(bitmap, image, (row, column), self.tolerance), True)
         return True
-
-
-TOOLS: dict[str, type[SliceTool]] = {
-    kind.__name__: kind for kind in (Crosshair, Region, Brush, Eraser, Polygon, Fill)
-}

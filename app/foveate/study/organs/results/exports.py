@@ -18,6 +18,7 @@ from foveate.formats.scans.read import ending_of
 from foveate.formats.surface import SURFACE_FORMATS, write_surface
 from foveate.formats.table import write_table
 from foveate.organs.image.mask import Organ
+from foveate.organs.image.turning import as_filed
 from foveate.organs.surface import surface
 from foveate.study.organs.entry import Entry
 from foveate.study.organs.part import OrgansPart
@@ -111,10 +112,10 @@ def export_surfaces(part: OrgansPart, path: Path) -> list[Path]:
 
 def write_surfaces(part: OrgansPart, paths: Mapping[str, Path]) -> None:
     """All or none. Each mesh is written as it is made, so that few are in memory at once."""
-    masks = {entry.name: entry.mask for entry in part.exported}
+    masks, grid = {entry.name: entry.mask for entry in part.exported}, as_filed(part.scan).grid
     with replacing_all(list(paths.values()), part.input_files) as partials:
         largest_first = sorted(zip(paths, partials, strict=True), key=lambda job: -masks[job[0]].voxels.size)
-        in_parallel(lambda job: write_surface(job[1], surface(masks[job[0]], part.scan.grid)), largest_first)
+        in_parallel(lambda job: write_surface(job[1], surface(masks[job[0]], grid)), largest_first)
 
 
 def export_measures(part: OrgansPart, path: Path) -> None:

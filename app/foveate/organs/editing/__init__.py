@@ -1,0 +1,1 @@
+"""Outlining by hand, made quick: an organ completed from a few marks, and the usual 3D tools."""
