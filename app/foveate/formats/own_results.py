@@ -42,18 +42,23 @@ def put(finished: Path, path: Path) -> None:
     """Move a finished file to `path`."""
     if run := _run_guarding(path):
         new = digest(finished)
-        if path.is_file() and (old := digest(path)) != new:
-            _keep_unless_own(path, old, run)
+        if path.is_file() and (old := digest(path)) != new and not _is_own(path, old, run):
+            _keep(path, run)
         with path.with_name(LEDGER_FILE).open("ab") as ledger:
             ledger.write(_line(path, new, run))
     finished.replace(path)
 
 
-def discard(path: Path) -> None:
-    """Clear away an earlier result that would pass for one of this run."""
+def discard(path: Path, keeps_others: bool = False) -> None:
+    """Clear away an earlier result that would pass for one of this run.
+
+    With `keeps_others`, a file that is not the command's own stays under its name.
+    """
     if path.is_file() and (run := _run_guarding(path)):
-        _keep_unless_own(path, digest(path), run)
-        path.unlink(missing_ok=True)
+        if _is_own(path, digest(path), run):
+            path.unlink()
+        elif not keeps_others:
+            _keep(path, run)
 
 
 def digest(path: Path) -> str:
@@ -66,12 +71,15 @@ def _run_guarding(path: Path) -> _Run | None:
     return next(guards, None)
 
 
-def _keep_unless_own(path: Path, contents: str, run: _Run) -> None:
+def _is_own(path: Path, contents: str, run: _Run) -> bool:
     ledger = path.with_name(LEDGER_FILE)
-    if not (ledger.exists() and _line(path, contents, run) in ledger.read_bytes()):
-        names = (path.with_name(f"earlier{number}_{path.name}") for number in count(1))
-        kept = path.rename(next(name for name in names if not os.path.lexists(name)))
-        run.say(f"{path}: was not as `foveate {run.command}` had left it, and is kept as {kept.name}")
+    return ledger.exists() and _line(path, contents, run) in ledger.read_bytes()
+
+
+def _keep(path: Path, run: _Run) -> None:
+    names = (path.with_name(f"earlier{number}_{path.name}") for number in count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    run.say(f"{path}: was not as `foveate {run.command}` had left it, and is kept as {kept.name}")
 
 
 def _line(path: Path, contents: str, run: _Run) -> bytes:

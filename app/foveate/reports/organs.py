@@ -12,15 +12,17 @@ from scipy.ndimage import gaussian_filter, zoom
 
 from foveate.arrays import Array
 from foveate.organs.image.mask import Mask, bounding_box
-from foveate.organs.image.planes import Plane, planes_of
-from foveate.organs.image.scan import Scan
+from foveate.organs.image.planes import Plane, first_view, planes_of
+from foveate.organs.image.resampling import is_thick
+from foveate.organs.image.scan import Grid, Scan
 from foveate.palette import Colour
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FIELD_TO_ORGAN, LEAST_FIELD_VOXELS = 1.5, 64  # A picture shows this much, for the organ's surroundings.
-OUTLINE_POINTS = 1.0
+FIELD_TO_ORGAN, LEAST_FIELD_VOXELS = 1.5, 32  # A picture shows this much, for the organ's surroundings.
+OUTLINE_POINTS = 1.3
+PREFERENCE = 4  # for the usual plane, as a factor on the area that an organ shows there
 SOLID_PIXELS = 600
 
 
@@ -84,15 +86,18 @@ class SectionPicture:
         axes.text(0.96, 0.06, f"{bar:g} mm", ha="right", va="bottom", **lettering)
 
 
-def telling_plane(scan: Scan, first: str, mask: Mask) -> Plane:
-    """The view named `first`, unless the organ is a mere dot in it, as a spinal cord is in an axial one."""
-    planes = planes_of(scan.grid)
+def telling_plane(grid: Grid, mask: Mask) -> Plane:
+    """The usual one, unless the organ is a mere dot in it, as the spinal cord is in an axial view.
 
-    def area(plane: Plane) -> float:
-        pixel = np.prod(scan.grid.spacing[plane.within])
-        return float(pixel * np.count_nonzero(mask.voxels, axis=tuple(plane.within)).max())
+    Thick slices are legible only as they were taken.
+    """
+    planes, usual = planes_of(grid), first_view(grid)
 
-    return max(planes.values(), key=lambda plane: area(plane) * (4 if plane.name == first else 1))
+    def merit(plane: Plane) -> float:
+        pixels = np.count_nonzero(mask.voxels, axis=tuple(plane.within)).max()
+        return float(pixels * grid.spacing[plane.within].prod() * (PREFERENCE if plane.name == usual else 1))
+
+    return planes[usual] if is_thick(grid) else max(planes.values(), key=merit)
 
 
 def from_the_front(scan: Scan, organs: Sequence[tuple[Mask, Colour]]) -> Array:

@@ -133,6 +133,11 @@ def study_for(scan: Path, name: str, folder: Path) -> Path:
     return plain
 
 
+def part_headers(path: Path) -> dict[str, Header]:
+    """Each part's header as it was stored, in whichever version. No input is opened."""
+    return {name: part["header"] for name, part in archive.read_header(path, KIND, VERSION)["parts"].items()}
+
+
 def _stated_inputs(path: Path) -> list[Path]:
     """Where a saved study expects its videos and scans. Only its header is read."""
     header = archive.read_header(path, KIND, VERSION)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from foveate.cli.terminal import progress_bar
 from foveate.errors import InputError
 
 
@@ -25,7 +26,7 @@ POINT_ENDINGS = ".csv", ".trc", ".c3d"
 
 def export(
     source: Annotated[
-        Path, typer.Argument(metavar="IN", help="A study, or points in any format that is read.")
+        Path, typer.Argument(metavar="IN", help="A study, a reviewed cohort, or points in any format.")
     ],
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")],
     kind: Annotated[
@@ -49,8 +50,16 @@ def export(
 
     from foveate.formats.points.export import POINT_FORMATS, format_for
     from foveate.formats.points.read import read_points
+    from foveate.study.batch.summary import summary_at
     from foveate.study.study import ENDING
 
+    if source.is_dir() or summary_at(source):
+        from foveate.study.cohort import export_reviewed, studies_of
+
+        with progress_bar() as progress:
+            notes = export_reviewed(studies_of(source), out, progress)
+        print(*notes, sep="\n")
+        return
     if source.suffix.lower() == ENDING:
         from foveate.study.saving import Answers, load_study
 

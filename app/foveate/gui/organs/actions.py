@@ -184,6 +184,12 @@ def _review(workspace: OrgansWorkspace) -> list[Action]:
             enabled=partial(cases.can_step, -1),
             group="scans",
         ),
+        in_review(
+            "All cases…",
+            cases.show_table,
+            enabled=partial(cases.can_step, 0),
+            group="scans",
+        ),
     ]
 
 

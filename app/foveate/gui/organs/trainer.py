@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.gui.loader import Loader
 from foveate.gui.organs.preview import Preview
 from foveate.gui.organs.runner import Runner, resolved
 from foveate.gui.organs.session import Session
 from foveate.gui.organs.views.layout import Views
+from foveate.gui.settings import home
 from foveate.gui.training.options import Choice, Number
 from foveate.gui.training.panel import Respond, TrainingPanel
 from foveate.gui.viewers.canvas import to_grey
@@ -26,17 +29,17 @@ from foveate.organs.settings import LONGEST_BUDGET, WIDTHS, TrainingSettings
 from foveate.progress import Progress
 from foveate.study.history import Together
 from foveate.study.organs import runs, teaching
-from foveate.study.organs.entry import Section
+from foveate.study.organs.entry import Entry, Section
+from foveate.study.organs.taught import TaughtScans
 
 if TYPE_CHECKING:
     from foveate.organs.model import OrganModel
     from foveate.organs.segment import Segmentation
 
-    Learn = Callable[[Progress, Watch], tuple[OrganModel, str]]  # gives a model, and a district to use or ""
-
 HINT = (
     "Train learns from this scan's labelled slices and accepted organs or, with none, from labelled folders."
 )
+LOST_SCANS = "{} of the scans taught earlier have moved or changed, so the model may have forgotten them."
 MISTAKES = 8
 FIRST_SHOWN_STEP = 20
 OPTIONS: list[Choice | Number] = [
@@ -69,10 +72,21 @@ OPTIONS: list[Choice | Number] = [
 ]
 
 
+@dataclass(frozen=True)
+class Learnt:
+    model: OrganModel
+    district: str = ""  # to segment the open scan as
+    taught: Mapping[str, Entry] = field(default_factory=dict)  # by the model's names
+    warning: str = ""
+
+
+Learn = Callable[[Progress, Watch], Learnt]
+Outcome: TypeAlias = "tuple[Learnt, Segmentation | None, list[tuple[str, object]]]"  # with the mistakes
+
+
 class Trainer:
     def __init__(self, session: Session, views: Views, runner: Runner, reveal: Callable[[], object]) -> None:
         self._session, self._views, self._runner, self._reveal = session, views, runner, reveal
-        self._lessons: dict[str, dict[str, Case]] = {}  # by district and scan, so that it forgets none
         self._preview, self._loader = Preview(), Loader(session)
         self._shows_drafts = False
         self._save = controls.button(
@@ -101,21 +115,24 @@ class Trainer:
         if not (part := self._session.part):
             return
         (settings, goes_on), in_use = self._settings(), self._runner.model
-        case, fingerprint = teaching.teaching_case(part), part.reference.fingerprint
-        learnt_as = {entry.name: entry.learnt_as for entry in part.organs if entry.learnt_as}
+        labels, entries = teaching.teaching_labels(part), [one for one in part.organs if one.can_teach]
+        case, taught = teaching.teaching_case(labels), TaughtScans(home() / "taught")
         # A shipped district that was forced on this scan is no place to start from.
         is_own = goes_on and in_use is part.model and (in_use or not part.is_district_named)
         district = part.district if is_own else ""
 
-        def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
-            lesson = teaching.lesson(
-                case, learnt_as, resolved(in_use) if district else None, district, settings
-            )
-            earlier = self._lessons.get(lesson.district, {}) if lesson.start and in_use else {}
-            cases = earlier | {fingerprint: lesson.case}
-            model = _train({lesson.district: list(cases.values())}, settings, lesson.start, progress, watch)
-            self._lessons = {lesson.district: cases}
-            return model, lesson.district
+        def learn(progress: Progress, watch: Watch) -> Learnt:
+            task = teaching.training_task(labels, resolved(in_use) if district else None, district, settings)
+            cases, lost = taught.earlier_cases(task, progress.part(0, 0.02))
+            cases.append(teaching.teaching_case(task.labels))
+            model = _train({task.district: cases}, settings, task.start, progress.part(0.02, 1), watch)
+            notes = [LOST_SCANS.format(lost)] * bool(lost)
+            try:
+                taught.remember(task, model)
+            except InputError as error:
+                notes.append(f"{error}, so the next Teach may forget this scan.")
+            named = {one.name: entry for one, entry in zip(task.labels.organs, entries, strict=True)}
+            return Learnt(model, task.district, named, " ".join(notes))
 
         self._start("Teaching", learn, case.organs)
 
@@ -137,8 +154,8 @@ class Trainer:
     def train_on(self, districts: Mapping[str, Sequence[Case]], settings: TrainingSettings) -> None:
         """Train on cases in memory, then segment the open scan as the first district."""
 
-        def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
-            return _train(districts, settings, None, progress, watch), next(iter(districts))
+        def learn(progress: Progress, watch: Watch) -> Learnt:
+            return Learnt(_train(districts, settings, None, progress, watch), next(iter(districts)))
 
         self._start("Training", learn, [])
 
@@ -146,7 +163,7 @@ class Trainer:
         settings, goes_on = self._settings()
         in_use = self._runner.model if goes_on else None
 
-        def learn(progress: Progress, watch: Watch) -> tuple[OrganModel, str]:
+        def learn(progress: Progress, watch: Watch) -> Learnt:
             from foveate.formats.labels.cases import read_cases
             from foveate.study.training_run import district_folders
 
@@ -155,9 +172,8 @@ class Trainer:
                 for name, folder in district_folders(folders).items()
             }
             is_known = all(teaching.can_go_on(in_use, name, settings) for name in districts)
-            return _train(
-                districts, settings, in_use if is_known else None, progress.part(0.05, 1), watch
-            ), ""
+            start = in_use if is_known else None
+            return Learnt(_train(districts, settings, start, progress.part(0.05, 1), watch))
 
         self._start("Training", learn, None)
 
@@ -173,35 +189,35 @@ class Trainer:
         truth |= {entry.learnt_as: truth[entry.name] for entry in session.organs if entry.name in truth}
         foveae = runs.placed_foveae(part) if part else {}
 
-        def work(
-            progress: Progress, watch: Watch
-        ) -> tuple[OrganModel, Segmentation | None, list[tuple[str, object]]]:
+        def work(progress: Progress, watch: Watch) -> Outcome:
             from foveate.organs.segment import segment
 
-            model, district = learn(progress.part(0, 0.98), watch)
-            if not (part and district):
-                return model, None, []
-            run = segment(part.scan, model, district, foveae=foveae, progress=progress.part(0.98, 1))
-            return model, run, _mistakes(run, truth)
+            learnt = learn(progress.part(0, 0.98), watch)
+            if not (part and learnt.district):
+                return learnt, None, []
+            last = progress.part(0.98, 1)
+            run = segment(part.scan, learnt.model, learnt.district, foveae=foveae, progress=last)
+            return learnt, run, _mistakes(run, truth)
 
-        def done(result: tuple[OrganModel, Segmentation | None, list[tuple[str, object]]]) -> None:
-            model, run, mistakes = result
+        def done(outcome: Outcome) -> None:
+            learnt, run, mistakes = outcome
+            model = learnt.model
+            session.shell.complain(learnt.warning)
             self._preview.reset(run)
             self.panel.refresh_response()
             self._runner.use_model(model)
             self.panel.show_mistakes(mistakes)
             self.panel.status.setText(model.district(run.district).describe() if run else model.describe())
             if part and run:
-                self._runner.show_run(
-                    Together(title.removesuffix("ing"), [runs.adopt_run(part, run, model, True, True)])
-                )
+                adoption = runs.adopt_run(part, run, model, True, True, learnt.taught)
+                self._runner.show_run(Together(title.removesuffix("ing"), [adoption]))
             else:
                 self._runner.save_model()  # No study holds it yet.
 
         session.shell.complain("")
         self._reveal()
         self._shows_drafts = labels is not None
-        self.panel.run(title, work, done, lambda result: result[0], self._end_drafts)
+        self.panel.run(title, work, done, lambda outcome: outcome[0].model, self._end_drafts)
 
     def _show_drafts(self, snapshot: Snapshot) -> None:
         if not (self._shows_drafts and self._session.part and self._has_begun(snapshot)):

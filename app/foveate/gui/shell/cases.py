@@ -1,8 +1,12 @@
 """Steps through a folder of scans or a batch's results, keeping the work on each in its own study."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QWidget
@@ -11,8 +15,12 @@ from foveate.gui import settings, theme
 from foveate.gui.shell.document import Document
 from foveate.gui.shell.interface import Shell
 from foveate.gui.widgets import controls, dialogs
+from foveate.progress import Progress
 from foveate.study.saving import study_for
 from foveate.study.study import ENDING
+
+if TYPE_CHECKING:
+    from foveate.gui.shell.case_table import CaseTable
 
 
 class CaseStepper(QWidget):
@@ -26,6 +34,8 @@ class CaseStepper(QWidget):
         self.studies: Path | None = None  # where the scans' studies are kept
         self._notes: Mapping[str, str] = {}
         self._key = ""
+        self._opened_as: int | None = None  # the open study's case, before a save gives it another path
+        self.table: CaseTable | None = None
         self.box, self.note = QComboBox(), controls.Line(colour=theme.WARNING)
         self.box.setFixedWidth(320)
         self.box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -33,13 +43,18 @@ class CaseStepper(QWidget):
         self.box.activated.connect(self.go_to)
         self.back = controls.button("Previous", lambda: self.step(-1), "chevron-left", "Save, and go back")
         self.forward = controls.button("Next", lambda: self.step(1), "chevron-right", "Save, and go on")
-        controls.fill(self, controls.row(self.back, self.box, self.forward, self.note), margin=3)
+        self.all = controls.button(
+            "All cases…", self.show_table, "table", "How far each case is reviewed, and an export of all"
+        )
+        controls.fill(self, controls.row(self.back, self.box, self.forward, self.all, self.note), margin=3)
+        document.saved.connect(self._follow_save)
         self.hide()
 
     @property
     def index(self) -> int | None:
         """Of the open study; None if it is not one of the cases."""
-        own = self._window.study.path, *self._window.study.input_paths
+        study = self._window.study
+        own = study.path, *study.input_paths, _case_saved_as(study.path)
         return next((index for index, path in enumerate(self.cases.values()) if path in own), None)
 
     def open(
@@ -50,8 +65,8 @@ class CaseStepper(QWidget):
     ) -> None:
         """`open_scan` is called for a case that has no study yet. `notes` say what is doubtful, by name."""
         self.cases = {name: path.resolve() for name, path in cases.items()}
-        self._open_scan, self._notes = open_scan, notes or {}
-        self._key = "studies/" + sha256(bytes(next(iter(self.cases.values())).parent)).hexdigest()[:16]
+        self._open_scan, self._notes, self._opened_as = open_scan, notes or {}, self.index
+        self._key = _key("studies", next(iter(self.cases.values())).parent)
         kept = settings.store().value(self._key, "", str)
         self.studies = Path(kept) if kept and Path(kept).is_dir() else None
         self.box.clear()
@@ -74,7 +89,59 @@ class CaseStepper(QWidget):
             self.follow_study()
 
     def follow_study(self) -> None:
-        self._show(self.index)
+        """A scan's study goes with the others, also when the user saves it."""
+        study, index = self._window.study, self.index
+        self._opened_as = index
+        if index is not None and (place := self._study_path(index)) and not place.exists():
+            study.path = study.path or place
+        self._show(index)
+
+    def show_table(self) -> None:
+        from foveate.gui.shell.case_table import CaseTable
+        from foveate.study.cohort import CaseState, case_state
+
+        def read(progress: Progress) -> dict[str, CaseState]:
+            states = {name: case_state(studies[name]) for name in progress.each(list(studies))}
+            return states | {name: CaseState("failed") for name in studies if name not in self.cases}
+
+        def show(states: dict[str, CaseState]) -> None:
+            self.table = self.table or CaseTable(self, self._open_from_table, self._export)
+            self.table.show_states(states, self._notes, self.box.currentIndex())
+            self.table.open()
+
+        if self.cases and self._put_away():
+            studies = self._all_studies()
+            self._window.jobs.run("Reading the cases", read, show)
+
+    def _open_from_table(self, name: str) -> None:
+        if self.table and name in self.cases:
+            self.table.close()
+            self.go_to(list(self.cases).index(name))
+
+    def _export(self) -> None:
+        from foveate.study.cohort import export_reviewed
+
+        def done(notes: list[str]) -> None:
+            self._window.say(notes[0], stays=True)
+            self._window.complain(" ".join(notes[1:]))
+
+        if self.table and (folder := dialogs.open_folder(self.table, "A folder for the reviewed results")):
+            self.table.close()
+            work = partial(export_reviewed, self._all_studies(), folder)
+            self._window.jobs.run("Exporting the cases", work, done, is_export=True)
+
+    def _all_studies(self) -> dict[str, Path | None]:
+        """With the cases that failed, which have only a note."""
+        studies = {name: self._study_path(index) for index, name in enumerate(self.cases)}
+        return studies | {name: None for name in self._notes if name not in studies}
+
+    def _follow_save(self) -> None:
+        """Wherever a case's study is saved, that is the one to come back to."""
+        if (index := self._opened_as) is not None and (study := self._window.study.path):
+            case, store = list(self.cases.values())[index], settings.store()
+            store.setValue(_key("study_of", case), str(study))
+            store.setValue(_key("case_of", study), str(case))
+            self._mark_if_saved(index)
 
     def _open(self, index: int) -> None:
         self._show(index)  # Even if the case cannot be read, so that Next gets past it.
@@ -87,6 +154,8 @@ class CaseStepper(QWidget):
 
     def _study_path(self, index: int) -> Path | None:
         name, path = list(self.cases.items())[index]
+        if (saved := _stored("study_of", path)) and saved.exists() and _case_saved_as(saved) == path:
+            return saved
         return path if path.suffix == ENDING else self.studies and study_for(path, name, self.studies)
 
     def _put_away(self) -> bool:
@@ -99,7 +168,6 @@ class CaseStepper(QWidget):
         study.path = study.path or self._study_path(index)
         self._document.save()
         self._document.wait()
-        self._mark_if_saved(index)
         return study.history.is_clean
 
     def _choose_folder(self) -> bool:
@@ -124,3 +192,16 @@ class CaseStepper(QWidget):
             self.back.setEnabled(self.can_step(-1))
             self.forward.setEnabled(self.can_step(1))
         self._window.refresh_actions()
+
+
+def _key(kind: str, path: Path) -> str:
+    return f"{kind}/{sha256(bytes(path)).hexdigest()[:16]}"
+
+
+def _stored(kind: str, path: Path) -> Path | None:
+    stored = settings.store().value(_key(kind, path), "", str)
+    return Path(stored) if stored else None
+
+
+def _case_saved_as(study: Path | None) -> Path | None:
+    return study and _stored("case_of", study)

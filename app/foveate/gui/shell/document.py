@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QCoreApplication, QEventLoop, QObject, QTimer
+from PyQt6.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, pyqtSignal
 
 from foveate.errors import InputError
 from foveate.gui import settings
@@ -23,6 +23,8 @@ AUTOSAVE_AFTER_MS = 5000
 
 
 class Document(QObject):
+    saved = pyqtSignal()
+
     def __init__(self, window: Shell) -> None:
         super().__init__(window)
         self._window = window
@@ -162,6 +164,7 @@ class Document(QObject):
                 study.history.mark_saved(last)
                 settings.remember_study(path)
                 self._write_autosave()
+                self.saved.emit()
                 self._window.refresh_actions()
 
         self._window.say(f"Saving {path.name}…")

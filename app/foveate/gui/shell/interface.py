@@ -28,6 +28,8 @@ class Cases(Protocol):
 
     def step(self, by: int) -> None: ...
 
+    def show_table(self) -> None: ...
+
 
 class Shell(QMainWindow):
     """The open study, its jobs and the messages about it."""

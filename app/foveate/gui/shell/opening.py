@@ -27,16 +27,14 @@ def _opener(window: PagedShell, paths: Sequence[Path]) -> Callable[[], object]:
     """What to do on the GUI thread. Finding that out reads folders and loads modules, so it is a job."""
     from foveate.formats.input import reading
     from foveate.formats.table import read_records
-    from foveate.study.batch.manifest import SUMMARY_FILE
-    from foveate.study.batch.summary import studies_by_doubt
+    from foveate.study.batch.summary import studies_by_doubt, summary_at
 
     first = paths[0]
     with reading(first, "it"):
         for path in paths:
             if not path.exists():
                 raise InputError(f"{path}: there is no such file or folder")
-        if len(paths) == 1 and (first.name == SUMMARY_FILE or (first / SUMMARY_FILE).is_file()):
-            summary = first / SUMMARY_FILE if first.is_dir() else first
+        if len(paths) == 1 and (summary := summary_at(first)):
             cases = studies_by_doubt(summary)
             doubts = {
                 cells["name"]: cells.get("doubts", "")

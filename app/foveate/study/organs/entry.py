@@ -25,6 +25,10 @@ def section_box(shape: tuple[int, ...], section: Section) -> Box:
     return tuple(slice(index, index + 1) if at == axis else slice(0, size) for at, size in enumerate(shape))
 
 
+def to_the_minute(reviewed_at: str) -> str:
+    return reviewed_at[: len("YYYY-MM-DD hh:mm")].replace("T", " ")
+
+
 def plain_name(name: str) -> str:
     """The same for "Spinal cord" and "spinal_cord"."""
     return "".join(filter(str.isalnum, name.casefold())) or name

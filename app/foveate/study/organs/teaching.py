@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,10 +17,17 @@ if TYPE_CHECKING:
     from foveate.organs.model import OrganModel
 
 
-class Lesson(NamedTuple):
+class TrainingTask(NamedTuple):
     district: str
-    case: Case
+    labels: OrgansPart  # from `teaching_labels`, with the names that the model is to use
     start: OrganModel | None
+
+
+def teaching_labels(part: OrgansPart) -> OrgansPart:
+    """A copy for another thread, with only the organs that can teach."""
+    nothing = Mask.empty(part.scan.grid.shape)
+    organs = [replace(one, mask=one.mask.trimmed(), drawn=nothing) for one in part.organs if one.can_teach]
+    return replace(part, organs=organs, references=[], model=None, trace=None)
 
 
 def teaching_case(part: OrgansPart) -> Case:
@@ -51,16 +57,13 @@ def can_go_on(model: OrganModel | None, district: str, settings: TrainingSetting
     return (learnt.preset, learnt.width) == (settings.preset, settings.width)
 
 
-def lesson(
-    case: Case,
-    learnt_as: Mapping[str, str],
-    model: OrganModel | None,
-    district: str,
-    settings: TrainingSettings,
-) -> Lesson:
-    """Go on from `district` if it knows any of the organs, by their `learnt_as` names; else start anew."""
+def training_task(
+    labels: OrgansPart, model: OrganModel | None, district: str, settings: TrainingSettings
+) -> TrainingTask:
+    """Go on from `district` if it knows any of the organs, by its own names for them; else start anew."""
     if model and can_go_on(model, district, settings):
-        organs = [replace(organ, name=learnt_as.get(organ.name, organ.name)) for organ in case.organs]
-        if {organ.name for organ in organs} & set(model.district(district).organs):
-            return Lesson(district, Case(case.scan, organs), model)
-    return Lesson(" + ".join(organ.name for organ in case.organs), case, None)
+        organs = [replace(entry, name=entry.learnt_as or entry.name) for entry in labels.organs]
+        names = {entry.name for entry in organs}
+        if len(names) == len(organs) and names & set(model.district(district).organs):
+            return TrainingTask(district, replace(labels, organs=organs), model)
+    return TrainingTask(" + ".join(entry.name for entry in labels.organs), labels, None)

@@ -119,7 +119,9 @@ def write_surfaces(part: OrgansPart, paths: Mapping[str, Path]) -> None:
 
 
 def export_measures(part: OrgansPart, path: Path) -> None:
-    rows = tables.reviewed_rows(part.case_label or part.scan.name, measure_organs(part))
+    """A rejected organ has a row, but no numbers."""
+    scan, measured = part.case_label or part.scan.name, measure_organs(part)
+    rows = [tables.reviewed_row(scan, entry, measured.get(entry)) for entry in part.organs]
     tables.write_rows(path, rows, part.input_files)
 
 

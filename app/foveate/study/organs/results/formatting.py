@@ -4,7 +4,7 @@ import numpy as np
 
 from foveate.organs.compare import Comparison
 from foveate.organs.measures import Measures
-from foveate.study.organs.entry import Entry
+from foveate.study.organs.entry import Entry, to_the_minute
 
 RATES = "Accuracy", "Sensitivity", "Specificity"
 STATES = {"partial": "Cut by the edge of the scan.", "absent": "Not found in this scan."}
@@ -50,5 +50,5 @@ def expected_dice(entry: Entry) -> str:
 
 def signature(entry: Entry) -> str:
     """Who gave the verdict and when, as far as that is known: "by Ada on 2027-01-04 18:30"."""
-    when = entry.reviewed_at[: len("YYYY-MM-DD hh:mm")].replace("T", " ")
+    when = to_the_minute(entry.reviewed_at)
     return " ".join(f"{word} {text}" for word, text in (("by", entry.reviewer), ("on", when)) if text)

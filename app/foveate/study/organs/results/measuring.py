@@ -1,5 +1,6 @@
 """An organ's measures and its agreement with a reference, for the window, the tables and the report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from foveate.organs.compare import Comparison, compare
@@ -24,6 +25,7 @@ def measure_organ(part: OrgansPart, entry: Entry) -> Measured:
     return Measured(measure(entry.mask, part.scan), comparison)
 
 
-def measure_organs(part: OrgansPart) -> dict[Entry, Measured]:
-    measured = in_parallel(lambda entry: measure_organ(part, entry), part.organs)
-    return dict(zip(part.organs, measured, strict=True))
+def measure_organs(part: OrgansPart, organs: Sequence[Entry] | None = None) -> dict[Entry, Measured]:
+    """By default all but the rejected ones."""
+    organs = part.exported if organs is None else organs
+    return dict(zip(organs, in_parallel(lambda entry: measure_organ(part, entry), organs), strict=True))

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
+import numpy as np
+
 from foveate.organs.image import contrast
-from foveate.organs.image.planes import first_view, planes_of
-from foveate.organs.image.resampling import is_thick
+from foveate.organs.image.planes import planes_of
 from foveate.organs.image.window_level import ct_levels, window_for
 from foveate.reports.blocks import (
     Block,
@@ -29,23 +30,23 @@ from foveate.study.organs.part import OrgansPart
 from foveate.study.organs.results import formatting
 from foveate.study.organs.results.measuring import Measured, measure_organs
 
-ALL_PLANES_UP_TO, CURVES_UP_TO, ONE_PAGE_UP_TO = 2, 7, 10  # organs
-PICTURES_A_ROW = 5
+ALL_PLANES_UP_TO, CURVES_UP_TO, ONE_PAGE_UP_TO = 2, 7, 14  # organs
+LARGE_A_ROW, SMALL_A_ROW = 3, 5  # pictures
 
 
 def write_report(part: OrgansPart, path: Path, measured: Mapping[Entry, Measured] | None = None) -> None:
     measured, is_ct = measured or measure_organs(part), contrast.is_ct(part.scan)
-    shown = {entry: measured[entry] for entry in part.exported if measured[entry].measures.volume_ml}
+    shown = {entry: own for entry, own in measured.items() if own.measures.volume_ml}
     blocks: list[Block] = [
         *_doubts(part.organs),
         Heading("Measures"),
-        _measures(measured, is_ct),
+        _measures(part.organs, shown, is_ct),
         *_agreement(shown),
         *(Paragraph(f"{entry.name}: {entry.comment}") for entry in part.organs if entry.comment),
         Paragraph(_review(part.organs)),
     ]
     if shown:
-        blocks += [Heading("Outlines"), *_sections(part, shown, is_ct), _overview(part, shown)]
+        blocks += [Heading("Outlines"), *_pictures(part, shown, is_ct)]
     small_print = [_scan(part, is_ct), *_grouped(part.organs, lambda entry: entry.provenance)]
     blocks += [Paragraph(text, small=True) for text in small_print]
     title = f"Organ report: {part.case_label}" if part.case_label else "Organ report"
@@ -70,18 +71,16 @@ def _grouped(organs: Sequence[Entry], text_of: Callable[[Entry], str], names_all
     return [f"{', '.join(names)}: " * is_named + text for text, names in groups.items() if text]
 
 
-def _measures(measured: Mapping[Entry, Measured], is_ct: bool) -> Table:
+def _measures(organs: Sequence[Entry], shown: Mapping[Entry, Measured], is_ct: bool) -> Table:
     rows = []
-    for entry, own in measured.items():
-        numbers = [
-            formatting.millilitres(own.measures.volume_ml),
-            formatting.extent(own.measures),
-            formatting.intensity(own.measures),
-            formatting.expected_dice(entry),
-        ]
-        has_numbers = own.measures.volume_ml and not entry.is_rejected
+    for entry in organs:
+        numbers = ["–"] * 4
+        if entry in shown:
+            measures = shown[entry].measures
+            numbers = [formatting.millilitres(measures.volume_ml), formatting.extent(measures)]
+            numbers += [formatting.intensity(measures), formatting.expected_dice(entry) or "–"]
         state = f", {entry.state}" * (entry.state == "partial" or entry.is_absent)
-        rows.append([entry.name, *(numbers if has_numbers else "––––"), entry.origin + state, entry.review])
+        rows.append([entry.name, *numbers, entry.origin + state, entry.review])
     intensity = "HU" if is_ct else "Intensity"
     return Table(["Organ", "Volume, mL", "Extent, mm", intensity, "Expected Dice", "Outline", "Review"], rows)
 
@@ -101,41 +100,36 @@ def _review(organs: Sequence[Entry]) -> str:
     return (count + " and ".join(filter(None, signatures.values()))).strip() + "."
 
 
-def _sections(part: OrgansPart, shown: Mapping[Entry, Measured], is_ct: bool) -> Iterator[Pictures]:
-    """The doubtful come first. Thick slices are legible only as they were taken."""
-    scan, first = part.scan, first_view(part.scan.grid)
-    pictures, captions = [], []
+def _pictures(part: OrgansPart, shown: Mapping[Entry, Measured], is_ct: bool) -> Iterator[Pictures]:
+    """The doubtful organs come first. The view of all leaves out one that would hide its parts."""
+    scan, holders = part.scan, {entry.within for entry in shown} - {""}
+    tiles: list[tuple[Picture, str]] = []
     for entry in sorted(shown, key=lambda entry: not entry.doubt):
         window = window_for(shown[entry].measures.mean_intensity) if is_ct else ""
-        if len(shown) <= ALL_PLANES_UP_TO:
-            planes = list(planes_of(scan.grid).values())
-        else:
-            planes = [
-                planes_of(scan.grid)[first] if is_thick(scan.grid) else telling_plane(scan, first, entry.mask)
-            ]
-        for plane in planes:
+        is_alone = len(shown) <= ALL_PLANES_UP_TO
+        for plane in planes_of(scan.grid).values() if is_alone else [telling_plane(scan.grid, entry.mask)]:
             levels = ct_levels(window) if window else None
-            pictures.append(SectionPicture(scan, plane, entry.mask, entry.shown_colour, levels))
-            captions.append(f"{entry.name}\n{pictures[-1].title}" + (window and f", {window.lower()}"))
-    count = 3 if len(shown) <= ALL_PLANES_UP_TO else min(len(shown), PICTURES_A_ROW)
-    for start in range(0, len(pictures), count):
-        row: list[Picture] = list(pictures[start : start + count])
-        row += [lambda figure: None] * (count - len(row))
-        yield Pictures(row, captions[start : start + count], column_width(count))
-
-
-def _overview(part: OrgansPart, shown: Mapping[Entry, Measured]) -> Pictures:
-    """An organ that holds others would hide them."""
-    holders = {entry.within for entry in shown} - {""}
+            picture = SectionPicture(scan, plane, entry.mask, entry.shown_colour, levels)
+            tiles.append((picture, f"{entry.name}\n{picture.title}" + (window and f", {window.lower()}")))
     solids = [(entry.mask, entry.shown_colour) for entry in shown if entry.learnt_as not in holders]
-    pictures: list[Picture] = [from_the_front(part.scan, solids)]
-    if len(shown) <= CURVES_UP_TO:
-        curves = [
-            Curve(entry.name, own.measures.axis.distances, own.measures.axis.areas / 100, _ink(entry))
-            for entry, own in shown.items()
-        ]
-        pictures.append(Plot("Cross-section", "along the organ's axis (mm)", "cm²", curves))
-    return Pictures(pictures, ["From the front" * part.scan.is_oriented], 55)
+    front = from_the_front(scan, solids), "From the front" * scan.is_oriented
+    has_curves = len(shown) <= CURVES_UP_TO
+    tiles += [] if has_curves else [front]
+    count = int(np.clip(len(shown), LARGE_A_ROW, SMALL_A_ROW))
+    tiles += [(lambda figure: None, "")] * (-len(tiles) % count)
+    for start in range(0, len(tiles), count):
+        pictures, captions = zip(*tiles[start : start + count], strict=True)
+        yield Pictures(pictures, captions, column_width(count))
+    if has_curves:
+        yield Pictures([front[0], _cross_sections(shown)], [front[1]])
+
+
+def _cross_sections(shown: Mapping[Entry, Measured]) -> Plot:
+    axes = {entry: own.measures.axis for entry, own in shown.items()}
+    curves = [
+        Curve(entry.name, axis.distances, axis.areas / 100, _ink(entry)) for entry, axis in axes.items()
+    ]
+    return Plot("Cross-section", "along the organ's axis (mm)", "cm²", curves)
 
 
 def _ink(entry: Entry) -> str:

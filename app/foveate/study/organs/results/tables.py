@@ -19,9 +19,7 @@ SECTION_COLUMNS = ("organ", "distance_mm", "area_mm2", "x_mm", "y_mm", "z_mm")
 _FIRST_COLUMNS = ("scan", "organ", "volume_ml", "state", "doubt")
 
 
-def volume_row(entry: Entry, measured: Measured) -> Row:
-    """A rejected organ has no numbers."""
-    measures, comparison = measured.measures, measured.comparison
+def volume_row(entry: Entry, measured: Measured | None) -> Row:
     words = {
         "organ": entry.name,
         "state": entry.state if entry.is_absent or entry.state != "absent" else "",
@@ -31,8 +29,9 @@ def volume_row(entry: Entry, measured: Measured) -> Row:
         "value": entry.value,
         "within": entry.within,
     }
-    if entry.is_rejected:
+    if measured is None:
         return words
+    measures, comparison = measured.measures, measured.comparison
     numbers = {
         "volume_ml": measures.volume_ml,
         **{f"centroid_{axis}_mm": at for axis, at in zip("xyz", measures.centroid, strict=True)},
@@ -51,19 +50,15 @@ def volume_row(entry: Entry, measured: Measured) -> Row:
     return words | {name: rounded(number) for name, number in numbers.items()}
 
 
-def reviewed_rows(scan: str, measured: Mapping[Entry, Measured]) -> list[Row]:
-    """The rows of volumes.csv, with who made each outline and what its reviewer said."""
-    return [
-        {"scan": scan}
-        | volume_row(entry, own)
-        | {"outline": entry.origin, "review": str(entry.review), "comment": entry.comment}
-        | {"reviewer": entry.reviewer, "reviewed_at": entry.reviewed_at}
-        for entry, own in measured.items()
-    ]
+def reviewed_row(scan: str, entry: Entry, measured: Measured | None) -> Row:
+    """The row of volumes.csv, with who made the outline and what its reviewer said."""
+    review = {"outline": entry.origin, "review": str(entry.review), "comment": entry.comment}
+    signature = {"reviewer": entry.reviewer, "reviewed_at": entry.reviewed_at}
+    return {"scan": scan} | volume_row(entry, measured) | review | signature
 
 
 def section_rows(measured: Mapping[Entry, Measured]) -> list[list[Any]]:
-    axes = {entry.name: own.measures.axis for entry, own in measured.items() if not entry.is_rejected}
+    axes = {entry.name: own.measures.axis for entry, own in measured.items()}
     return [
         [name, *map(rounded, section)]
         for name, axis in axes.items()
