@@ -66,7 +66,7 @@ def test_an_empty_mask_has_no_size_and_no_surface():
     empty = Mask.empty(grid.shape)
     assert measure(empty, Scan(np.zeros(grid.shape), grid)).volume_ml == surface(empty, grid).volume() == 0
     result = compare(empty, ellipsoid(grid), grid)
-    assert result.dice == 0 and np.isnan(result.mean_distance_mm)
+    assert result.dice == 0 and np.isnan(result.mean_surface_distance_mm)
 
 
 @every_grid
@@ -96,8 +96,8 @@ def test_any_mask_however_thin_gives_a_watertight_surface_of_its_volume(shape, d
 def test_a_known_growth_is_the_surface_distance(grid):
     result = compare(ellipsoid(grid, radii=20), ellipsoid(grid, radii=16), grid)
     assert result.dice == pytest.approx(2 * 16**3 / (16**3 + 20**3), abs=0.02)
-    assert result.mean_distance_mm == pytest.approx(4, abs=0.5)
-    assert result.rates.tp == 1
+    assert result.mean_surface_distance_mm == pytest.approx(4, abs=0.5)
+    assert result.rates.sensitivity == 1
 
 
 def test_rates_count_as_the_paper_does():
@@ -111,7 +111,7 @@ def test_only_known_voxels_are_compared():
     whole, known = ellipsoid(grid), np.zeros(grid.shape, bool)
     known[::10] = True
     result = compare(whole, Mask.from_array(whole.full() & known), grid, Mask.from_array(known))
-    assert (result.dice, result.largest_distance_mm) == (1, 0)
+    assert (result.dice, result.hausdorff_mm) == (1, 0)
 
 
 @every_grid

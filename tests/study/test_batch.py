@@ -141,6 +141,20 @@ def test_a_process_that_dies_takes_only_its_own_case():
     assert [type(error).__name__ for error in finished.values()] == ["BrokenProcessPool"]
 
 
+def test_a_stopped_run_ends_its_processes_at_once():
+    finishing = on_processes(time.sleep, [0, 3600], workers=2)
+    assert next(filter(None, finishing)) == (0, None)
+    finishing.close()
+
+
+def test_a_stopped_run_leaves_a_summary_of_what_is_done(tmp_path, cohort, settings):
+    (tmp_path / "cases.csv").write_text(f"name,scan\na,{cohort / 'cut.nii'}\nb,{cohort / 'cut.nii'}\n")
+    with pytest.raises(SystemExit):
+        run_batch(tmp_path / "cases.csv", tmp_path, settings, workers=1, done=sys.exit)
+    lines = (tmp_path / "summary.csv").read_text().splitlines()
+    assert [line.split(",")[:2] for line in lines[1:]] == [["a", "done"], ["b", "not run"]]
+
+
 def test_a_video_pair_is_tracked_and_kept(data, tmp_path):
     pig = data / "markers/pig"
     videos = ",".join(map(str, sorted((pig / "clip2").glob("*.avi"))))

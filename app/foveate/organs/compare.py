@@ -11,11 +11,11 @@ from foveate.organs.image.scan import Grid
 
 
 class Rates(NamedTuple):
-    """The 1992 paper's shares of pixels. A share of nothing is 1, as in its slice without the organ."""
+    """The 1992 paper's CA, TP and TN. A share of nothing is 1, as in its slice without the organ."""
 
-    ca: float  # correctly assigned, of all
-    tp: float  # found, of those in the organ
-    tn: float  # left out, of those outside it
+    accuracy: float  # voxels assigned rightly, of all
+    sensitivity: float  # found, of those in the organ
+    specificity: float  # left out, of those outside it
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class Comparison:
     """The distances are NaN if either mask is empty."""
 
     dice: float
-    mean_distance_mm: float
-    distance_95_mm: float
-    largest_distance_mm: float
+    mean_surface_distance_mm: float
+    hausdorff_95_mm: float
+    hausdorff_mm: float
     rates: Rates
 
 
@@ -48,18 +48,17 @@ def mask_dice(found: Mask, truth: Mask, known: Mask | None = None) -> float:
     return dice(*_counted(found, truth, known, shared_box(found, truth)))
 
 
-def compare(
-    found: Mask, truth: Mask, grid: Grid, known: Mask | None = None, region: Box | None = None
-) -> Comparison:
-    """Only voxels in `known` count. The rates are over `region`, by default the box round both masks."""
-    box = shared_box(found, truth)
+def compare(found: Mask, truth: Mask, grid: Grid, known: Mask | None = None) -> Comparison:
+    """Only voxels in `known` count. The rates are over the tight box round both masks."""
+    found, truth = found.trimmed(), truth.trimmed()
+    counted = _counted(found, truth, known, shared_box(found, truth))
     distances = _distances(*(grid.to_patient(_border(mask, known)) for mask in (found, truth)))
     return Comparison(
-        mask_dice(found, truth, known),
+        dice(*counted),
         float(distances.mean()),
         float(np.percentile(distances, 95)),
         float(distances.max()),
-        rates(*_counted(found, truth, known, region or box)),
+        rates(*counted),
     )
 
 

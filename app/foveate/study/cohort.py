@@ -10,7 +10,7 @@ from pathlib import Path
 from foveate.errors import InputError
 from foveate.formats.file_names import file_names
 from foveate.formats.input import check_folder, reading
-from foveate.formats.own_results import own_results
+from foveate.formats.own_results import discard, own_results
 from foveate.progress import SILENT, Progress
 from foveate.study.organs.entry import Review
 from foveate.study.saving import Answers, load_study, part_headers
@@ -26,6 +26,7 @@ class CaseState:
     verdicts: Counter[str] = field(default_factory=Counter)
     reviewers: str = ""
     reviewed_at: str = ""  # the last verdict's time
+    doubts: str = ""
 
 
 def case_state(study: Path | None) -> CaseState:
@@ -41,11 +42,12 @@ def case_state(study: Path | None) -> CaseState:
             verdicts = Counter(organ["review"] for organ in organs)
             reviewers = ", ".join(sorted({organ.get("reviewer", "") for organ in organs} - {""}))
             last = max((organ.get("reviewed_at", "") for organ in organs), default="")
+            doubts = "; ".join(f"{organ['name']}: {organ['doubt']}" for organ in organs if organ["doubt"])
     except InputError:
         return CaseState("cannot be read")
     done = len(organs) - verdicts[Review.OPEN]
     summary = "not reviewed" if not done else "partly reviewed" if done < len(organs) else "reviewed"
-    return CaseState(summary, verdicts, reviewers, last)
+    return CaseState(summary, verdicts, reviewers, last, doubts)
 
 
 def studies_of(path: Path) -> dict[str, Path | None]:
@@ -85,7 +87,6 @@ def export_reviewed(studies: Mapping[str, Path | None], out: Path, progress: Pro
 
 
 def _export_case(name: str, study: Path | None, labels: Path | None, notes: list[str]) -> list[dict]:
-    from foveate.formats.own_results import discard
     from foveate.study.organs.results import exports, tables
     from foveate.study.organs.results.measuring import measure_organs
 

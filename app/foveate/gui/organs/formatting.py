@@ -2,8 +2,13 @@
 
 from foveate.study.organs.entry import Entry, Review
 from foveate.study.organs.part import OrgansPart
+from foveate.study.organs.results.formatting import signature
 
 ENOUGH_SLICES = 4
+
+
+def verdict(entry: Entry) -> str:
+    return f"{entry.review.capitalize()} {signature(entry)}".strip() + "."
 
 
 def outcome(part: OrgansPart) -> str:
@@ -23,8 +28,10 @@ def next_step(part: OrgansPart | None, entry: Entry | None) -> str:
         return "Open a scan first."
     if entry is None:
         return "Press Segment to outline the organs that Foveate knows.\n\nAdd any other, and teach it."
-    if all(other.review != Review.OPEN for other in part.organs):
-        return "Every organ is reviewed. Type a case label and make the report."
+    if entry.review != Review.OPEN:
+        is_last = all(other.review != Review.OPEN for other in part.organs)
+        following = "Every organ is reviewed." if is_last else "Add a comment, or choose the next organ (.)."
+        return f"{verdict(entry)} {following}"
     if entry.state == "absent" and not entry.is_edited:
         return "If it is in the scan after all, put its fovea there under Attention, or draw it."
     if entry.state or entry.is_imported:

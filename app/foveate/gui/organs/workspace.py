@@ -61,7 +61,7 @@ class OrgansWorkspace(Workspace):
             ),
         )
         self.setCentralWidget(self._centre)
-        self.add_dock("Organs", self.organs, "left", size=270)
+        self.add_dock("Organs", self.organs, "left", size=300)
         self.add_dock("Measures", self.measures, size=330)
         for title, panel in (
             ("Attention", self.attention),

@@ -27,6 +27,7 @@ class CaseTable(QDialog):
         self.setWindowTitle("All cases")
         self.resize(940, 480)
         self.tree, self.total = controls.table(*HEADINGS), controls.label()
+        self.tree.setStyleSheet("QTreeView::item { padding: 2px 10px 2px 0; }")
         if header := self.tree.header():
             header.setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
             header.setSectionResizeMode(len(HEADINGS) - 1, QHeaderView.ResizeMode.Stretch)
@@ -50,9 +51,10 @@ class CaseTable(QDialog):
         for name, state in states.items():
             counts = (state.verdicts[verdict] for verdict in (Review.ACCEPTED, Review.REJECTED, Review.OPEN))
             cells = [name, state.summary, *(str(count or "") for count in counts), state.reviewers]
-            item = QTreeWidgetItem([*cells, to_the_minute(state.reviewed_at), notes.get(name, "")])
+            note = notes.get(name, state.doubts)
+            item = QTreeWidgetItem([*cells, to_the_minute(state.reviewed_at), note])
             item.setIcon(1, theme.icon(*MARKS.get(state.summary, NO_MARK)))
-            item.setToolTip(len(HEADINGS) - 1, controls.tooltip(notes.get(name, "")))
+            item.setToolTip(len(HEADINGS) - 1, controls.tooltip(note))
             self.tree.addTopLevelItem(item)
         self.tree.setCurrentItem(self.tree.topLevelItem(current))
         reviewed = sum(state.summary == "reviewed" for state in states.values())

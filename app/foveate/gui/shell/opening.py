@@ -67,7 +67,7 @@ def _open_batch(window: PagedShell, cases: dict[str, Path], doubts: dict[str, st
     window.cases.open(cases, notes=doubts)
     if failed := [name for name in doubts if name not in cases]:
         window.complain(
-            f"{len(failed)} of the {len(doubts)} cases failed and have nothing to review, first {failed[0]}."
+            f"{len(failed)} of the {len(doubts)} cases failed or were not run, first {failed[0]}."
         )
 
 

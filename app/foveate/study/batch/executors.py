@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import get_context, parent_process
+from multiprocessing import Pipe, connection, get_context
 from typing import Any
 
 from foveate.errors import InputError
@@ -32,9 +32,11 @@ def on_processes(work: Callable[[Any], Any], items: Sequence[Any], workers: int 
     waiting = [(item, 0) for item in reversed(items)]
     running: dict[Future[Any], tuple[ProcessPoolExecutor, Any, int]] = {}
 
+    lifeline, our_end = Pipe(duplex=False)
+
     def new_pool() -> ProcessPoolExecutor:
         # A forked copy of a process with threads may hang.
-        return ProcessPoolExecutor(1, get_context("spawn"), _set_up, (max(1, cores // workers),))
+        return ProcessPoolExecutor(1, get_context("spawn"), _set_up, (max(1, cores // workers), lifeline))
 
     idle = [new_pool() for _ in range(workers)]
     try:
@@ -53,6 +55,8 @@ def on_processes(work: Callable[[Any], Any], items: Sequence[Any], workers: int 
                 else:
                     yield item, future.exception() or future.result()
     finally:
+        if running:
+            our_end.close()
         for pool in [*idle, *(pool for pool, _, _ in running.values())]:
             pool.shutdown()
 
@@ -122,14 +126,14 @@ def _submitted(pool: ProcessPoolExecutor, work: Callable[[Any], Any], item: Any)
         return failed
 
 
-def _set_up(threads: int) -> None:
-    """A process takes its share of the cores, and ends without a word on Ctrl+C or when the run is killed."""
+def _set_up(threads: int, lifeline: Any) -> None:
+    """A process takes its share of the cores, and ends without a word on Ctrl+C or when the run ends."""
     os.environ.setdefault("FOVEATE_THREADS", str(threads))
     start_log()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=_end_with, args=[parent_process()], daemon=True).start()
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
 
 
-def _end_with(parent: Any) -> None:
-    parent.join()
+def _end_with(lifeline: Any) -> None:
+    connection.wait([lifeline])
     os._exit(1)

@@ -36,6 +36,11 @@ def kept_summary(folder: Path, wanted: str) -> dict[str, Any] | None:
     return record["summary"] if record["fingerprint"] == wanted and is_whole else None
 
 
+def last_summary(folder: Path) -> dict[str, Any]:
+    """The case's row as it was last written, whether or not that is up to date."""
+    return _record(folder)["summary"]
+
+
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
     """A hidden folder beside `folder`, so that a study's relative paths hold in both."""

@@ -14,8 +14,9 @@ from foveate.formats.own_results import own_results
 from foveate.progress import SILENT, Progress
 from foveate.study.batch import executors
 from foveate.study.batch.case import BatchSettings, CaseResult, run_case
-from foveate.study.batch.manifest import SUMMARY_FILE, read_manifest
-from foveate.study.organs.results.tables import write_rows
+from foveate.study.batch.manifest import SUMMARY_FILE, BatchCase, read_manifest
+from foveate.study.batch.results import last_summary
+from foveate.study.organs.results.tables import Row, write_rows
 
 _FIRST_COLUMNS = ("name", "status", "doubt", "doubts", "study")
 
@@ -48,23 +49,30 @@ def run_batch(
         else executors.on_processes(work, cases, workers)
     )
     results: dict[str, CaseResult] = {}
-    with closing(finishing):
-        for finished in finishing:
-            if finished:
-                case, result = finished
-                if not isinstance(result, CaseResult):
-                    cause = " ".join(f"{type(result).__name__}: {result}".split())[:300]
-                    result = CaseResult(
-                        case.name, failure=case.fault or f"{case.inputs[0]}: stopped ({cause})"
-                    )
-                results[case.name] = result
-                done(result)
-            progress.update(len(results) / len(cases), f"{len(results)} of {len(cases)} cases")
-    ordered = [results[case.name] for case in cases]
-    rows = [
-        {"name": one.name, "status": "failed" if one.failure else "done", "doubts": one.failure} | one.summary
-        for one in ordered
-    ]
-    with own_results("batch", ordered[-1].notes.append, out):
-        write_rows(out / SUMMARY_FILE, rows, [manifest], _FIRST_COLUMNS)
-    return ordered
+    try:
+        with closing(finishing):
+            for finished in finishing:
+                if finished:
+                    case, result = finished
+                    if not isinstance(result, CaseResult):
+                        cause = " ".join(f"{type(result).__name__}: {result}".split())[:300]
+                        result = CaseResult(
+                            case.name, failure=case.fault or f"{case.inputs[0]}: stopped ({cause})"
+                        )
+                    results[case.name] = result
+                    done(result)
+                progress.update(len(results) / len(cases), f"{len(results)} of {len(cases)} cases")
+    finally:
+        if results:
+            with own_results("batch", next(iter(results.values())).notes.append, out):
+                rows = [_row(case, results.get(case.name), out) for case in cases]
+                write_rows(out / SUMMARY_FILE, rows, [manifest], _FIRST_COLUMNS)
+    return [results[case.name] for case in cases]
+
+
+def _row(case: BatchCase, result: CaseResult | None, out: Path) -> Row:
+    """A case that a stopped run did not reach keeps what an earlier run gave."""
+    if result is None:
+        return {"name": case.name, "status": "not run"} | last_summary(out / case.folder)
+    status = "failed" if result.failure else "done"
+    return {"name": case.name, "status": status, "doubts": result.failure} | result.summary

@@ -16,7 +16,7 @@ from PyQt6.QtWidgets import (
 
 from foveate.errors import InputError
 from foveate.gui import settings, theme
-from foveate.gui.organs.formatting import next_step
+from foveate.gui.organs.formatting import next_step, verdict
 from foveate.gui.organs.session import Session
 from foveate.gui.organs.views.drawing import colour_of
 from foveate.gui.widgets import controls, dialogs
@@ -24,16 +24,12 @@ from foveate.gui.widgets.hint import Hinted
 from foveate.study.history import Assign, Edit
 from foveate.study.organs import edits
 from foveate.study.organs.entry import Entry, Review
-from foveate.study.organs.results.formatting import expected_dice, millilitres, remarks, signature
+from foveate.study.organs.results.formatting import expected_dice, millilitres, remarks
 
 MARKS = {Review.ACCEPTED: ("check-circle", theme.GOOD), Review.REJECTED: ("close-circle", theme.BAD)}
 LONGEST_COMMENT, LONGEST_CASE_LABEL = 300, 80
 QUALITY_TIP = "The Dice that the model expects of its outline: 1 is perfect"
 WHILE_TRAINING = "Watch the outlines improve. Stop and keep ends the training early."
-
-
-def verdict(entry: Entry) -> str:
-    return f"{entry.review.capitalize()} {signature(entry)}".strip() + "."
 
 
 class TextField(QLineEdit):
@@ -198,6 +194,7 @@ class OrganPanel(QWidget):
 
     def _make_tree(self) -> QTreeWidget:
         tree = controls.table("Organ", "mL", "Quality", "")
+        tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # Names differ at the end: left and right.
         tree.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         if header := tree.header():
             header.setMinimumSectionSize(24)

@@ -6,7 +6,6 @@ from foveate.organs.compare import Comparison
 from foveate.organs.measures import Measures
 from foveate.study.organs.entry import Entry, to_the_minute
 
-RATES = "Accuracy", "Sensitivity", "Specificity"
 STATES = {"partial": "Cut by the edge of the scan.", "absent": "Not found in this scan."}
 
 
@@ -26,14 +25,14 @@ def intensity(measures: Measures) -> str:
 
 
 def agreement(comparison: Comparison) -> dict[str, str]:
-    distances = comparison.mean_distance_mm, comparison.distance_95_mm, comparison.largest_distance_mm
+    distances = comparison.mean_surface_distance_mm, comparison.hausdorff_95_mm, comparison.hausdorff_mm
     mean, most, largest = (f"{distance:.1f} mm" if np.isfinite(distance) else "–" for distance in distances)
     return {
         "Dice": f"{comparison.dice:.3f}",
         "Mean surface distance": mean,
         "95% Hausdorff distance": most,
         "Hausdorff distance": largest,
-        **{name: f"{rate:.3f}" for name, rate in zip(RATES, comparison.rates, strict=True)},
+        **{name.capitalize(): f"{rate:.3f}" for name, rate in comparison.rates._asdict().items()},
     }
 
 

@@ -17,11 +17,8 @@ class Measured:
 
 
 def measure_organ(part: OrgansPart, entry: Entry) -> Measured:
-    """The rates are counted in the tight box round both masks, whatever boxes they are stored in."""
-    comparison = None
-    if reference := part.reference_of(entry):
-        masks = entry.mask.trimmed(), reference.mask.trimmed()
-        comparison = compare(*masks, part.scan.grid, reference.known)
+    reference = part.reference_of(entry)
+    comparison = compare(entry.mask, reference.mask, part.scan.grid, reference.known) if reference else None
     return Measured(measure(entry.mask, part.scan), comparison)
 
 

@@ -42,9 +42,9 @@ def volume_row(entry: Entry, measured: Measured | None) -> Row:
     if comparison:
         numbers |= {
             "dice": comparison.dice,
-            "mean_distance_mm": comparison.mean_distance_mm,
-            "distance_95_mm": comparison.distance_95_mm,
-            "largest_distance_mm": comparison.largest_distance_mm,
+            "mean_distance_mm": comparison.mean_surface_distance_mm,
+            "distance_95_mm": comparison.hausdorff_95_mm,
+            "largest_distance_mm": comparison.hausdorff_mm,
             **dict(zip(("ca", "tp", "tn"), comparison.rates, strict=True)),
         }
     return words | {name: rounded(number) for name, number in numbers.items()}
