@@ -18,7 +18,7 @@ from foveate.formats.input import reading
 from foveate.progress import SILENT, Progress
 from foveate.study.migration import from_version_1, part_arrays
 from foveate.study.reference import FileReference
-from foveate.study.study import ENDING, Header, Part, Study
+from foveate.study.study import ENDING, Header, Part, Study, is_unnamed, study_name
 
 KIND, VERSION = "study", 2
 PARTS = {
@@ -136,6 +136,15 @@ def study_for(scan: Path, name: str, folder: Path) -> Path:
 def part_headers(path: Path) -> dict[str, Header]:
     """Each part's header as it was stored, in whichever version. No input is opened."""
     return {name: part["header"] for name, part in archive.read_header(path, KIND, VERSION)["parts"].items()}
+
+
+def saved_name(path: Path) -> str:
+    """What the window will call a saved study. At most its header is read."""
+    if is_unnamed(path):
+        with suppress(InputError, LookupError, TypeError):
+            stored = archive.read_header(path, KIND, VERSION)["parts"]["markers"]
+            return study_name(path, stored["header"].get("trial", ""), list(_stated(stored, path).values()))
+    return path.stem
 
 
 def _stated_inputs(path: Path) -> list[Path]:

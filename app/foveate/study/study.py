@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from foveate.study.organs.part import OrgansPart
 
 ENDING = ".foveate"
+TRACKS_STEM = "tracks"  # of the study that `foveate track` writes
 _CAMERA_AND_ENDING = re.compile(r"((^|[ _-])cam(era)?\d)?(\.[a-z]\w*)*$", re.IGNORECASE)
 Header: TypeAlias = dict[str, Any]
 
@@ -75,9 +76,17 @@ class Study:
 
     @property
     def name(self) -> str:
-        """The name of its file or, until it has one, of its first input: "trial" for trial_cam1.avi."""
-        if self.path:
-            return self.path.stem
-        for path in self.input_paths:
-            return _CAMERA_AND_ENDING.sub("", path.name) or path.parent.name
-        return "Untitled"
+        return study_name(self.path, self.markers.trial if self.markers else "", self.input_paths)
+
+
+def study_name(path: Path | None, trial: str, inputs: Sequence[Path]) -> str:
+    """The name of its file, unless that is every trial's. Then its trial's: "walk" for walk_cam1.avi."""
+    if path and not (is_unnamed(path) and inputs):
+        return path.stem
+    return trial or next(
+        (_CAMERA_AND_ENDING.sub("", one.name) or one.parent.name for one in inputs), "Untitled"
+    )
+
+
+def is_unnamed(study: Path) -> bool:
+    return study.stem == TRACKS_STEM

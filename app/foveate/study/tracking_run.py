@@ -17,9 +17,11 @@ from foveate.formats.table import write_table
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
 from foveate.markers.tracks import Status, Tracks
 from foveate.progress import SILENT, Progress
+from foveate.study.bones.animal import as_trial_of, load_markers, with_animal_names
+from foveate.study.bones.run import write_trial_motion
 from foveate.study.markers.part import MarkersPart
 from foveate.study.saving import save_study
-from foveate.study.study import ENDING, Study
+from foveate.study.study import ENDING, TRACKS_STEM, Study
 
 RECORD = "run.json"
 RESULTS = "points2d.csv", "points3d.csv", "status.csv", "doubts.csv", RECORD
@@ -38,10 +40,13 @@ def track_files(
     rate: float | None = None,
     detector: Path | None = None,
     names_from: Path | None = None,
+    animal: Path | None = None,
+    trial: str = "",
 ) -> TrackResult:
     """Track two videos, and write the tables and a study to the folder `out`.
 
     `detector` is a saved one, and `names_from` holds the 3D points or the study of another trial.
+    `animal` is a study whose calibration, unit, rate, names and bones this `trial` takes over.
     """
     from foveate.formats.detector import read_detector
     from foveate.markers.tracking.track import track
@@ -51,28 +56,34 @@ def track_files(
     saved = read_detector(detector) if detector else None
     names = read_named_points(names_from) if names_from else None
     part = MarkersPart.open([cam1, cam2], calibration, progress.part(0, 0.02))
-    part = part.with_settings(settings)
+    part = replace(part.with_settings(settings), trial=trial)
     with ExitStack() as stack:
         for video in part.videos:
             stack.enter_context(closing(video))
+        if animal:
+            part = as_trial_of(load_markers(Path(animal)), part)
         if len(part.cameras) < 2:
-            files = ", ".join(map(str, calibration))
+            files = ", ".join(map(str, calibration)) or animal
             raise InputError(
                 f"{files}: tracking needs two cameras, and this calibration has {len(part.cameras)}"
             )
         result = track(
             part.videos, part.cameras, settings, saved, None, progress.part(0.02, 0.97), None, names
         )
+    result = with_animal_names(part, result)
     part = replace(
         part, tracks=result.tracks, cameras=result.cameras, detector=result.detector, notes=result.notes
     )
-    part.unit, part.rate = unit, rate or part.rate
+    part.unit, part.rate = unit or part.unit, rate or part.rate
     progress.update(0.97, "Writing the results")
-    study, kept = out / f"tracks{ENDING}", list[str]()
+    study, kept = out / f"{TRACKS_STEM}{ENDING}", list[str]()
     with own_results("track", kept.append, out):
-        write_results(out, part, [cam1, cam2, *calibration, *filter(None, [detector, names_from])], study)
+        write_results(
+            out, part, [cam1, cam2, *calibration, *filter(None, [detector, names_from, animal])], study
+        )
+        of_bones = write_trial_motion(out, part)
     written = f"Lengths are in {part.unit_label}. The tables and the study {study.name} are in {out}."
-    return replace(result, notes=[*part.video_notes, *result.notes, *kept, written])
+    return replace(result, notes=[*part.video_notes, *result.notes, *of_bones, *kept, written])
 
 
 def read_named_points(path: Path) -> NamedPoints:

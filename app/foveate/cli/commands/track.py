@@ -14,13 +14,13 @@ BOX = "LEFT TOP RIGHT BOTTOM"
 def track(
     cam1: Annotated[Path, typer.Argument(help="The first camera's video, or folder of pictures.")],
     cam2: Annotated[Path, typer.Argument(help="The second camera's.")],
+    out: OutFolder,
     calibration: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Option(
             metavar="FILE...", help="One DLT file, or a MayaCam 2.0 file for each camera, or their folder."
         ),
-    ],
-    out: OutFolder,
+    ] = None,
     # An option takes one value, so the files after the first arrive as arguments.
     more: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     diameter: Annotated[
@@ -47,6 +47,12 @@ def track(
     save_detector: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the detector for other trials.")
     ] = None,
+    animal: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="STUDY", help="Take over this trial's calibration, unit, rate, names and bones."
+        ),
+    ] = None,
     names_from: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Name the markers as in this trial's study or 3D points."),
@@ -71,8 +77,10 @@ def track(
     from foveate.markers.tracking.settings import TrackSettings
     from foveate.study.tracking_run import track_files
 
-    videos, files = [cam1, cam2], [*calibration, *(more or [])]
-    if more and len(calibration) > 1:
+    if not (calibration or animal):
+        raise InputError("give the cameras' --calibration, or another trial's study as --animal")
+    videos, files = [cam1, cam2], [*(calibration or []), *(more or [])]
+    if more and len(calibration or []) != 1:
         raise InputError("give --calibration once with all its files, or once for each file")
     if not all(number > 0 and isfinite(number) for number in (rate, diameter) if number is not None):
         raise InputError("--rate and --diameter must be positive numbers")
@@ -92,6 +100,7 @@ def track(
             rate=rate,
             detector=detector,
             names_from=names_from,
+            animal=animal,
         )
     if save_detector:
         write_detector(save_detector, result.detector, [*videos, *files])

@@ -151,7 +151,7 @@ def _files(space: MarkersWorkspace) -> list[Action]:
         ),
         *formats,
         of_video("Detections in every frame…", exports.detections),
-        of_video("Movie…", partial(exports.movie, space.views)),
+        of_video("Movie…", partial(exports.movie, space.views, space.bones)),
     ]
 
 

@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from foveate.formats.points.export import PointFormat
+from foveate.gui.bones.drawing import outline_painting
+from foveate.gui.bones.state import BoneState
 from foveate.gui.markers.session import Session
 from foveate.gui.markers.views.movie import movie_frames
 from foveate.gui.markers.views.view import MarkerView
@@ -55,11 +57,13 @@ class Exports:
                     [path], partial(detecting.export_detections, path, self.session.part, view, keeps_all)
                 )
 
-    def movie(self, views: Sequence[MarkerView]) -> None:
+    def movie(self, views: Sequence[MarkerView], bones: BoneState) -> None:
         from foveate.formats.video.write import write_movie
 
         if path := self._ask_path("a movie", "tracks.mp4", "MP4 (*.mp4);;AVI (*.avi)"):
-            frames = movie_frames(self.session, views[: len(self.session.part.videos)])
+            frames = movie_frames(
+                self.session, views[: len(self.session.part.videos)], outline_painting(bones)
+            )
             self._write(
                 [path], lambda inputs, progress: write_movie(path, frames(progress), MOVIE_RATE, inputs)
             )

@@ -11,6 +11,7 @@ from foveate.errors import InputError
 from foveate.formats.cameras.read import in_camera_order, read_cameras
 from foveate.formats.points.deeplabcut import SeveralRecordings
 from foveate.formats.video.open import VIDEO_ENDINGS
+from foveate.gui.bones.trials import offer_animal
 from foveate.gui.markers.session import Session
 from foveate.gui.widgets import dialogs
 from foveate.markers.camera import Camera
@@ -71,6 +72,7 @@ class FileTasks:
                 part.unit,
                 part.rate,
             )
+            opened.skeleton, opened.known_markers = part.skeleton, part.known_markers
             opened = opened.with_settings(
                 replace(part.settings, regions=part.settings.regions[::-1], offset=-part.settings.offset)
             )
@@ -139,7 +141,8 @@ class FileTasks:
         )
 
     def _start(self, rest: Files, part: MarkersPart) -> None:
-        if self.shell.start_study(Study(markers=part)):
+        trial = offer_animal(self.session, part)
+        if trial and self.shell.start_study(Study(markers=trial)):
             self.shell.complain("\n".join(part.video_notes))
             self._open_sorted(rest)
 

@@ -15,6 +15,7 @@ from foveate.gui.markers.session import Session
 from foveate.gui.widgets import dialogs
 from foveate.markers.tracking.settings import TrackResult
 from foveate.progress import Progress
+from foveate.study.bones.animal import with_animal_names
 from foveate.study.history import Assign
 from foveate.study.markers import detecting, edits, importing, setup
 from foveate.study.markers.part import MarkersPart
@@ -44,7 +45,8 @@ class Runs:
             from foveate.markers.tracking.track import track
 
             fixed = part.tracks if part.tracks.names else None
-            return track(part.videos, part.cameras, settings, part.detector, fixed, progress, watch)
+            result = track(part.videos, part.cameras, settings, part.detector, fixed, progress, watch)
+            return with_animal_names(part, result)
 
         self.shell.complain("")
         self.training.run(

@@ -9,6 +9,9 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QSplitter, QWidget
 
 from foveate.formats.video.open import VIDEO_ENDINGS
+from foveate.gui.bones import actions as bone_actions
+from foveate.gui.bones.drawing import show_in_views
+from foveate.gui.bones.state import BoneState
 from foveate.gui.loader import Loader
 from foveate.gui.markers.actions import GESTURES, LIST_BUTTONS, declare_actions
 from foveate.gui.markers.corrections import Corrections
@@ -47,7 +50,10 @@ class MarkersWorkspace(Workspace):
         self._region_tools = [RegionTool(view) for view in self.views]
         self.transport, self.timeline = Transport(self.player, self.corrections), Timeline(self.axis)
         self.scene = MarkerScene(session)
-        self._actions = {action.title: action for action in declare_actions(self)}
+        self.bones, self.bones_panel = BoneState(session), Deferred(self, self._bones_panel)
+        show_in_views(self.bones, self.views, self.scene)
+        of_bones = bone_actions.declare_actions(self.bones, lambda: self.reveal("Bones"))
+        self._actions = {action.title: action for action in [*declare_actions(self), *of_bones]}
         buttons = [(short, self._actions[title]) for short, title in LIST_BUTTONS.items()]
         self.markers = MarkerList(
             session, buttons, [self._actions["Open calibration…"], self._actions["Calibrate…"]]
@@ -176,6 +182,7 @@ class MarkersWorkspace(Workspace):
         self.add_dock("3D", self.scene, scroll=False)
         self.add_dock("Timeline", self.timeline, "bottom", size=265, scroll=False)
         self.add_dock("Deformation", self.deformation, "bottom", behind="Timeline", scroll=False)
+        self.add_dock("Bones", self.bones_panel, "bottom", behind="Timeline", scroll=False)
 
     def _show_hints(self) -> None:
         part = self.session.part
@@ -199,6 +206,11 @@ class MarkersWorkspace(Workspace):
         from foveate.gui.deformation.panel import DeformationPanel
 
         return DeformationPanel(self.session, self.scene)
+
+    def _bones_panel(self) -> QWidget:
+        from foveate.gui.bones.panel import BonesPanel
+
+        return BonesPanel(self.bones, self._actions)
 
     def _show_pictures(self, pictures: list[Picture]) -> None:
         is_first = self.views[0].canvas.pixels is None

@@ -36,7 +36,7 @@ class OtherUnit(InputError):
             f"Bone {bone}: its CT coordinates are in another unit than the tracks, "
             f"and fit them when multiplied by {factor:g}"
         )
-        self.factor = factor
+        self.bone, self.factor = bone, factor
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,9 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.bones.skeleton import Bone, Mesh, placed, radius
 from foveate.markers.camera import Camera
+from foveate.markers.deformation.fitting import unit_vectors
 
-MOST_TRIANGLES = 24_000
+MOST_TRIANGLES, NORMAL_SMOOTHING_PASSES = 24_000, 2
 UNIT_FACTORS = 1, 0.1, 10, 0.001, 1000, 0.01, 100
 RAS_TO_LPS = np.array([-1, -1, 1])
 NEAR_SHARE_OF_RADIUS = 0.5
@@ -56,26 +57,30 @@ def laid_on(bone: Bone, mesh: Mesh) -> tuple[Mesh, str]:
 
 
 class Outline:
-    """The edges of a mesh at which it turns away from a camera. X-rays show just these as borders."""
+    """The curves along which a mesh turns away from a camera. X-rays show just these as borders.
+
+    They follow smoothed normals (Hertzmann and Zorin, 2000), so a rough CT surface is not covered in specks.
+    """
 
     def __init__(self, mesh: Mesh) -> None:
-        self.mesh = mesh
-        starts, ends = mesh.triangles.ravel().astype(int), np.roll(mesh.triangles, -1, axis=1).ravel()
-        keys = np.minimum(starts, ends) * len(mesh.vertices) + np.maximum(starts, ends)
-        order = np.argsort(keys)
-        shared = np.flatnonzero(np.diff(keys[order]) == 0)
-        self._edges, self._faces = (
-            np.c_[starts, ends][order[shared]],
-            (order[shared] // 3, order[shared + 1] // 3),
-        )
+        self.mesh, corners = mesh, mesh.triangles.ravel()
         first, second, third = mesh.vertices[mesh.triangles].astype(float).swapaxes(0, 1)
-        normals = np.cross(second - first, third - first)
-        self._planes = np.c_[normals, -(normals * first).sum(1)]
+        of_faces = np.cross(second - first, third - first)
+        for _ in range(NORMAL_SMOOTHING_PASSES):
+            normals = np.transpose(
+                [np.bincount(corners, axis.repeat(3), len(mesh.vertices)) for axis in of_faces.T]
+            )
+            of_faces = unit_vectors(normals)[mesh.triangles].sum(1)
+        normals = unit_vectors(normals)
+        self._planes = np.c_[normals, -(normals * mesh.vertices).sum(1)]
 
     def seen_by(self, camera: Camera, pose: Array) -> Array:
-        """The edges (n, 2, 2) in recorded pixels."""
+        """The segments (n, 2, 2) in recorded pixels."""
         source = np.linalg.svd(camera.matrix @ pose.T)[2][-1]  # in CT space
-        is_facing = self._planes @ source > 0
-        edges = self._edges[is_facing[self._faces[0]] != is_facing[self._faces[1]]]
-        corners, number = np.unique(edges, return_inverse=True)
-        return camera.project(placed(self.mesh.vertices[corners], pose))[number.reshape(-1, 2)]
+        facing, triangles = self._planes @ source, self.mesh.triangles
+        is_front = (facing > 0)[triangles]
+        face, side = np.nonzero(is_front != np.roll(is_front, -1, axis=1))  # two sides of a face, or none
+        start, end = triangles[face, side], triangles[face, (side + 1) % 3]
+        share = (facing[start] / (facing[start] - facing[end]))[:, None]
+        crossings = (1 - share) * self.mesh.vertices[start] + share * self.mesh.vertices[end]
+        return camera.project(placed(crossings, pose)).reshape(-1, 2, 2)

@@ -70,8 +70,9 @@ def measure_motion(recording: Recording, skeleton: Skeleton, *, progress: Progre
         if unknown := [name for name in length.markers if name not in tracks]:
             refusals.append(InputError(f"Length {length.name}: no track is called {unknown[0]}"))
             continue
-        path = replace(recording, points=recording.points[:, [tracks[name] for name in length.markers]])
-        lengths[length.name] = measure_length(low_pass(path, skeleton.cutoff), length.rest, recording.rate)
+        path = [tracks[name] for name in length.markers]
+        points = low_pass(replace(recording, points=recording.points[:, path]), skeleton.cutoff)
+        lengths[length.name] = measure_length(points, path, length.rest, recording.rate)
     return Motion(recording, skeleton, names, matches, poses, joints, lengths, refusals, notes)
 
 

@@ -19,7 +19,8 @@ FEWEST_MARKERS = 3
 _PLACEHOLDER = re.compile(r"(marker|bead|point|pt|track)?[ _]?\d+(-\d+)*", re.IGNORECASE)
 
 
-class Mesh(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mesh:
     vertices: Array  # (n, 3)
     triangles: Array  # (m, 3)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +14,16 @@ from foveate.formats.input import check_folder
 from foveate.formats.output_set import replacing_all
 from foveate.formats.own_results import discard
 from foveate.markers.bones.building import bone_from_tracks
-from foveate.markers.bones.motion import Motion, measure_motion
+from foveate.markers.bones.motion import Motion, measure_motion, summary
 from foveate.markers.bones.skeleton import Bone, Joint, Length, Skeleton, scaled_axes
 from foveate.markers.deformation.settings import Recording
 from foveate.progress import SILENT, Progress
 from foveate.study.bones.animal import load_markers
-from foveate.study.deformation import read_recording
+from foveate.study.deformation import read_recording, recording_of
+from foveate.study.markers.part import MarkersPart
 from foveate.study.study import ENDING
+
+NO_TABLES = "The bones' tables were not written."
 
 
 def track_bones(
@@ -81,10 +84,27 @@ def write_motion(
             writers.values(), progress.each(partials, "Writing the tables"), strict=True
         ):
             write(partial, motion)
-    for stale in (folder / name for name in tables.ALL_TABLES if name not in writers):
+    _discard_others(folder, writers, inputs)
+    return list(writers)
+
+
+def write_trial_motion(folder: Path, part: MarkersPart) -> list[str]:
+    """The tables of a tracked trial's own bones, if it has any. Returns what to tell the user."""
+    if not part.skeleton:
+        return []
+    try:
+        motion = measure_motion(recording_of(part, "The trial")[0], part.skeleton).complete()
+    except InputError as refusal:  # The tracks are worth keeping even so.
+        _discard_others(folder, (), ())
+        return [f"{NO_TABLES} {refusal}."]
+    write_motion(folder, motion)
+    return [*summary(motion), *motion.notes]
+
+
+def _discard_others(folder: Path, written: Container[str], inputs: Sequence[Path]) -> None:
+    for stale in (folder / name for name in tables.ALL_TABLES if name not in written):
         if stale.resolve() not in map(Path.resolve, inputs):
             discard(stale)
-    return list(writers)
 
 
 def read_bone(name: str, path: Path) -> Bone:

@@ -48,6 +48,7 @@ def pack(part: MarkersPart) -> Packed:
         "colours": part.colours,
         "dismissed": list(map(astuple, part.dismissed)),
         "notes": part.notes,
+        "trial": part.trial,
         "unit": part.unit,
         "rate": part.rate,
         "deformation": part.deformation,
@@ -78,6 +79,7 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
         "hidden": frozenset(header["hidden"]),
         "colours": {name: int(number) for name, number in header.get("colours", {}).items()},
         "dismissed": tuple(Doubt(*doubt) for doubt in header.get("dismissed", [])),
+        "trial": header.get("trial", ""),
         "reviewed": arrays["reviewed"],
         **{name: header[name] for name in ("notes", "unit", "rate", "deformation")},
     }

@@ -50,6 +50,7 @@ class MarkersPart:
     truth: Tracks | None = None  # imported points for ROC curves, by each video's own frames
     reviewed: Array = field(default_factory=lambda: np.zeros(0, bool))  # (frames,)
     deformation: dict[str, Any] = field(default_factory=dict)  # that panel's settings, as JSON values
+    trial: str = ""  # its name in a batch's manifest; otherwise its videos name it
     skeleton: Skeleton = field(default_factory=Skeleton)
     known_markers: NamedPoints | None = None  # of another trial of this animal, to name new tracks after
 

@@ -8,6 +8,7 @@ from PyQt6.QtGui import QColor, QImage, QPainter, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme
+from foveate.gui.bones.drawing import Painting
 from foveate.gui.markers.session import Session
 from foveate.gui.markers.views.drawing import draw_markers
 from foveate.gui.markers.views.player import read_picture
@@ -27,7 +28,9 @@ class _Pane:
     levels: tuple[float, float]
 
 
-def movie_frames(session: Session, views: Sequence[MarkerView]) -> Callable[[Progress], Iterator[Array]]:
+def movie_frames(
+    session: Session, views: Sequence[MarkerView], bones: Painting
+) -> Callable[[Progress], Iterator[Array]]:
     """Takes what it needs from the window now, so that a job can draw the picked frames, or all."""
     part, options, colours = session.snapshot(), dict(session.options), session.colours
     markers, diameter = session.visible if options["tracks"] else [], session.diameter
@@ -47,6 +50,7 @@ def movie_frames(session: Session, views: Sequence[MarkerView]) -> Callable[[Pro
                     painter.drawImage(
                         pane.transform.mapRect(pane.image), pictures.to_picture(to_grey(shown, pane.levels))
                     )
+                bones(painter, pane.transform, frame, view)
                 draw_markers(
                     painter,
                     pane.transform,

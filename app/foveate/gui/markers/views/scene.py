@@ -7,7 +7,7 @@ from PyQt6.QtGui import QColor, QShowEvent
 from foveate.arrays import Array
 from foveate.gui import theme
 from foveate.gui.markers.session import Session
-from foveate.gui.scene.shapes import Lines, Shape, Spheres
+from foveate.gui.scene.shapes import Lines, Shape, Spheres, Surface
 from foveate.gui.viewers.view3d import View3D
 
 TRAIL_FRAMES = 25
@@ -39,7 +39,10 @@ class MarkerScene(View3D):
 
     def fit(self) -> None:
         """To the whole of the motion, so that no marker leaves the picture."""
-        self.canvas.look_from(self.home.fitted([Lines(self._sample().reshape(-1, 3), (0, 0, 0))]))
+        motion = Lines(self._sample().reshape(-1, 3), (0, 0, 0))
+        surfaces = [shape for shape in self.shapes.values() if isinstance(shape, Surface)]
+        self.canvas.look_from(self.home.fitted([motion, *surfaces]))
+        self._radius = max(self.home.fitted([motion]).radius / 28, self.canvas.viewpoint.radius / 50)
 
     def _sample(self) -> Array:
         points = self.session.tracks.points3d
@@ -57,7 +60,6 @@ class MarkerScene(View3D):
         if tracks is not self._fitted_to and np.isfinite(self._sample()).any():
             self._fitted_to = tracks
             self.fit()
-            self._radius = self.canvas.viewpoint.radius / 28
         others = {name: shape for name, shape in self.shapes.items() if name not in OWN_SHAPES}
         self.set_shapes(others | (self._shapes() if tracks is self._fitted_to else {}))
 
