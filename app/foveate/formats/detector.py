@@ -17,7 +17,7 @@ from foveate.markers.detection.settings import TITLES, WIDEST
 from foveate.nets.packing import pack, unpack
 
 ENDING = ".detector"
-KIND, VERSION = "marker detector", 1
+KIND, VERSION = "marker detector", 2
 
 
 def write_detector(path: Path, detector: Detector, inputs: Iterable[Path] = ()) -> None:
@@ -25,7 +25,7 @@ def write_detector(path: Path, detector: Detector, inputs: Iterable[Path] = ()) 
 
 
 def read_detector(path: Path) -> Detector:
-    header, arrays = read_archive(path, KIND, VERSION)
+    header, arrays = read_archive(path, KIND, VERSION, {1: lambda *contents: contents})  # It had one size.
     try:
         return unpack_detector(header, arrays)
     except (KeyError, TypeError, ValueError) as error:
@@ -40,11 +40,10 @@ def pack_detector(detector: Detector) -> tuple[dict[str, Any], dict[str, Array]]
 
 def unpack_detector(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Detector:
     """The reverse of `pack_detector`. Damage raises KeyError, TypeError or ValueError."""
-    appearances = tuple(Appearance(**fields) for fields in header["appearances"])
-    sizes = np.array([each.size for each in appearances])
-    if not (
-        len(sizes) and np.all((sizes > 1) & (sizes < 4 * WIDEST)) and all(a.depth > 0 for a in appearances)
-    ):
+    appearances = tuple(map(_appearance, header["appearances"]))
+    every = [size for each in appearances for size in each.sizes]
+    sizes = np.array([each.size for each in every])
+    if not (len(sizes) and np.all((sizes > 1) & (sizes < 4 * WIDEST)) and all(a.depth > 0 for a in every)):
         raise ValueError("no marker has such a size")
     if header["method"] not in TITLES:
         raise ValueError("unknown method")
@@ -54,3 +53,7 @@ def unpack_detector(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> D
     if not np.isfinite(detector.score(np.zeros((1, 1), np.uint8), np.zeros((1, 2)))).all():
         raise ValueError("its weights are not numbers")
     return detector
+
+
+def _appearance(fields: Mapping[str, Any]) -> Appearance:
+    return Appearance(**{**fields, "others": tuple(map(_appearance, dict(fields).get("others", ())))})

@@ -40,22 +40,25 @@ def _subtract(blob: Array, xs: Array, ys: Array, weights: Array, rest: Array, sl
 
 @compiled
 def _window(
-    frame: Array, levels: Array, blobs: Array, members: Array, reach: tuple[float, float]
+    frame: Array, levels: Array, blobs: Array, members: Array, reach: Array
 ) -> tuple[Array, Array, Array, Array]:
     """x, y, weight and weighted attenuation of the pixels round the members.
 
     The weights taper to zero, so a centre does not jump when a pixel enters the window.
     """
-    x, y = blobs[members[0], 0], blobs[members[0], 1]
-    left, right = max(0, int(x - 2.5 * reach[0])), min(frame.shape[1], int(x + 2.5 * reach[0]) + 2)
-    top, bottom = max(0, int(y - 2.5 * reach[1])), min(frame.shape[0], int(y + 2.5 * reach[1]) + 2)
+    left, top, right, bottom = frame.shape[1], frame.shape[0], 0, 0
+    for m in members:
+        x, y = blobs[m, 0], blobs[m, 1]
+        left, right = min(left, int(x - reach[m, 0])), max(right, int(x + reach[m, 0]) + 1)
+        top, bottom = min(top, int(y - reach[m, 1])), max(bottom, int(y + reach[m, 1]) + 1)
+    left, top, right, bottom = max(left, 0), max(top, 0), min(right, frame.shape[1]), min(bottom, len(frame))
     pixels = np.empty((4, max(0, right - left) * max(0, bottom - top)))
     count = 0
     for row in range(top, bottom):
         for column in range(left, right):
             nearest = 1.0
             for m in members:
-                dx, dy = (column - blobs[m, 0]) / reach[0], (row - blobs[m, 1]) / reach[1]
+                dx, dy = (column - blobs[m, 0]) / reach[m, 0], (row - blobs[m, 1]) / reach[m, 1]
                 nearest = min(nearest, dx * dx + dy * dy)
             if nearest < 1:
                 weight = 1 - nearest * nearest
@@ -66,12 +69,13 @@ def _window(
 
 
 @compiled
-def _neighbours(blobs: Array, target: int, reach: tuple[float, float]) -> tuple[Array, int]:
+def _neighbours(blobs: Array, target: int, reach: Array) -> tuple[Array, int]:
     """The blobs that may darken the target's window, nearest first, and how many to fit with it."""
     near, gaps = np.empty(len(blobs), np.int64), np.empty(len(blobs))
     count = touching = 0
     for m in range(len(blobs)):
-        dx, dy = (blobs[m, 0] - blobs[target, 0]) / reach[0], (blobs[m, 1] - blobs[target, 1]) / reach[1]
+        dx = 2 * (blobs[m, 0] - blobs[target, 0]) / (reach[m, 0] + reach[target, 0])
+        dy = 2 * (blobs[m, 1] - blobs[target, 1]) / (reach[m, 1] + reach[target, 1])
         gap = -1.0 if m == target else dx * dx + dy * dy
         if gap < 9:
             count = rank(near, gaps, count, m, gap)
@@ -111,7 +115,7 @@ def _fit_group(
     members: Array,
     usual: Array,
     firmness: Array,
-    reach: tuple[float, float],
+    reach: Array,
     quality: Array,
 ) -> None:
     """Gauss-Newton steps on the members and a background, until the first member settles."""
@@ -161,13 +165,14 @@ def _fit_group(
 
 @compiled
 def fit_blobs(
-    frame: Array, levels: Array, usual: Array, firmness: Array, wanted: Array, reach: tuple[float, float]
+    frame: Array, levels: Array, usual: Array, firmness: Array, wanted: Array, reach: Array
 ) -> tuple[Array, Array]:
     """Fit the `wanted` blobs, each together with those that it touches.
 
     `levels` turns a pixel's value into attenuation. `usual` (n, 7) is both the start and the mean of
-    a prior whose inverse variances are `firmness`. Returns the blobs, and (n, 3) qualities: the
-    centre's standard error, the depth in standard errors, and the root mean square residual.
+    a prior whose inverse variances are `firmness`. `reach` (n, 2) is each window's half width and height.
+    Returns the blobs, and (n, 3) qualities: the centre's standard error, the depth in standard
+    errors, and the root mean square residual.
     """
     blobs, quality = usual.copy(), np.zeros((len(usual), 3))
     again = wanted.copy()
@@ -184,9 +189,8 @@ def fit_blobs(
             unused = np.empty((BLOB, len(xs)))
             for m in near[together:]:
                 _subtract(blobs[m], xs, ys, weights, values, unused)
-            _fit_group(
-                (xs, ys, weights, values), blobs, near[:together], usual, firmness, reach, quality[target]
-            )
+            window = xs, ys, weights, values
+            _fit_group(window, blobs, near[:together], usual, firmness, reach[target], quality[target])
             moved = np.hypot(blobs[target, 0] - x, blobs[target, 1] - y)
             again[target] = moved > (0.05 if len(near) > 1 else 0.3)
     return blobs, quality

@@ -15,6 +15,7 @@ from foveate.arrays import Array
 
 SIGMAS_PER_DIAMETER = 4.0
 WINDOW_MARGIN_PX = 3.5  # beyond the rim: a large marker needs no more background than a small one
+SMALLEST_WINDOW_PX = 4.0
 DARK_LEVEL = 0.02  # of white; keeps the noise in black pixels from dominating the logarithm
 CLEAR_SIGNIFICANCE = 4.0
 
@@ -23,11 +24,34 @@ CLEAR_SIGNIFICANCE = 4.0
 class Centres:
     """What the fit found for each of n markers."""
 
-    points: Array  # (n, 2)
-    looks: Array  # (n, 5): depth, three numbers for the ellipse, and flatness (see `blob_fit`)
-    spread: Array  # (n,): the standard error of a coordinate, in pixels
-    significance: Array  # (n,): the depth in standard errors
-    residual: Array  # (n,): what the model leaves unexplained, in log intensity
+    table: Array  # (n, 10)
+
+    def __getitem__(self, rows: Array | list[int]) -> Centres:
+        return Centres(self.table[rows])
+
+    @property
+    def points(self) -> Array:
+        return self.table[:, :2]
+
+    @property
+    def looks(self) -> Array:
+        """(n, 5): depth, three numbers for the ellipse, and flatness (see `blob_fit`)."""
+        return self.table[:, 2:7]
+
+    @property
+    def spread(self) -> Array:
+        """The standard error of a coordinate, in pixels."""
+        return self.table[:, 7]
+
+    @property
+    def significance(self) -> Array:
+        """The depth in standard errors."""
+        return self.table[:, 8]
+
+    @property
+    def residual(self) -> Array:
+        """What the model leaves unexplained, in log intensity."""
+        return self.table[:, 9]
 
     @property
     def depth(self) -> Array:
@@ -44,10 +68,38 @@ def diameter_of(looks: Array) -> Array:
     return SIGMAS_PER_DIAMETER / np.sqrt(looks[..., 1] * looks[..., 3] - looks[..., 2] ** 2)
 
 
+def mass_of(looks: Array) -> Array:
+    """Proportional to the attenuation summed over a blob, which motion blur leaves the same."""
+    return looks[..., 0] * diameter_of(looks) ** 2
+
+
+def elongation_of(looks: Array, aspect: float = 1.0) -> tuple[Array, Array]:
+    """Each blob's length over its width, and the direction (..., 2) of its length."""
+    a, b, c = looks[..., 1], looks[..., 2] * aspect**0.5, looks[..., 3] * aspect
+    middle, half = (a + c) / 2, np.hypot((a - c) / 2, b)
+    angle = np.arctan2(2 * b, a - c) / 2
+    return (middle + half) / (middle - half), np.stack([-np.sin(angle), aspect * np.cos(angle)], axis=-1)
+
+
+def breadth_of(looks: Array, aspect: float = 1.0) -> Array:
+    """The width across a blob's length, which neither motion blur nor an overlap changes."""
+    a, b, c = looks[..., 1], looks[..., 2] * aspect**0.5, looks[..., 3] * aspect
+    return 2 * SIGMAS_PER_DIAMETER / (a + c + np.hypot(a - c, 2 * b))
+
+
+def round_looks(
+    diameter: float | Array, aspect: float = 1.0, depth: float = 0.2, flatness: float = 0.2
+) -> Array:
+    looks = np.zeros((*np.shape(diameter), 5))
+    looks[..., 0], looks[..., 1], looks[..., 4] = depth, SIGMAS_PER_DIAMETER / diameter, flatness
+    looks[..., 3] = looks[..., 1] / aspect
+    return looks
+
+
 def fit_centres(
     frame: Array,
     points: Array,
-    diameter: float,
+    diameter: float | Array,
     bright: bool = False,
     aspect: float = 1.0,
     looks: Array | None = None,
@@ -55,33 +107,38 @@ def fit_centres(
 ) -> Centres:
     """Fit a marker near each of `points` (n, 2) in a uint8 or uint16 frame.
 
-    A marker is `diameter` pixels wide and `aspect` times as high. Where the markers' `looks` are
-    known from other frames (NaN where not), they steady the fit of overlapping ones.
+    A marker is `diameter` pixels wide (one for all, or one each) and `aspect` times as high. Where the
+    markers' `looks` are known from other frames (NaN where not), they steady the fit of overlapping ones.
     Points that are not `wanted` only serve as the neighbours of those that are.
     """
     from foveate.markers.blob_fit import fit_blobs
 
-    sharpness = SIGMAS_PER_DIAMETER / diameter
+    widths = np.full(len(points), diameter, float)[:, None]
     usual, leeway = np.empty((2, len(points), 7))
-    usual[:, :2] = points
+    usual[:, :2], usual[:, 2:] = points, round_looks(widths[:, 0], aspect)
     # The prior on the centre is far too weak to move it: it only keeps a fit of nothing solvable.
-    leeway[:, :2] = 2 * diameter
-    usual[:, 2:] = 0.2, sharpness, 0, sharpness / aspect, 0.2
-    leeway[:, 2:] = 10, *[0.15 * sharpness] * 3, 0.15
+    leeway[:, :2], leeway[:, 2], leeway[:, 3:] = 2 * widths, 10, 0.15
     if looks is not None:
         known = np.isfinite(looks[:, 0])
         usual[known, 2:] = looks[known]
-        leeway[known, 2], leeway[known, 3:] = 0.2 * looks[known, 0], (*[0.05 * sharpness] * 3, 0.05)
-    reach = _window_radius(diameter), _window_radius(diameter * aspect)
+        leeway[known, 2], leeway[known, 3:] = 0.2 * looks[known, 0], 0.05
+    leeway[:, 3:6] *= SIGMAS_PER_DIAMETER / widths
+    sizes = widths * (1, aspect)
+    reach = np.minimum(sizes, 0.55 * sizes + WINDOW_MARGIN_PX).clip(SMALLEST_WINDOW_PX)
     wanted = np.ones(len(points), bool) if wanted is None else np.array(wanted, bool)
     pixels = np.ascontiguousarray(frame).view()
     pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
-    blobs, quality = fit_blobs(pixels, attenuation_levels(frame, bright), usual, leeway**-2.0, wanted, reach)
-    return Centres(blobs[:, :2], blobs[:, 2:], *quality.T)
+    levels = attenuation_levels(frame, bright)
+    return Centres(np.hstack(fit_blobs(pixels, levels, usual, leeway**-2.0, wanted, reach)))
 
 
-def _window_radius(width: float) -> float:
-    return float(max(4, min(width, 0.55 * width + WINDOW_MARGIN_PX)))
+def fit_unknown(
+    frame: Array, points: Array, diameter: float | Array, bright: bool, aspect: float = 1.0
+) -> Centres:
+    """As `fit_centres`, for markers whose widths are only guessed. Each fit sets the next one's window."""
+    for _ in range(2):
+        diameter = breadth_of(fit_centres(frame, points, diameter, bright, aspect).looks, aspect)
+    return fit_centres(frame, points, diameter, bright, aspect)
 
 
 def snap(
@@ -102,11 +159,15 @@ def snap(
 
 def attenuation_levels(frame: Array, bright: bool, dark_level: float = DARK_LEVEL) -> Array:
     """The table that turns this frame's pixel values into attenuation."""
-    bits = 8 if frame.dtype == np.uint8 else max(8, int(frame.max()).bit_length())
-    return _attenuation_table(bits, bright, dark_level)
+    return _attenuation_table(grey_levels_of(frame), bright, dark_level)
+
+
+def grey_levels_of(frame: Array) -> int:
+    """A power of two, so that it makes no difference which bits of a word hold the picture."""
+    return 256 if frame.dtype == np.uint8 else 1 << int(frame.max()).bit_length()
 
 
 @cache
-def _attenuation_table(bits: int, bright: bool, dark_level: float) -> Array:
-    transmitted = np.linspace(0, 1, 2**bits)
-    return -np.log(dark_level + (1 - transmitted if bright else transmitted))
+def _attenuation_table(count: int, bright: bool, dark_level: float) -> Array:
+    grey = np.arange(count) / count
+    return -np.log(dark_level + (np.maximum(255 / 256 - grey, 0) if bright else grey))

@@ -27,8 +27,9 @@ def surveyed(frames, settings=BRIEF):
 def test_markers_are_found_in_both_views_and_the_electrode_and_ring_are_not(filmed, learnt):
     roc = evaluate(learnt, given_truth(filmed.videos, filmed.points2d))
     assert roc.average_precision > 0.97
-    found, _, missed = roc.at(learnt.threshold)
+    found, false, missed = roc.at(learnt.threshold)
     assert missed < 0.04 * found
+    assert false < 2 * roc.images
     assert roc.at(0.95).false < 0.3 * roc.images
     assert [each.count for each in learnt.appearances] == pytest.approx([14, 14], abs=1)
 
@@ -151,8 +152,7 @@ def test_training_stops_early_or_is_cancelled(filmed):
         train_detector(filmed.videos[:1], endless, progress, lambda snapshot: progress.cancel.set())
 
 
-# Two of the wrist's 17 beads overlap. With some seeds or processors one is misplaced, which costs 0.017.
-@pytest.mark.parametrize(("folder", "least"), [("pig/clip2", 0.98), ("wrist", 0.97), ("heart", 0.95)])
+@pytest.mark.parametrize(("folder", "least"), [("pig/clip2", 0.98), ("wrist", 0.99), ("heart", 0.95)])
 @pytest.mark.parametrize("view", [0, 1])
 def test_average_precision_on_real_recordings(data, folder, least, view):
     folder = data / "markers" / folder

@@ -10,12 +10,15 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.detection.appearance import Appearance
-from foveate.markers.detection.picture import PLACES, SIDE, Picture, inside
+from foveate.markers.detection.picture import PLACES, SIDE, Picture, distances, inside, ring_level
 from foveate.markers.detection.refine import refine
 from foveate.markers.detection.settings import Box, Method
 from foveate.nets.layers import Layer, sigmoid
 
 PATCHES_AT_ONCE = 4096
+UNLIKELY = 0.02  # a score
+SAME_MARKER = 0.45  # diameters
+PRINTED_DEPTH = 2.2  # times a marker's: a spot so deep, and wholly black, is lettering
 _MIDDLE = (np.hypot(*np.meshgrid(PLACES, PLACES)) < 1.1).ravel()
 _MEAN_OF_MIDDLE = (_MIDDLE / _MIDDLE.sum()).astype(np.float32)
 
@@ -88,22 +91,42 @@ class CandidateDetector(Detector):
     floor: float = 0.25  # the weakest candidate, as a share of a marker's depth
 
     def _search(self, frame: Array, near: Array | None, reach: float, box: Box | None) -> Array:
-        picture, floor = Picture(frame, self.appearance), self.floor * self.appearance.depth
+        each = [self._candidates(Picture(frame, size), near, reach, box) for size in self.appearance.scales]
+        if len(each) == 1:
+            return each[0][:, [0, 1, 3]]
+        # A marker may be a candidate at several sizes. It is strongest at its own.
+        found, sizes = np.vstack(each), np.repeat(np.arange(len(each)), list(map(len, each)))
+        radii = SAME_MARKER * np.array([each.diameter for each in self.appearance.scales])[sizes]
+        merit, likely = found[:, 2] * found[:, 3], found[:, 3] > UNLIKELY
+        rivals, radii, merit, sizes = found[likely], radii[likely], merit[likely], sizes[likely]
+        beaten = (merit[:, None] < merit) & (sizes[:, None] != sizes)
+        beaten &= distances(rivals, rivals) < np.maximum(radii[:, None], radii)
+        return np.vstack([rivals[~beaten.any(axis=1)], found[~likely]])[:, [0, 1, 3]]
+
+    def _candidates(self, picture: Picture, near: Array | None, reach: float, box: Box | None) -> Array:
+        """(n, 4) x, y, strength and score."""
+        floor = self.floor * picture.appearance.depth
         found = (
             picture.candidates(floor, box) if near is None else picture.candidates_near(floor, near, reach)
         )
-        found[:, 2] = self._judge(picture, found)[:, 0]
-        return found
+        return np.column_stack([found, self._classify(picture, found)])
 
     def score(self, frame: Array, points: Array) -> Array:
         known, scores = np.isfinite(points[:, :2]).all(axis=1), np.zeros(len(points))
-        scores[known] = self._judge(Picture(frame, self.appearance), points[known])[:, 0]
+        each = [self._classify(Picture(frame, size), points[known]) for size in self.appearance.scales]
+        scores[known] = np.max(each, axis=0)
         return scores
 
-    def _judge(self, picture: Picture, points: Array) -> Array:
-        parts = np.split(points, range(PATCHES_AT_ONCE, len(points), PATCHES_AT_ONCE))
-        depth = self.appearance.depth
-        return np.concatenate([chances(self.network, picture.patches(part) / depth) for part in parts])
+    def _classify(self, picture: Picture, points: Array) -> Array:
+        scores = np.empty(len(points))
+        for start in range(0, len(points), PATCHES_AT_ONCE):
+            part = slice(start, start + PATCHES_AT_ONCE)
+            patches = picture.patches(points[part]) / picture.appearance.depth
+            scores[part] = chances(self.network, patches)
+            if len(black := np.flatnonzero(picture.is_ink(points[part]))):
+                depths = patches[black, SIDE // 2, SIDE // 2] - ring_level(patches[black], 0.25)
+                scores[start + black[depths > PRINTED_DEPTH]] = 0
+        return scores
 
     def response(self, frame: Array) -> Array:
         """The network sees only candidates, so each is drawn as a disc of its score."""
@@ -117,9 +140,8 @@ class CandidateDetector(Detector):
 
     def centres(self, frame: Array, found: Array) -> Array:
         """Fits the marker model, and parts merged markers. A rejected candidate stays where it is."""
-        likely = found[:, 2] >= min(self.threshold, 0.05)
-        merged = self._judge(Picture(frame, self.appearance), found[likely])[:, 1]
-        found = np.concatenate([refine(frame, self.appearance, found[likely], merged), found[~likely]])
+        likely = found[:, 2] >= min(self.threshold, UNLIKELY)
+        found = np.concatenate([refine(frame, self.appearance, found[likely]), found[~likely]])
         return found[np.argsort(-found[:, 2], kind="stable")]
 
 
@@ -132,6 +154,6 @@ def network_inputs(patches: Array) -> Array:
 
 
 def chances(network: Layer, patches: Array) -> Array:
-    """(n, 2): that a patch shows a marker, and that it shows two merged if so."""
+    """That each patch shows a marker."""
     # In double precision, so that the scores of clear markers do not all round to 1.
-    return sigmoid(network(network_inputs(patches)).astype(float))
+    return sigmoid(network(network_inputs(patches))[:, 0].astype(float))

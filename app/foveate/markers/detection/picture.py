@@ -1,6 +1,6 @@
 """A frame as the default detector reads it: attenuation, on the scale of a marker."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -16,7 +16,10 @@ STRIP_BINS = 40_000  # a strip of this many stays in the processor's cache
 _OUTWARD = np.array([0.16, 0.32, 0.49, 0.69, 0.94, 1.26, 1.66])
 PLACES = np.r_[-_OUTWARD[::-1], 0, _OUTWARD]
 SIDE = len(PLACES)
+INK = 0.03  # of white: a pixel so dark is taken to be wholly black
 _SPACING = np.gradient(PLACES)
+_RADII = np.hypot(*np.meshgrid(PLACES, PLACES))
+_RING = np.abs(_RADII - 0.85) < 0.17
 
 
 class Picture:
@@ -55,6 +58,13 @@ class Picture:
         points = np.array(np.nan_to_num(points[:, :2]).clip(-1e6, 1e6), float, order="C")  # No bounds checks.
         return sample_patches(self.pixels, self.levels, points, PLACES * size, np.maximum(_SPACING * size, 1))
 
+    def is_ink(self, points: Array) -> Array:
+        """Which points lie on pixels that let nothing through, as lettering does."""
+        x, y = (
+            np.nan_to_num(points[:, :2]).round().clip(0, np.array(self.pixels.shape[::-1]) - 1).astype(int).T
+        )
+        return self.levels[self.pixels[y, x]] > -np.log(self.appearance.dark_level + INK)
+
     def _in_bins(self, boxes: Array) -> Array:
         bins = _filter(*self.appearance.size)[0]
         limits = np.tile(-(-np.array(self.pixels.shape[::-1]) // bins), 2)
@@ -68,6 +78,27 @@ class Picture:
         peaks = blob_peaks(self.pixels, self.levels, boxes, bins, taps, scales, float(floor))
         peaks[:, :2] = peaks[:, :2] * bins + (bins - 1) / 2
         return peaks
+
+
+def ring_level(patches: Array, quantile: float = 0.5) -> Array:
+    """The attenuation of each patch just outside the marker."""
+    return np.sort(patches[:, _RING], axis=1)[:, int(quantile * _RING.sum())]
+
+
+def sizes_at(frame: Array, appearance: Appearance, points: Array) -> Array:
+    """For each point, which of the appearance's sizes the pixels there suit best."""
+    if not (appearance.others and len(points)):
+        return np.zeros(len(points), int)
+    answers = [np.tensordot(Picture(frame, size).patches(points), _laplacian()) for size in appearance.sizes]
+    return np.argmax(answers, axis=0)
+
+
+@cache
+def _laplacian() -> Array:
+    """A Laplacian of Gaussian over a patch. Among scales, it answers most at the marker's own."""
+    half_squares = (SIGMAS_PER_DIAMETER * _RADII) ** 2 / 2
+    weights = np.exp(-half_squares) * np.outer(_SPACING, _SPACING)
+    return weights * (np.average(half_squares, weights=weights) - half_squares)
 
 
 def inside(points: Array, box: Box) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.detection.dead_pixels import without_dead_pixels
 from foveate.markers.detection.detector import Detector
 from foveate.markers.detection.settings import Box
 from foveate.markers.video import Video
@@ -24,6 +25,7 @@ def search_video(
     progress: Progress = SILENT,
 ) -> Iterator[Array]:
     """Rows of frame, x, y and score, a stretch of frames at a time, with the `most` best of each frame."""
+    video = without_dead_pixels(video)
     lowest = detector.threshold if threshold is None else threshold
 
     def search(start: int) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.detection.appearance import Appearance, NoMarkers
+from foveate.markers.detection.dead_pixels import find_dead_pixels
 from foveate.markers.detection.detector import CandidateDetector, Detector
-from foveate.markers.detection.learning.samples import MARKERS, VALIDATION_BATCHES, Footage, Lessons
+from foveate.markers.detection.learning.samples import MARKERS, VALIDATION_BATCHES, Footage, Sampler
 from foveate.markers.detection.learning.survey import survey
 from foveate.markers.detection.learning.watching import watching
 from foveate.markers.detection.paper1999.preset import learn_as_in_paper
@@ -65,13 +66,17 @@ def check_reuse(
     """Refuse videos with no markers, or with others than those that a saved detector has learnt."""
     for view, footage in enumerate(gather_footage(videos, settings, progress)):
         learnt, seen = detector.for_view(view).appearance, footage.appearance
-        ratios = np.r_[seen.size / learnt.size, seen.depth / learnt.depth]
-        is_off = np.maximum(ratios, 1 / ratios) > (SIZE_SLACK, SIZE_SLACK, DEPTH_SLACK)
-        if seen.count and (seen.bright != learnt.bright or is_off.any()):
+        if seen.count and not all(any(_agree(one, known) for known in learnt.sizes) for one in seen.sizes):
             raise InputError(
                 f"{videos[view].name}: has {seen.kind} with contrast {seen.depth:.2f}, but the saved "
                 f"detector learnt {learnt.kind} with contrast {learnt.depth:.2f}; train a new one"
             )
+
+
+def _agree(seen: Appearance, learnt: Appearance) -> bool:
+    ratios = np.r_[seen.size / learnt.size, seen.depth / learnt.depth]
+    is_off = np.maximum(ratios, 1 / ratios) > (SIZE_SLACK, SIZE_SLACK, DEPTH_SLACK)
+    return seen.bright == learnt.bright and not is_off.any()
 
 
 def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress: Progress) -> list[Footage]:
@@ -79,18 +84,20 @@ def gather_footage(videos: Sequence[Video], settings: DetectorSettings, progress
 
     boxes = [region_of(video, settings, view) for view, video in enumerate(videos)]
 
-    def look(view: int) -> tuple[list[Array], Appearance | None]:
+    def examine(view: int) -> tuple[list[Array], Appearance | None]:
         video, box = videos[view], boxes[view]
         told = progress if view == 0 else Progress(cancel=progress.cancel)
         frames = [video.frame(index) for index in spread_frames(video, settings.frames, FRAMES_LEARNT)]
+        dead = find_dead_pixels(frames)
+        frames = list(map(dead.filled, frames))
         appearance = survey(frames[::2], box, settings, told.part(0, 0.5))
         if appearance is None and len(frames) > 1:
             indices = spread_frames(video, settings.frames, FRAMES_SEARCHED)
-            frames = [video.frame(index) for index in told.part(0.5, 0.7).each(indices)]
+            frames = [dead.filled(video.frame(index)) for index in told.part(0.5, 0.7).each(indices)]
             appearance = survey(frames, box, settings, told.part(0.7, 1))
         return frames, appearance
 
-    seen = in_parallel(look, range(len(videos)))
+    seen = in_parallel(examine, range(len(videos)))
     # Markers that are unclear in one view are taken to look as they do in the other.
     usual = next((appearance for _, appearance in seen if appearance), None)
     if usual is None:
@@ -138,27 +145,27 @@ def _learn_from_candidates(
     footage: Sequence[Footage], settings: DetectorSettings, progress: Progress, watch: Watch | None
 ) -> Detector:
     progress.update(0, "Making synthetic markers")
-    lessons, rng = Lessons(footage, settings.seed), np.random.default_rng(settings.seed)
-    network = Network.dense([SIDE * SIDE, *(settings.hidden or HIDDEN), 2], rng)
+    sampler, rng = Sampler(footage, settings.seed), np.random.default_rng(settings.seed)
+    network = Network.dense([SIDE * SIDE, *(settings.hidden or HIDDEN), 1], rng)
     appearances = tuple(each.appearance for each in footage)
-    detector = CandidateDetector("network", network, appearances, THRESHOLD, floor=lessons.floor)
+    detector = CandidateDetector("network", network, appearances, THRESHOLD, floor=sampler.floor)
 
     def held_out() -> tuple[Batch, Array]:
-        (batch,) = lessons.batches(np.random.default_rng([settings.seed, 1]), held_out=True)
+        (batch,) = sampler.batches(np.random.default_rng([settings.seed, 1]), held_out=True)
         return batch, (np.arange(len(batch.inputs)) < VALIDATION_BATCHES * MARKERS).astype(np.float32)
 
     done = 0.0
     for stage, share in STAGES:
         if done:
-            lessons.revise(network)
+            sampler.revise(network)
         steps = max(1, round(share * (settings.steps or STEPS)))
         after_step = watching(watch, stage, steps, detector, held_out)
         part, seed = progress.part(done, done + share), int(rng.integers(2**31))
-        train(AdamW(network, RATE), lessons.batches, steps, seed, progress=part, after_step=after_step)
+        train(AdamW(network, RATE), sampler.batches, steps, seed, progress=part, after_step=after_step)
         done += share
         if progress.finish_early.is_set():
             break
-    network.parameters()[-1][0] -= lessons.caution(network)
+    network.parameters()[-1][0] -= sampler.caution(network)
     return detector
 
 

@@ -10,8 +10,10 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.markers.detection.dead_pixels import without_dead_pixels
 from foveate.markers.tracking.settings import Region, TrackSettings
 from foveate.markers.video import Video
+from foveate.threads import in_parallel
 
 READ_THROUGH = 8  # frames that are cheaper to decode and drop than to seek past
 
@@ -64,6 +66,7 @@ class Clip:
         if not frames:
             raise InputError(f"{videos[1].name}: an offset of {settings.offset} leaves no frame to track.")
         later = range(frames.start + settings.offset, frames.stop + settings.offset)
+        videos = in_parallel(without_dead_pixels, videos)
         views = [View(*each) for each in zip(videos, (frames, later), settings.regions, strict=True)]
         for view in views:
             left, top, right, bottom = view.region

@@ -26,9 +26,9 @@ CANDIDATES_A_MEGAPIXEL = 1500
 WEAK = 0.45  # of a marker's depth. At first only weaker spots are taught, since no marker is among them
 SURE, SUSPECT = 0.995, 0.1  # scores
 SPARED = 1.5  # times the number of sure markers: so many suspects are never taught as background
-ACCEPTED = 1.25  # times that number: about so many spots pass the threshold in the end
-UNSURE = 3  # more of either in each frame, for markers too faint to be sure of
-MOST_CAUTION = 2.5  # in log odds
+ACCEPTED = 1.15  # times that number: about so many spots pass the threshold in the end
+UNSURE_SPARED, UNSURE_ACCEPTED = 3, 1  # more of either in each frame, for markers too faint to be sure of
+MOST_CAUTION = 3.5  # in log odds
 
 
 class Footage(NamedTuple):
@@ -39,20 +39,29 @@ class Footage(NamedTuple):
     appearance: Appearance
 
 
-class Lessons:
+class Sampler:
     """Patches are in marker depths. Real markers hide among the `spots`, which serve as negatives."""
 
     def __init__(self, footage: Sequence[Footage], seed: int) -> None:
         rng = np.random.default_rng(seed)
-        views = [(Picture(frame, each.appearance), each.box) for each in footage for frame in each.frames]
+        views = [
+            (Picture(frame, size), each.box)
+            for each in footage
+            for frame in each.frames
+            for size in each.appearance.scales
+        ]
         spots, strengths, plain, floors = zip(
             *(_harvest(*view, len(views), rng) for view in views), strict=True
         )
         self.spots, self.strengths, self.plain = map(np.concatenate, (spots, strengths, plain))
-        self.floor = float(np.clip(np.median(floors), *FLOORS))
+        is_finest = [
+            any(each.appearance.scales[0] is view.appearance for each in footage) for view, _ in views
+        ]
+        self.floor = float(np.clip(np.median(np.array(floors)[is_finest]), *FLOORS))  # Noise is fine-grained.
         stamps = Stamps(PLACES, float(np.mean([each.appearance.flatness for each in footage])), rng)
-        (self.markers, self.merged), self.impostors = stamps.markers(STAMPS), stamps.impostors(STAMPS)
-        self._unsure = UNSURE * len(views)
+        self.markers, self.impostors = stamps.markers(STAMPS), stamps.impostors(STAMPS)
+        self._surveyed = sum(len(each.frames) * each.appearance.count for each in footage)
+        self._frames = sum(len(each.frames) for each in footage)
         self.clear = clarity(self.spots)[0] > FAINT
         self._teach((self.strengths < WEAK) & ~self.clear, self.strengths)
 
@@ -61,21 +70,26 @@ class Lessons:
         scores, likely = self._rate(network)
         rank = np.argsort(np.argsort(-scores))
         self._teach(
-            (scores < SUSPECT) | (rank >= SPARED * likely + self._unsure), self.strengths + 3 * scores
+            (scores < SUSPECT) | (rank >= SPARED * likely + UNSURE_SPARED * self._frames),
+            self.strengths + 3 * scores,
         )
 
     def caution(self, network: Layer) -> float:
         """What to take off the logits, since markers are far rarer among spots than in a batch."""
         scores, likely = self._rate(network)
         doubtful = (
-            np.sort(scores)[::-1][int(ACCEPTED * likely) + self._unsure :].max(initial=0.5).clip(max=SURE)
+            np.sort(scores)[::-1][int(ACCEPTED * likely) + UNSURE_ACCEPTED * self._frames :]
+            .max(initial=0.5)
+            .clip(max=SURE)
         )
         return min(float(np.log(doubtful / (1 - doubtful))), MOST_CAUTION)
 
     def _rate(self, network: Layer) -> tuple[Array, int]:
         """Each spot's score, and how many of the spots are surely markers."""
-        scores = chances(network, self.spots)[:, 0]
-        return scores, int(max(np.sum(scores > SURE), np.sum(self.clear & (scores > 0.5))))
+        scores = chances(network, self.spots)
+        return scores, max(
+            int(np.sum(scores > SURE)), int(np.sum(self.clear & (scores > 0.5))), self._surveyed
+        )
 
     def _teach(self, taught: Array, hardness: Array) -> None:
         self.negatives = np.concatenate([self.spots[taught], self.plain[:EASY]])
@@ -84,7 +98,7 @@ class Lessons:
         self._odds = [np.cumsum(part / part.sum()) for part in (odds * ~is_held_out, odds * is_held_out)]
 
     def draw(self, rng: np.random.Generator, held_out: bool) -> tuple[Array, Array]:
-        """Patches, and for each whether it shows a marker and whether it shows two merged."""
+        """Patches, and for each whether it shows a marker."""
         times = VALIDATION_BATCHES if held_out else 1
         markers, impostors, hard, easy = (times * count for count in (MARKERS, IMPOSTORS, HARD, EASY))
 
@@ -102,13 +116,12 @@ class Lessons:
         depths = np.interp(rng.random(len(shadows)), (0, 0.3, 0.9, 1), DEPTHS).astype(np.float32)
         grounds[: len(shadows)] += shadows * depths[:, None, None]
         patches = np.rot90(np.concatenate([grounds, spots]), int(rng.integers(4)), (1, 2))
-        targets = np.zeros((len(patches), 2), np.float32)
-        targets[:markers, 0], targets[:markers, 1] = 1, self.merged[chosen]
+        targets = (np.arange(len(patches)) < markers).astype(np.float32)[:, None]
         return patches[:, ::-1] if rng.integers(2) else patches, targets
 
     def batches(self, rng: np.random.Generator, held_out: bool = False) -> list[Batch]:
         patches, targets = self.draw(rng, held_out)
-        weights = np.c_[np.full(len(targets), 2), targets[:, 0]].astype(np.float32)
+        weights = np.full_like(targets, 2)
         return [Batch(network_inputs(patches), partial(cross_entropy, targets, weights))]
 
 

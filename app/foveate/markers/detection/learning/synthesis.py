@@ -34,8 +34,8 @@ class Stamps:
         shadows[fast] = np.mean(moments, axis=0)
         return shadows
 
-    def markers(self, count: int) -> tuple[Array, Array]:
-        """Markers as the candidate filter presents them, and which of them are two that have merged."""
+    def markers(self, count: int) -> Array:
+        """Markers as the candidate filter presents them, some of them two that have merged."""
         centres = self.rng.normal(0, 0.045, (count, 2))
         pairs = int(ACCOMPANIED * count)
         gaps = 0.2 + 1.3 * self.rng.random(pairs) ** 2
@@ -52,7 +52,7 @@ class Stamps:
         crossed = self.rng.permutation(count)[: count // 10]
         wires = self._rods(self.rng.normal(0, 0.6, (len(crossed), 2)), 9, 9)
         shadows[crossed] += wires * _each(self.rng.uniform(0.2, 1, len(crossed)))
-        return shadows, np.r_[merged, np.zeros(count - pairs, bool)]
+        return shadows
 
     def impostors(self, count: int) -> Array:
         """The ends, bends and crossings of wires and screws, spots of the wrong size, and near misses."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from foveate.arrays import Array
-from foveate.markers.centring import attenuation_levels
+from foveate.markers.centring import grey_levels_of
 from foveate.markers.detection.appearance import Appearance
 from foveate.markers.detection.detector import Detector
 from foveate.markers.detection.picture import inside, within
@@ -70,7 +70,7 @@ class WindowDetector(Detector):
 
 def grey_levels(frame: Array, appearance: Appearance) -> Array:
     """The frame from 0 to 255, with dark markers."""
-    grey = frame * np.float32(255 / (len(attenuation_levels(frame, False)) - 1))
+    grey = frame * np.float32(255 / max(grey_levels_of(frame) - 1, 1))
     return 255 - grey if appearance.bright else grey
 
 

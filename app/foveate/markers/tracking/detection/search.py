@@ -60,22 +60,29 @@ def _blocks(view: View) -> Iterator[list[Array]]:
         yield block
 
 
-def _search(finder: Finder, report: Callable[[], None]) -> tuple[list[Array], list[int]]:
+def _search(finder: Finder, goes_on: Callable[[], bool]) -> tuple[list[Array], list[int]]:
     counts: list[int] = []
     rows, found = [], [np.empty((0, COLUMNS), np.float32)]
     for frames in _blocks(finder.view):
         found = _search_block(finder, frames, found[-1])
         rows.append(np.vstack(found))
         counts += map(len, found)
-        report()
+        if not goes_on():
+            break
     return rows, counts
 
 
 def find_spots(finders: Sequence[Finder], progress: Progress) -> Spots:
+    """If `progress` is told to finish early, the spots are those of the frames that both views have done."""
     done, blocks = count(), 2 * (len(finders[0].view) / SEARCH_EVERY + 2)
 
-    def search(finder: Finder) -> tuple[list[Array], list[int]]:
-        return _search(finder, lambda: progress.update(next(done) / blocks, "Finding markers"))
+    def goes_on() -> bool:
+        progress.update(next(done) / blocks, "Finding markers")
+        return not progress.finish_early.is_set()
 
-    rows, counts = zip(*in_parallel(search, finders), strict=True)
-    return Spots.gather(rows[0] + rows[1], np.array(counts), (finders[0].diameter + finders[1].diameter) / 2)
+    rows, counts = zip(*in_parallel(lambda finder: _search(finder, goes_on), finders), strict=True)
+    frames = min(map(len, counts))  # Fewer than all if the search was stopped early.
+    kept = [np.vstack(own)[: sum(count[:frames])] for own, count in zip(rows, counts, strict=True)]
+    diameter = (finders[0].diameter + finders[1].diameter) / 2
+    sizes = tuple(finder.fitter.sizes for finder in finders)
+    return Spots.gather(kept, np.array([count[:frames] for count in counts]), diameter, sizes)

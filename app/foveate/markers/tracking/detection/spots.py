@@ -10,10 +10,13 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.centring import diameter_of
+from foveate.markers.centring import elongation_of as elongation_of
+from foveate.markers.centring import mass_of as mass_of
+from foveate.markers.detection.refine import RESOLVED as RESOLVED
+from foveate.markers.detection.refine import size_class
 from foveate.markers.tracking.association.link import link
 
 NONE = -1
-RESOLVED = 0.3  # diameters: the least distance at which two centres can be told apart
 VAGUE = 0.15  # diameters: the standard error of a spot that only says roughly where a marker is
 HEAVY = 1.4  # times the usual attenuation, above which a spot may be two markers
 LASTING = 10  # frames, for which clutter seldom passes for a marker
@@ -29,23 +32,13 @@ def take(values: Array, picks: Array) -> Array:
     return taken
 
 
-def elongation_of(looks: Array) -> tuple[Array, Array]:
-    """Each blob's length over its width, and the direction (..., 2) of its length."""
-    a, b, c = np.moveaxis(looks[..., 1:4], -1, 0)
-    middle, half = (a + c) / 2, np.hypot((a - c) / 2, b)
-    angle = np.arctan2(2 * b, a - c) / 2
-    return (middle + half) / (middle - half), np.stack([-np.sin(angle), np.cos(angle)], axis=-1)
+def surest(odds: Array, expected: int = 0) -> Array:
+    """Which spots the detector is about as sure of as its best ones, however much clutter there is.
 
-
-def surest(odds: Array) -> Array:
-    """Which spots the detector is about as sure of as its best ones, however much clutter there is."""
-    best = np.sort(odds)[-1 - len(odds) // 20]
+    `expected` is how many of them are markers, if that is known.
+    """
+    best = np.sort(odds)[-1 - min(len(odds) // 20, expected // 5 or len(odds))]
     return odds >= min(best, 0.55 * best)
-
-
-def mass_of(looks: Array) -> Array:
-    """Proportional to the attenuation summed over a blob, which motion blur leaves the same."""
-    return looks[..., 0] * diameter_of(looks) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +48,22 @@ class Spots:
     rows: Array  # (spots, COLUMNS) float32
     first: Array  # (2, frames + 1): the spots of a frame are first[view, t] to first[view, t + 1]
     diameter: float
+    sizes: tuple[Array, ...] = ()  # for each view, the usual looks (k, 5) of each size of marker
 
     @classmethod
-    def gather(cls, rows: Sequence[Array], counts: Array, diameter: float) -> Spots:
+    def gather(
+        cls, rows: Sequence[Array], counts: Array, diameter: float, sizes: tuple[Array, ...] = ()
+    ) -> Spots:
         """From blocks of rows in order, and the number of spots (2, frames) in each picture."""
         ends = np.cumsum(counts).reshape(counts.shape)
-        return cls(np.concatenate(rows, dtype=np.float32), np.c_[[0, ends[0, -1]], ends], diameter)
+        return cls(np.concatenate(rows, dtype=np.float32), np.c_[[0, ends[0, -1]], ends], diameter, sizes)
 
     def with_more(self, rows: Array, counts: Array) -> tuple[Spots, Array]:
         """The table with `rows` added, `counts` (2, frames) to a picture; and where the old spots now are."""
         own = np.diff(self.first)
         pictures = [np.repeat(np.arange(own.size), each.ravel()) for each in (own, counts)]
         order = np.argsort(np.concatenate(pictures), kind="stable")
-        more = Spots.gather([np.vstack([self.rows, rows])[order]], own + counts, self.diameter)
+        more = Spots.gather([np.vstack([self.rows, rows])[order]], own + counts, self.diameter, self.sizes)
         return more, np.flatnonzero(order < len(self)).astype(np.int32)
 
     def __len__(self) -> int:
@@ -127,13 +123,23 @@ class Spots:
         """For each spot, the number of spots in its chain."""
         return np.bincount(self.chain).astype(np.int32)[self.chain]
 
+    @cached_property
+    def size(self) -> Array:
+        """Which of its view's `sizes` each spot is."""
+        size = np.zeros(len(self), np.int8)
+        for view, sizes in enumerate(self.sizes):
+            aspect = sizes[0, 1] / sizes[0, 3]
+            size[self.of_view(view)] = size_class(self.rows[self.of_view(view), LOOKS], sizes, aspect)
+        return size
+
     def usual(self, values: Array) -> Array:
-        """For each spot, the median of `values` over the surest spots in the longer chains of its view."""
+        """For each spot, the median of `values` over the surest, lasting spots of its view and size."""
         usual = np.ones(len(self), np.float32)
         for view in map(self.of_view, range(2)):
-            if len(lengths := self.chain_length[view]):
-                long = lengths >= min(4, lengths.max())
-                usual[view] = np.median(values[view][long][surest(self.rows[view, SCORE][long])])
+            for size in np.unique(self.size[view]):
+                own = view.start + np.flatnonzero(self.size[view] == size)
+                long = own[self.chain_length[own] >= min(4, self.chain_length[own].max())]
+                usual[own] = np.median(values[long][surest(self.rows[long, SCORE])])
         return usual
 
     def unexplained(self, picks: Array) -> Array:
@@ -152,6 +158,6 @@ class Spots:
 
     @cached_property
     def weight(self) -> Array:
-        """Each spot's attenuation, as a multiple of one marker's."""
+        """Each spot's attenuation, as a multiple of that of one marker of its size."""
         mass = mass_of(self.rows[:, LOOKS])
         return mass / self.usual(mass)
