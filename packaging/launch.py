@@ -17,7 +17,7 @@ VENV = ROOT / ".venv"
 BIN = "Scripts" if os.name == "nt" else "bin"
 PROGRAMS = VENV / BIN
 PYTHON = str(PROGRAMS / "python")
-OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 13)  # as `requires-python` in pyproject.toml
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)  # as `requires-python` in pyproject.toml
 PYTEST = ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 # Each library that Qt needs on Linux, and its Debian packages.

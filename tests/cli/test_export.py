@@ -44,3 +44,5 @@ def test_points_named_like_dltdvs_are_shifted_only_once(foveate, data, tmp_path)
     assert foveate("export", tmp_path / "a.csv", tmp_path / "b.csv", "--origin", "top").status == 0
     for name in "a.csv", "b.csv":
         assert read_points(tmp_path / name).positions[0, 0, 0].tolist() == [100, 200]
+    foveate("export", data / "faults/pt_names/xypts.csv", tmp_path / "c.csv", "--origin", "xmalab")
+    assert read_points(tmp_path / "c.csv").positions[0, 0, 0].tolist() == [101, 201]

@@ -48,15 +48,15 @@ def readings(
                 for c, h in zip(own, heights, strict=True)
             ]
         origins = [dlt_origin] if dlt_origin else list(DLT_ORIGINS)
-        turns = product(*([False, True] if video.has_flip_flag else [False] for video in videos))
-        for turned, origin in product(turns, [""] if all(c.origin_known for c in own) else origins):
-            each = zip(own, heights, turned, strict=True)
+        flips = product(*([False, True] if video.has_flip_flag else [False] for video in videos))
+        for turns, origin in product(flips, [""] if all(c.origin_known for c in own) else origins):
+            each = zip(own, heights, turns, strict=True)
             applied = [
-                _turned(_with_origin(c, h, origin), h) if turn else _with_origin(c, h, origin)
+                turned(_with_origin(c, h, origin), h) if turn else _with_origin(c, h, origin)
                 for c, h, turn in each
             ]
             if not any(_same(applied, other.cameras) for other in found):  # Turning can undo y up.
-                found.append(Reading(applied, pair, origin, turned))
+                found.append(Reading(applied, pair, origin, turns))
     return found
 
 
@@ -75,7 +75,7 @@ def as_in_file(camera: Camera, height: int) -> Camera:
     """A DLT's camera with its pixel origin open again. Any other stays as it is."""
     if not camera.dlt_origin:
         return camera
-    camera = _turned(camera, height) if camera.turned_height else camera
+    camera = turned(camera, height) if camera.turned_height else camera
     matrix = np.linalg.solve(_to_our_pixels(camera.dlt_origin, height), camera.matrix)
     return replace(camera, matrix=matrix, origin_known=False, dlt_origin="")
 
@@ -115,6 +115,7 @@ def _with_origin(camera: Camera, height: int, origin: str) -> Camera:
     return replace(camera, matrix=matrix, origin_known=True, dlt_origin=origin)
 
 
-def _turned(camera: Camera, height: int) -> Camera:
+def turned(camera: Camera, height: int) -> Camera:
+    """The camera of the same picture upside down."""
     matrix = _to_our_pixels("0-up", height) @ camera.matrix
     return replace(camera, matrix=matrix, turned_height=0 if camera.turned_height else height)

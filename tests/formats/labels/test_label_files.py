@@ -3,7 +3,6 @@ import shutil
 import subprocess
 from dataclasses import replace
 
-import highdicom
 import nibabel as nib
 import nrrd
 import numpy as np
@@ -82,6 +81,7 @@ def test_itk_finds_the_labels_in_place(tmp_path, pose, ending):
 
 @pytest.mark.parametrize("pose", POSES[:4])
 def test_highdicom_finds_each_segment_on_its_source_slice(tmp_path, scans, pose):
+    highdicom = pytest.importorskip("highdicom")
     path, organs = written(tmp_path, scans[pose], ".seg.dcm")
     sources = [pydicom.dcmread(file).SOPInstanceUID for file in scans[pose].files]
     seg = highdicom.seg.segread(path)
@@ -94,6 +94,7 @@ def test_highdicom_finds_each_segment_on_its_source_slice(tmp_path, scans, pose)
 
 @pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
 def test_reads_what_highdicom_writes(tmp_path, scans, kind):
+    highdicom = pytest.importorskip("highdicom")
     scan = scans["oblique"]
     sources = [pydicom.dcmread(file) for file in scan.files]
     for source in sources:

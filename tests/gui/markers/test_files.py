@@ -14,7 +14,9 @@ from foveate.formats.video.open import open_video
 from foveate.gui.markers.files import REFINE, REVIEW, TRUTH
 from foveate.markers.tracks import Source
 from foveate.study.markers.setup import change_settings, set_cameras
+from foveate.study.study import Study
 from tests.formats.video.recordings import movie
+from tests.formats.xma_project import write_project
 
 
 @pytest.fixture
@@ -209,3 +211,22 @@ def test_an_offset_brings_back_the_frames_that_were_cut(window, heart_videos, tm
     press("Ctrl+Z")
     window.grab()
     assert (session.frame, session.part.frames) == (0, 12)
+
+
+def test_an_xmalab_project_opens_on_the_chosen_trial(window, heart, heart_videos, tmp_path, answers, settle):
+    videos = [
+        movie(tmp_path / f"b{view}.avi", video.pixels, "png", "gray")
+        for view, video in enumerate(heart_videos)
+    ]
+    trial = {"names": list("abcdefgh"), "pixels": heart.points2d, "points": heart.points3d}
+    trials = {"a": trial, "b": trial | {"videos": [video.name for video in videos]}}
+    project = write_project(tmp_path / "day.xma", heart.cameras, trials)
+    window.workspace("markers").docks["3D"].hide()
+    for choice, count in ("a", 0), ("b", 2):
+        answers.append(choice)
+        window.start_study(Study(), discard=True)
+        window.open_files([project])
+        settle(window)
+        window.grab()
+        part = window.study.markers
+        assert len(part.videos) == count and part.tracks.points3d == pytest.approx(heart.points3d, abs=1e-4)

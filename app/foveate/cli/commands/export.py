@@ -37,19 +37,24 @@ def export(
     unit: Annotated[
         str | None, typer.Option(help="The unit that the points are in, for TRC and C3D.")
     ] = None,
-    recording: Annotated[str, typer.Option(help="Which one, in DeepLabCut labels of several.")] = "",
+    recording: Annotated[
+        str, typer.Option(help="Which one, in DeepLabCut labels or an XMALab project.")
+    ] = "",
     origin: Annotated[
         str,
         typer.Option(
-            metavar="top|HEIGHT", help="For DLTdv xypts: top if y runs down, else the image height."
+            metavar="top|HEIGHT|xmalab",
+            help="For points named pt1, pt2: top for DLTdv 8, the image height for DLTdv 7, or xmalab.",
         ),
     ] = "",
 ) -> None:
     """Write a study's marker tracks, or its organs' labels, surfaces, measures or report."""
     from dataclasses import replace
 
+    from foveate.formats import xma
     from foveate.formats.points.export import POINT_FORMATS, format_for
     from foveate.formats.points.read import read_points
+    from foveate.formats.points.xmalab import with_origin
     from foveate.study.batch.summary import summary_at
     from foveate.study.study import ENDING
 
@@ -60,10 +65,15 @@ def export(
             notes = export_reviewed(studies_of(source), out, progress)
         print(*notes, sep="\n")
         return
-    if source.suffix.lower() == ENDING:
-        from foveate.study.saving import Answers, load_study
+    if (source.suffix.lower(), out.suffix.lower()) == (xma.ENDING, ENDING):
+        from foveate.study.markers.xma import save_trial
 
-        study = load_study(source, Answers(without_missing=True))
+        print(*save_trial(source, out, recording, unit or "", rate), out, sep="\n")
+        return
+    if source.suffix.lower() in (ENDING, xma.ENDING):
+        from foveate.study.markers.xma import load_results
+
+        study = load_results(source, recording)
         is_for_points = kind not in ORGAN_TABLES and (kind or out.suffix.lower() in POINT_ENDINGS)
         if study.organs and not (is_for_points and (study.markers or kind)):
             from foveate.study.organs.results.exports import export_organs
@@ -83,13 +93,7 @@ def export(
     else:
         points, inputs = read_points(source, recording), [source]
         chosen = POINT_FORMATS[kind] if kind else format_for(out, points.is_3d)
-    if not points.origin_known:
-        if origin != "top" and not (origin.isdecimal() and len(origin) < 6):
-            raise InputError(
-                f"{source}: DLTdv 8 has y down and earlier ones y up; give --origin top or --origin HEIGHT"
-            )
-        if origin != "top":
-            points = replace(points, positions=points.positions * (1, -1) + (0, int(origin) - 1))
+    points = with_origin(points, origin, source)
     if unit and points.unit and unit != points.unit:
         raise InputError(f"{source}: is in {points.unit}; --unit names the unit and converts nothing")
     points = replace(points, rate=points.rate if rate is None else rate, unit=unit or points.unit)

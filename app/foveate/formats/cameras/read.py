@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from foveate.errors import InputError
+from foveate.formats import xma
 from foveate.formats.cameras.dlt import NoCamera, dlt_matrix, parse_dlt
 from foveate.formats.cameras.lookup import is_lookup_table, parse_lookup_table
 from foveate.formats.cameras.mayacam import is_mayacam, parse_mayacam
@@ -37,6 +38,12 @@ def read_cameras(paths: Iterable[Path | str] | Path | str) -> list[Camera]:
     for path in (
         file for each in given for file in _files(each) if not file.stem.lower().endswith(GRID_POINTS)
     ):
+        if path.suffix.lower() == xma.ENDING:
+            from foveate.formats.xma.project import open_project
+
+            with open_project(path) as project:
+                found += [(path, _checked(path, camera)) for camera in project.cameras()]
+            continue
         if kind_of(path) == VIDEO:
             raise InputError(
                 f"{path}: is a video, not a calibration. Foveate tracks two videos: choose any two"

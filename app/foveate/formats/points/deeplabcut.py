@@ -23,11 +23,11 @@ _COUNTED_FROM_ONE = re.compile(r"_(cam\d|rgb)_\d+\.[a-z]+$", re.I | re.ASCII)
 
 
 class SeveralRecordings(InputError):
-    """Labels of several recordings in one file. The user picks one of `choices`."""
+    """Several recordings or trials in one file. The user picks one of `choices`."""
 
     def __init__(self, path: Path, choices: list[str]) -> None:
         listed = ", ".join(repr(choice[:60]) for choice in choices[:10])
-        super().__init__(f"{path}: labels several recordings; choose one of {listed} (--recording)")
+        super().__init__(f"{path}: choose one of its recordings: {listed} (--recording)")
         self.choices = choices
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from foveate.errors import InputError
+from foveate.formats import xma
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.points import Points
 from foveate.formats.table import is_number, read_table
@@ -17,15 +18,20 @@ _TITLE_ROWS = 20
 
 
 def read_points(path: Path | str, recording: str = "") -> Points:
-    """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D.
+    """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D, or an XMALab project's in 3D.
 
-    Where DeepLabCut labels mix recordings, `recording` is the name of one, or of its video.
+    Where a file holds several recordings, `recording` is the name of one, or of its video.
     """
     path = Path(path)
     if path.suffix.lower() == ".c3d":
         from foveate.formats.points.c3d import read_c3d
 
         return read_c3d(path)
+    if path.suffix.lower() == xma.ENDING:
+        from foveate.formats.xma.trial import read_trial
+
+        trial = read_trial(path, recording)
+        return Points(trial.tracks.names, trial.tracks.points3d, trial.rate)
     table = read_table(path)
     for top, cells in enumerate(table[:_TITLE_ROWS].rows()):
         if trc.is_header(cells):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.points.points import Points, by_frame, distinct
 from foveate.formats.table import Table, write_table
@@ -53,6 +55,20 @@ def parse_xmalab(table: Table) -> Points:
         positions = by_frame(body, frames, positions, first + base)
     is_dltdv = columns.ndim == 3 and names == _dltdv_names(len(names))
     return Points(names, positions[:, columns] - is_dltdv, first_frame=first, origin_known=not is_dltdv)
+
+
+def with_origin(points: Points, origin: str, path: Path) -> Points:
+    """A table in DLTdv's names was read as from 1 with y down. `origin` is the user's word on that."""
+    if points.origin_known or origin == "top":
+        return points
+    if origin == "xmalab":
+        return replace(points, positions=points.positions + 1)
+    if origin.isdecimal() and len(origin) < 6:
+        return replace(points, positions=points.positions * (1, -1) + (0, int(origin) - 1))
+    raise InputError(
+        f"{path}: does not say how it counts pixels; give --origin top if it is from DLTdv 8, "
+        "--origin HEIGHT if from an earlier one, or --origin xmalab"
+    )
 
 
 def write_points2d(path: Path, names: Sequence[str], pixels: Array, inputs: Iterable[Path] = ()) -> None:

@@ -24,8 +24,9 @@ from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.sorting import Files, sort_files
 from foveate.study.study import Study
 
-VIDEOS = f"Videos and calibrations (*{' *'.join(VIDEO_ENDINGS)} *.csv *.txt);;All files (*)"
+VIDEOS = f"Videos and calibrations (*{' *'.join(VIDEO_ENDINGS)} *.csv *.txt *.xma);;All files (*)"
 POINTS = "Points (*.csv *.trc *.c3d);;All files (*)"
+ONLY_CAMERAS = "None: only its calibration, for these videos"
 SECOND = "Use it as camera 2"
 REVIEW, REFINE, TRUTH = "Review them", "Centre, then review", "Use as ROC truth"
 
@@ -40,7 +41,7 @@ class FileTasks:
             self.open(sorted(paths))
 
     def choose_calibration(self) -> None:
-        filters = "MayaCam, DLT and lookup tables (*.txt *.csv);;All files (*)"
+        filters = "MayaCam, DLT, lookup tables and XMALab projects (*.txt *.csv *.xma);;All files (*)"
         if paths := dialogs.open_files(self.shell, "Open both cameras' calibration", filters):
             self._open_sorted(Files(calibration=in_camera_order(paths)))
 
@@ -89,7 +90,9 @@ class FileTasks:
     def _open_sorted(self, files: Files) -> None:
         """Each kind of file is opened once the one before it is in."""
         has_videos = bool(self.session.part.videos)
-        if files.videos:
+        if files.projects:
+            self._open_project(files)
+        elif files.videos:
             self._open_videos(files)
         elif not has_videos and (others := files.calibration + files.detectors):
             raise InputError(f"{others[0]}: open the videos first, or together with it")
@@ -114,6 +117,27 @@ class FileTasks:
             self._open_sorted(replace(files, calibration=[]))
 
         self.shell.jobs.run("Opening the calibration", lambda _: read_cameras(files.calibration), go_on)
+
+    def _open_project(self, files: Files, trial: str = "") -> None:
+        path = files.projects[0]
+
+        def work(progress: Progress) -> MarkersPart:
+            from foveate.study.markers.xma import open_trial
+
+            return open_trial(path, trial, files.videos or None, progress)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, SeveralRecordings):
+                self.shell.jobs.failed.emit(error)
+                return
+            choices = [*error.choices, *[ONLY_CAMERAS] * bool(files.videos)]
+            choice = dialogs.choose(self.shell, f"Which trial of {path.name}?", choices)
+            if choice == ONLY_CAMERAS:
+                self._open_sorted(replace(files, projects=[], calibration=[path]))
+            elif choice:
+                self._open_project(files, choice)
+
+        self.shell.jobs.run(f"Opening {path.name}", work, partial(self._start, Files()), failed=failed)
 
     def _open_videos(self, files: Files) -> None:
         part, paths = self.session.part, files.videos

@@ -14,14 +14,14 @@ from foveate.markers.tracking.names import numbered
 from foveate.markers.tracking.settings import NamedPoints, TrackResult
 from foveate.study.markers.doubts import reassigned
 from foveate.study.markers.part import MarkersPart
-from foveate.study.saving import Answers, load_study
+from foveate.study.markers.xma import load_results
 
 log = logging.getLogger(__name__)
 
 
 def load_markers(study: Path) -> MarkersPart:
     """A saved study's markers, whether or not its videos are still there."""
-    part = load_study(study, Answers(without_missing=True)).markers
+    part = load_results(study).markers
     if part is None:
         raise InputError(f"{study}: holds no markers")
     part.close()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.formats import xma
 from foveate.formats.bones import tables
 from foveate.formats.bones.ct_space import read_axes, read_ct_markers
 from foveate.formats.input import check_folder
@@ -52,7 +53,7 @@ def track_bones(
     if out:
         check_folder(Path(out))
     recording = read_recording(path, rate, progress=progress.part(0, 0.3))[0]
-    own = load_markers(path).skeleton if path.suffix.lower() == ENDING else Skeleton()
+    own = load_markers(path).skeleton if path.suffix.lower() in (ENDING, xma.ENDING) else Skeleton()
     if bones:
         found = read_ct_markers(Path(beads))[1] if beads else None
         made = (_bone(name, source, recording, ct_scale, found) for name, source in bones.items())

@@ -89,7 +89,7 @@ def refine(
     moved = 0
     for frame in progress.each(range(part.frames), "Centring the points"):
         for view in range(len(part.videos)):
-            centres = _centres(part, frame, view, tracks.points2d[frame, :, view], looks)
+            centres = centres_under(part, frame, view, tracks.points2d[frame, :, view], looks)
             found = np.isfinite(centres).all(axis=1)
             tracks.points2d[frame, found, view], tracks.source[frame, found, view] = (
                 centres[found],
@@ -128,7 +128,9 @@ def set_truth(part: MarkersPart, tracks: Tracks | None) -> Edit:
     return Assign("Import truth" if tracks else "Drop truth", part, truth=tracks)
 
 
-def _centres(part: MarkersPart, frame: int, view: int, points: Array, looks: Sequence[Appearance]) -> Array:
+def centres_under(
+    part: MarkersPart, frame: int, view: int, points: Array, looks: Sequence[Appearance]
+) -> Array:
     """NaN where there is no marker."""
     centres, index = np.full_like(points, np.nan), part.frame_of(view, frame)
     inside = np.flatnonzero(((points >= 0) & (points < part.videos[view].shape[::-1])).all(axis=1))
@@ -162,7 +164,8 @@ def _in_our_convention(
             for view in range(len(part.videos))
         )
         misses = (
-            np.linalg.norm(_centres(part, frame, view, at, looks) - at, axis=1) for frame, view, at in tried
+            np.linalg.norm(centres_under(part, frame, view, at, looks) - at, axis=1)
+            for frame, view, at in tried
         )
         return sum(int((miss < ON_A_MARKER_PX).sum()) for miss in misses)
 

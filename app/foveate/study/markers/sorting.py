@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from foveate.formats import detector
+from foveate.formats import detector, xma
 from foveate.formats.cameras.read import in_camera_order
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.read import POINT_ENDINGS
@@ -14,7 +14,7 @@ from foveate.formats.video.open import MOVIE_ENDINGS, VIDEO_ENDINGS
 from foveate.markers.readings import camera_number
 
 TITLE_ROWS = 20
-OWN_ENDINGS = (*MOVIE_ENDINGS, *POINT_ENDINGS, ".txt", detector.ENDING)
+OWN_ENDINGS = (*MOVIE_ENDINGS, *POINT_ENDINGS, ".txt", detector.ENDING, xma.ENDING)
 
 
 @dataclass
@@ -23,6 +23,7 @@ class Files:
     calibration: list[Path] = field(default_factory=list)
     points: list[Path] = field(default_factory=list)
     detectors: list[Path] = field(default_factory=list)
+    projects: list[Path] = field(default_factory=list)  # of XMALab
 
 
 def sort_files(paths: Iterable[Path]) -> Files:
@@ -34,6 +35,8 @@ def sort_files(paths: Iterable[Path]) -> Files:
             _sort_folder(path, files)
         elif ending == detector.ENDING:
             files.detectors.append(path)
+        elif ending == xma.ENDING:
+            files.projects.append(path)
         elif ending in POINT_ENDINGS and _holds_points(path):
             files.points.append(path)
         else:

@@ -1,0 +1,3 @@
+"""XMALab's project file: a zip of project.xml and small tables."""
+
+ENDING = ".xma"
