@@ -47,6 +47,11 @@ def test_an_ambiguous_picture_writes_nothing_until_four_beads_are_picked(foveate
     picks = {bead: CAMERAS[1].project(cube().beads[bead - 1]) for bead in (1, 4, 13, 64)}
     assert foveate(*line, *(f"--pick=2:{bead}:{x:.0f},{y:.0f}" for bead, (x, y) in picks.items())).status == 0
     assert_true_cameras([tmp_path])
+    for path in tmp_path.glob("*.txt"):
+        path.write_text(path.read_text() + "\n")
+    again = foveate(*line, *(f"--pick=2:{bead}:{x:.0f},{y:.0f}" for bead, (x, y) in picks.items()))
+    assert again.out.count("is kept as earlier1_") == 2
+    assert_true_cameras([tmp_path])
 
 
 def test_tracking_uses_the_calibration_with_its_distortion(foveate, at, tmp_path):

@@ -6,6 +6,7 @@ wrote there. Lines are only added, each before its file appears, so runs may be 
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,6 +60,11 @@ def discard(path: Path, keeps_others: bool = False) -> None:
             path.unlink()
         elif not keeps_others:
             _keep(path, run)
+
+
+def current_files(folder: Path) -> list[Path]:
+    """What a folder holds, without hidden files and those that were kept from earlier."""
+    return sorted(path for path in folder.iterdir() if not re.match(r"\.|earlier\d+_", path.name))
 
 
 def digest(path: Path) -> str:

@@ -16,6 +16,7 @@ from foveate.formats.cameras.dlt import NoCamera, dlt_matrix, parse_dlt
 from foveate.formats.cameras.lookup import is_lookup_table, parse_lookup_table
 from foveate.formats.cameras.mayacam import is_mayacam, parse_mayacam
 from foveate.formats.kinds import VIDEO, kind_of
+from foveate.formats.own_results import current_files
 from foveate.formats.table import read_table
 from foveate.markers.calibration.distortion import ChainedWarp, LensWarp, LookupWarp
 from foveate.markers.camera import Camera
@@ -80,8 +81,7 @@ def in_camera_order(paths: Iterable[Path]) -> list[Path]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = (file for file in path.iterdir() if not file.name.startswith("."))
-    return in_camera_order(file for file in files if file.suffix.lower() in CAMERA_ENDINGS)
+    return in_camera_order(file for file in current_files(path) if file.suffix.lower() in CAMERA_ENDINGS)
 
 
 def _order_of_tables(cameras: Sequence[Path], tables: Sequence[Path]) -> list[int]:
@@ -118,7 +118,7 @@ def _twin(dlt: Camera, cameras: Sequence[Camera]) -> Camera | None:
 
 def _distorted_cameras_in(folder: Path) -> list[Camera]:
     cameras = []
-    for path in folder.glob("*MayaCam*.txt"):
+    for path in (path for path in current_files(folder) if path.match("*MayaCam*.txt")):
         with suppress(InputError, OSError):
             if path.stat().st_size < _CAMERA_FILE_BYTES:
                 cameras.append(parse_mayacam(read_table(path)))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from foveate.formats import detector, xma
 from foveate.formats.cameras.read import in_camera_order
+from foveate.formats.own_results import current_files
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.read import POINT_ENDINGS
 from foveate.formats.table import read_table
@@ -52,7 +53,7 @@ def sort_files(paths: Iterable[Path]) -> Files:
 
 def videos_in(folder: Path) -> list[Path]:
     """The two videos of a folder that holds one recording, such as cam1.avi and cam2.avi; or nothing."""
-    found = [path for path in _listed(folder) if path.is_dir() or path.suffix.lower() in VIDEO_ENDINGS]
+    found = [path for path in current_files(folder) if path.is_dir() or path.suffix.lower() in VIDEO_ENDINGS]
     is_pair = len(found) == 2 and all(
         path.suffix.lower() in MOVIE_ENDINGS or f"cam{number}" in path.name.lower().replace("cam0", "cam")
         for number, path in enumerate(found, 1)
@@ -61,7 +62,7 @@ def videos_in(folder: Path) -> list[Path]:
 
 
 def _sort_folder(folder: Path, files: Files) -> None:
-    inside = _listed(folder)
+    inside = current_files(folder)
     if videos := videos_in(folder):
         files.videos += videos
         namesakes = [path for video in videos if (path := video.with_suffix(".txt")) in inside]
@@ -87,7 +88,3 @@ def _holds_points(path: Path) -> bool:
 def _by_number(paths: list[Path]) -> list[Path]:
     """Files are dropped in any order, so cam2 and cam1 are put right. Other names stay as given."""
     return sorted(paths) if len({re.sub(r"\d", "", str(path)) for path in paths}) == 1 else paths
-
-
-def _listed(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
