@@ -64,7 +64,7 @@ def example(source: Source, organ: Mask, rng: Random) -> Array | None:
 
 
 def largest_sections(truth: Array) -> list[int]:
-    return [int(truth.sum(others).argmax()) for others in ((1, 2), (0, 2), (0, 1))]
+    return [index for _, index in Mask.from_array(truth).largest_sections()]
 
 
 def outlines(truth: Array, rng: Random) -> Array:

@@ -24,14 +24,9 @@ from tests.benchmarks.harness import Figure, command, data, seconds
 WALKER_BETA = 130  # scikit-image's default
 
 
-def largest_sections(mask):
-    sums = (mask.voxels.sum(others) for others in ((1, 2), (0, 2), (0, 1)))
-    return [(axis, int(mask.corner[axis] + areas.argmax())) for axis, areas in enumerate(sums)]
-
-
 def outlined(organ):
     known = np.zeros(organ.mask.shape, bool)
-    for axis, index in largest_sections(organ.mask):
+    for axis, index in organ.mask.largest_sections():
         known.swapaxes(0, axis)[index] = True
     return Organ(organ.name, 1, Mask.from_array(organ.mask.full() & known), known=Mask.from_array(known))
 
@@ -97,7 +92,7 @@ def lung():
 def bench_completion_speed(work):
     scan, mask = lung()
     marks = outlined(Organ("lung", 1, mask))
-    entry = Entry("lung", 1, marks.mask, marks.mask.trimmed(), labelled=frozenset(largest_sections(mask)))
+    entry = Entry("lung", 1, marks.mask, marks.mask.trimmed(), labelled=frozenset(mask.largest_sections()))
 
     def completion():
         return shaping.adopt_completion(entry, complete(scan, shaping.marked_organ(entry)))

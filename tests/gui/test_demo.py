@@ -26,6 +26,8 @@ def test_the_demo_writes_results_that_match_the_truth(foveate, tmp_path, monkeyp
     assert (nearest < 1).mean() > 0.95
     with closing(load_study(out / "demo.foveate")) as study:
         assert mask_dice(study.organs.organs[0].mask, study.organs.references[0].mask, None) > 0.85
+        assert mask_dice(study.organs.organs[-1].mask, study.organs.references[-1].mask, None) > 0.85
+        assert study.organs.organs[-1].is_completed
     assert (out / "organs/volumes.csv").exists() and QImage(str(out / "window.png")).width() > 1000
 
 

@@ -84,9 +84,7 @@ class Demo(QObject):
                 window.say(self.verdicts[0])
                 markers.player.play_or_stop()
         if study.organs:
-            end = time.monotonic() + PLAYING_SECONDS * (self._plays and study.markers is not None)
-            while time.monotonic() < end:
-                yield True
+            yield from self._pause(PLAYING_SECONDS * (study.markers is not None))
             if window.study is not study:
                 return
             window.show_page("organs")
@@ -95,10 +93,24 @@ class Demo(QObject):
             yield True
             if window.study is not study or not study.organs.organs:
                 return
+            window.do(demo.outline_unknown_organ(study.organs))
+            organs.session.select(study.organs.organs[-1], go=True)
+            window.say("The model does not know this organ. It is outlined once in each view…")
+            yield from self._pause(PLAYING_SECONDS)
+            if window.study is not study or not study.organs.organs:
+                return
+            organs.session.select(study.organs.organs[-1])
+            organs.shaper.complete()
+            yield True
             self.verdicts.append(demo.judge_head(study.organs))
         study.history.mark_saved(study.history.to_undo)  # A demo is made again at will: closing need not ask.
         window.refresh_actions()
         window.say(self.verdicts[-1], stays=True)
+
+    def _pause(self, seconds: float) -> Iterator[bool]:
+        end = time.monotonic() + seconds * self._plays
+        while time.monotonic() < end:
+            yield True
 
     def _simulate(self, progress: Progress) -> Study:
         from foveate.study import demo

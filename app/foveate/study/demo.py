@@ -14,7 +14,10 @@ from foveate.organs.settings import TrainingSettings
 from foveate.progress import SILENT, Progress
 from foveate.simulate.heart import Heart
 from foveate.simulate.phantom import head_phantom
+from foveate.study.history import Assign, Edit
 from foveate.study.markers.part import MarkersPart
+from foveate.study.organs.edits import free_value, paint
+from foveate.study.organs.entry import Entry
 from foveate.study.organs.part import OrgansPart
 from foveate.study.organs.results.tables import VOLUMES_FILE, write_rows
 from foveate.study.segmenting.options import SegmentOptions
@@ -22,6 +25,7 @@ from foveate.study.segmenting.single import write_results
 
 DISTRICT = "head phantom"
 ORGANS = "CD"
+UNKNOWN_ORGAN = "E"  # The model does not learn it: it is completed from three outlines.
 TRAINING_HEADS = 5
 TRAINING_SECONDS = 10
 FOUND_WITHIN_MM = 1.0
@@ -44,7 +48,7 @@ def heart_part(folder: Path, seed: int = 0, progress: Progress = SILENT) -> Mark
 
 def head_part(folder: Path, seed: int = 0) -> OrgansPart:
     """A head that is not among `training_heads`, with its true organs as the reference."""
-    case, path = head_phantom(seed, organs=ORGANS), folder / "head.nii.gz"
+    case, path = head_phantom(seed, organs=ORGANS + UNKNOWN_ORGAN), folder / "head.nii.gz"
     write_scan(path, case.scan)
     part = OrgansPart.open(path)
     part.references = case.organs
@@ -58,6 +62,16 @@ def training_heads(seed: int = 0, progress: Progress = SILENT) -> dict[str, list
 
 def training_settings(seed: int = 0) -> TrainingSettings:
     return TrainingSettings(budget=TRAINING_SECONDS, seed=seed, credit="Simulated head phantoms")
+
+
+def outline_unknown_organ(part: OrgansPart) -> Edit:
+    """Adds the last reference as an organ, outlined on its largest section in each plane."""
+    truth = part.references[-1]
+    entry = Entry.blank(truth.name, free_value(part.organs), truth.mask.shape)
+    for section in truth.mask.largest_sections():
+        if outlining := paint(entry, section, truth.mask.plane(*section), True):
+            outlining.apply()
+    return Assign("Outline in three views", part, organs=[*part.organs, entry])
 
 
 def write_head_results(folder: Path, part: OrgansPart) -> None:
@@ -84,5 +98,7 @@ def judge_head(part: OrgansPart) -> str:
     scores = [
         f"{organ.name} {mask_dice(organ.mask, truth.mask, None):.3f}" for organ, truth in pairs if truth
     ]
-    done = f"Learnt from {TRAINING_HEADS} heads and segmented a new one."
+    done = (
+        f"Trained on {TRAINING_HEADS} heads, segmented another, and completed an organ from three outlines."
+    )
     return f"{done} Dice against the truth: {', '.join(scores)}."

@@ -105,7 +105,7 @@ def test_teach_remembers_earlier_scans_after_a_restart(user, scans, tmp_path, re
 
     def teach(user):
         user.choose("Accept all")
-        user.choose("Teach")
+        user.choose("Train on this scan")
 
     monkeypatch.setattr(trainer, "_train", noting)
     user.open(scans / "egg10_image.nii.gz")
@@ -120,5 +120,5 @@ def test_teach_remembers_earlier_scans_after_a_restart(user, scans, tmp_path, re
     teach(user)
     assert taught == [["egg10"], ["egg10", "egg11"]] and not user.window.banner.text()
     (scans / "egg10_image.nii.gz").unlink()
-    user.choose("Teach")
+    user.choose("Train on this scan")
     assert taught[-1] == ["egg11"] and "1 of the scans taught earlier" in user.window.banner.text()

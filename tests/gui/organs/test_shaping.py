@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QAbstractSpinBox, QLineEdit, QSlider
 
 from foveate.formats.labels.read import read_labels
 from foveate.formats.scans.read import read_scan
 from foveate.gui.scene.shapes import Viewpoint
 from foveate.organs.measures import measure
+from foveate.study.organs import shaping
 from foveate.study.organs.edits import accept_all
 from foveate.study.organs.results.exports import export_organs
 from foveate.study.organs.teaching import teaching_case
@@ -128,3 +130,23 @@ def test_a_turned_scan_is_saved_so_and_its_exports_still_lie_on_the_file(user, b
         )
     user.choose("As its file says")
     np.testing.assert_allclose(user.session.point, CENTRE)
+
+
+def test_a_button_that_goes_hands_the_keyboard_to_no_field(user, block):
+    user.press("T")
+    button = user.page.organs.accept_all_button
+    button.setFocus()
+    user.click(button)
+    assert not button.isEnabled() and not isinstance(
+        user.window.focusWidget(), QAbstractSpinBox | QLineEdit | QSlider
+    )
+
+
+def test_an_axis_is_drawn_only_inside_its_organ(user, block):
+    box = tuple(slice(side.start + 2, side.stop - 2) for side in block.mask.box)
+    hollow = block.mask.trimmed()
+    hollow.write(box, False)
+    user.session.do(shaping.change(block, hollow, "Hollow"))
+    user.wait()
+    heights = user.page.views.scene.shapes["axis"].points[:, 2]
+    assert 3.4 < np.nanmin(abs(heights)) <= np.nanmax(abs(heights)) < 5

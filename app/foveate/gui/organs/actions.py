@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from foveate.gui.organs import exports
 from foveate.gui.organs.shape_actions import shape_actions, turning_actions
-from foveate.gui.organs.shaper import Shaper
 from foveate.gui.organs.views.layout import AUTOMATIC
 from foveate.gui.organs.views.toolbox import TOOLS
 from foveate.gui.organs.views.tools import DrawingTool
@@ -27,14 +26,14 @@ SWITCHES = {
     "Crosshair lines": ("shows_crosshair", "H"),
     "Patient details": ("shows_identity", "Ctrl+I"),
     "Slice in 3D": ("shows_slice", ""),
-    "Axes in 3D": ("shows_axis", ""),
+    "The chosen organ's axis in 3D": ("shows_axis", ""),
 }
 
 
 def organ_actions(workspace: OrgansWorkspace) -> list[Action]:
     return [
         *_drawing(workspace),
-        *shape_actions(workspace.session, Shaper(workspace.session)),
+        *shape_actions(workspace.session, workspace.shaper),
         *_runs(workspace),
         *_review(workspace),
         *_files(workspace),
@@ -50,6 +49,7 @@ def _drawing(workspace: OrgansWorkspace) -> list[Action]:
         is_ready = session.selected or not issubclass(TOOLS[tool], DrawingTool) or workspace.organs.add()
         if is_ready:
             session.set_option("tool", tool)
+            workspace.shell.say(TOOLS[tool].help)
 
     def resize(factor: float) -> None:
         views.options.size_box.setValue(session.brush_mm * factor)
@@ -91,11 +91,11 @@ def _drawing(workspace: OrgansWorkspace) -> list[Action]:
             for name, kind in TOOLS.items()
         ),
         on_organ(
-            "Interpolate between slices",
+            "Fill between slices",
             workspace.runner.interpolate,
             shortcut="I",
             icon="layers-triple-outline",
-            tip="Fill in the chosen organ between its labelled slices, in the view last used",
+            tip="Interpolate the chosen organ between its labelled slices, in the view last used",
             toolbar=True,
             group="tools",
         ),
@@ -125,11 +125,11 @@ def _runs(workspace: OrgansWorkspace) -> list[Action]:
             primary=True,
         ),
         on_scan(
-            "Teach",
+            "Train on this scan",
             workspace.teach,
             shortcut="F6",
             icon="school-outline",
-            tip="Learn the organs from their labelled slices, then outline them everywhere",
+            tip="Train a model on the slices and organs that you outlined, to use here and on other scans",
             titled=True,
         ),
         on_scan("Segment as body region…", runner.choose_district),

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MODEL_ENDING = ".fovmodel"
 MODEL_FILTER = f"Foveate organ models (*{MODEL_ENDING})"
-TEACH, NAME_DISTRICT, USE_SHIPPED = "Teach it an organ…", "Name a body region…", "Try the shipped model"
+TEACH, NAME_DISTRICT, USE_SHIPPED = "Outline an organ…", "Name a body region…", "Try the shipped model"
 
 
 def resolved(model: OrganModel | None) -> OrganModel:
@@ -71,7 +71,9 @@ class Runner(QObject):
         if not (part and part.has_scan and entry and self.is_idle):
             return
         if entry.is_final:
-            self._shell.say(f"{entry.name} is accepted or imported, so its outline stays as it is.")
+            self._shell.say(
+                f"{entry.name} is accepted, completed or imported, so its outline stays as it is."
+            )
             return
         foveae = {name: at for name, at in runs.placed_foveae(part).items() if name != entry.learnt_as}
         foveae |= {} if point is None else {entry.learnt_as: point}
@@ -190,8 +192,8 @@ class Runner(QObject):
             *([USE_SHIPPED] if self.model else []),
             TEACH,
             NAME_DISTRICT,
-            detail="Teach it by outlining a few slices. If the scan is of one of those body regions "
-            "after all, name it, and check the result with care.",
+            detail="You can outline any organ once in each view, and press Complete. "
+            "If the scan is of one of those body regions after all, name it, and check the result with care.",
         )
         if answer == USE_SHIPPED:
             self.use_model(None)

@@ -39,7 +39,9 @@ if TYPE_CHECKING:
 HINT = (
     "Train learns from this scan's labelled slices and accepted organs or, with none, from labelled folders."
 )
-LOST_SCANS = "{} of the scans taught earlier have moved or changed, so the model may have forgotten them."
+LOST_SCANS = (
+    "{} of the scans learnt from earlier have moved or changed, so the model may have forgotten them."
+)
 MISTAKES = 8
 FIRST_SHOWN_STEP = 20
 OPTIONS: list[Choice | Number] = [
@@ -130,11 +132,11 @@ class Trainer:
             try:
                 taught.remember(task, model)
             except InputError as error:
-                notes.append(f"{error}, so the next Teach may forget this scan.")
+                notes.append(f"{error}, so the next training may forget this scan.")
             named = {one.name: entry for one, entry in zip(task.labels.organs, entries, strict=True)}
             return Learnt(model, task.district, named, " ".join(notes))
 
-        self._start("Teaching", learn, case.organs)
+        self._start("Training", learn, case.organs)
 
     def train_from_folders(self) -> None:
         shell, folders = self._session.shell, list[Path]()

@@ -13,6 +13,7 @@ from foveate.gui.organs.panels.organ_panel import OrganPanel
 from foveate.gui.organs.panels.thresholds import Thresholds
 from foveate.gui.organs.runner import Runner
 from foveate.gui.organs.session import Session
+from foveate.gui.organs.shaper import Shaper
 from foveate.gui.organs.trainer import Trainer
 from foveate.gui.organs.views.layout import Views
 from foveate.gui.shell.actions import Action
@@ -30,6 +31,7 @@ class OrgansWorkspace(Workspace):
         ("Click or drag", "Use the tool"),
         ("Double-click", "Choose the organ under the crosshair, or close a polygon"),
         ("Shift with a drawing tool", "Take away"),
+        ("Drag in 3D with the scissors", "Cut from the chosen organ"),
         ("Wheel", "Change the slice"),
         ("Shift+drag with the crosshair", "Pan"),
         ("Drag the fovea's box, with Attention in view", "Segment again from there"),
@@ -40,7 +42,7 @@ class OrgansWorkspace(Workspace):
         super().__init__(shell)
         session = self.session = Session(shell, self)
         self.views = Views(session)
-        self.runner = Runner(session)
+        self.runner, self.shaper = Runner(session), Shaper(session)
         self.trainer = Trainer(session, self.views, self.runner, lambda: self.reveal("Training"))
         self.opener = opener.Opener(session, self.runner)
         self.model_label = controls.Line()
@@ -101,7 +103,9 @@ class OrgansWorkspace(Workspace):
             return
         entry = self.session.selected
         if (entry and not entry.state) or self.organs.add():
-            self.shell.say("Outline the organ on a few slices, from end to end. Then press Teach.")
+            self.shell.say(
+                "There is nothing to train on yet. Outline the organ once in each view, and press Complete."
+            )
 
     def report(self) -> None:
         exports.report(self.session)

@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QMainWindow, QStatusBar
 
 from foveate.gui.jobs import Jobs
 from foveate.gui.shell.banner import Banner
+from foveate.gui.widgets import controls
 from foveate.study.history import Edit
 from foveate.study.study import Study
 
@@ -48,6 +49,7 @@ class Shell(QMainWindow):
 
     def say(self, text: str, stays: bool = False) -> None:
         """A message in the status bar, which passes unless it `stays` until the next one."""
+        self.status_bar.setToolTip(controls.tooltip(text))  # It may not all fit.
         self.status_bar.showMessage(text, 0 if stays else MESSAGE_MS)
 
     def complain(self, text: str) -> None:

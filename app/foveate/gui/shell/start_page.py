@@ -87,7 +87,7 @@ class StartPage(QScrollArea):
         return self._card(
             "organs",
             "Outline organs",
-            "Segment a CT or MR scan and review the result, or teach it a new organ from a few slices.",
+            "Segment a CT or MR scan and review the result, or complete any other organ from three outlines.",
             controls.button("Open a scan…", partial(self._choose, "organs"), "file-outline", primary=True),
             controls.button(
                 "Folder…",

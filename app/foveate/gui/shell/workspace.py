@@ -19,6 +19,7 @@ from foveate.gui.widgets.fields import FieldGuard
 from foveate.study.history import Edit
 
 LARGEST_SHARE = 0.36  # of a small window, that one dock takes at first
+SMALL_SCREEN_PX = 1366  # In a wider window the docks at the sides start wider too.
 AREAS = {
     "left": Qt.DockWidgetArea.LeftDockWidgetArea,
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
@@ -129,6 +130,7 @@ class Workspace(QMainWindow):
             return
         for dock, size in self._sizes.items():
             is_low = self.dockWidgetArea(dock) == AREAS["bottom"]
+            size = size if is_low else round(size * max(1, self.width() / SMALL_SCREEN_PX))
             size = min(size, round(LARGEST_SHARE * (self.height() if is_low else self.width())))
             self.resizeDocks([dock], [size], Qt.Orientation.Vertical if is_low else Qt.Orientation.Horizontal)
         self._tidy_titles()

@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QFileDialog, QInputDialog, QLabel, QMessageBox, QWidget
+from PyQt6.QtCore import QPoint, Qt
+from PyQt6.QtWidgets import QFileDialog, QInputDialog, QLabel, QListView, QMessageBox, QWidget
 
 from foveate.gui import settings
+
+WIDEST_LIST = 1000
 
 
 def ask(parent: QWidget, question: str, *answers: str, detail: str = "") -> str | None:
@@ -44,6 +46,11 @@ def choose(parent: QWidget, question: str, choices: Sequence[str]) -> str | None
     dialog = QInputDialog(parent)
     dialog.setOption(QInputDialog.InputDialogOption.UseListViewForComboBoxItems)
     dialog.setComboBoxItems(choices)
+    listed = next(view for view in dialog.findChildren(QListView) if view.parent() is dialog)
+    listed.setCurrentIndex(listed.indexAt(QPoint(0, 0)))
+    listed.setWordWrap(True)  # Choices often differ only at their ends.
+    listed.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    listed.setMinimumWidth(min(listed.sizeHintForColumn(0) + 24, WIDEST_LIST))
     return _answer(dialog, question)
 
 

@@ -9,11 +9,12 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.organs.editing.cells import Cells, box_between, ends_of, joined
 from foveate.organs.editing.cues import cues
-from foveate.organs.editing.morphology import TOUCHING
+from foveate.organs.editing.morphology import TOUCHING, difference
 from foveate.organs.editing.network import respond
 from foveate.organs.image.mask import Box, Mask, Organ, bounding_box
 from foveate.organs.image.scan import Grid, Scan
 from foveate.progress import SILENT, Progress
+from foveate.threads import in_parallel
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,8 @@ MARGIN = 0.18  # of the organ's size, on each side
 MOST_PASSES = 3
 SETTLED = 0.1  # The box stands once no wall would move by this share of its size.
 REACH = 0.25  # of the organ's size: how far from a stroke the outline may change
-STROKE_LOG_ODDS = 3.0  # given to a stroke's surroundings, so that the outline bends round it
+PULL = 0.12  # likewise: the width of the bump with which a stroke draws the outline to itself
+FADING_LOG_ODDS = 24.0  # at the stroke, and 0 at its reach: a ceiling, so that a change leaves no step
 
 
 def complete(scan: Scan, organ: Organ, *, progress: Progress = SILENT) -> Mask:
@@ -55,22 +57,28 @@ def correct(scan: Scan, organ: Organ, stroke: Mask, adds: bool) -> Mask:
     """The organ's mask, which has the `stroke` already, with the stroke's surroundings following it.
 
     A stroke that `adds` only adds, one that does not only takes away, and nothing changes far from it.
+    A voxel changes where two opinions agree: the completion with the stroke among its marks, and the one
+    without it, bent just enough to pass the stroke. The first alone overreacts.
     """
     (inside, known), mask, stroke = _marks(organ), organ.mask.trimmed(), stroke.trimmed()
-    cells = Cells(box_round(mask.box, scan.grid))
+    cells, way = Cells(box_round(mask.box, scan.grid)), 1 if adds else -1
     touched = cells.means(stroke.read(cells.box)) > 0
     if not touched.any():
         return mask
-    widths = scan.grid.spacing * cells.sizes / cells.counts
-    reach = REACH * float(np.mean(np.multiply(mask.voxels.shape, scan.grid.spacing)))
-    away = ndimage.distance_transform_edt(~touched, widths).astype(np.float32)
-    odds = _log_odds(scan, cells, inside, known) * (1 if adds else -1)
-    odds += STROKE_LOG_ODDS * np.exp(-((away / (reach / 4)) ** 2))
-    odds = np.minimum(odds, STROKE_LOG_ODDS * 4 * (1 - away / reach))  # It fades out, and leaves no step.
-    box = cells.voxels_of(bounding_box(away < reach), mask.shape)
+    known = Mask(known.shape, ends_of(cells.box)[0], known.read(cells.box))
+    earlier = difference(inside, stroke), difference(known, stroke)
+    marks = [(inside, known), earlier] if earlier[0].voxels.size else [(inside, known)]
+    opinions = in_parallel(lambda pair: way * _log_odds(scan, cells, *pair, mirrors=2), marks)
+    size = np.mean(np.multiply(mask.voxels.shape, scan.grid.spacing))
+    away = ndimage.distance_transform_edt(~touched, scan.grid.spacing * cells.sizes / cells.counts / size)
+    lacking = max(-np.quantile(cells.at_voxels(opinions[-1], stroke.box)[stroke.voxels], 0.1), 0)
+    bent = opinions[-1] + lacking * np.exp(-((away / PULL) ** 2))
+    odds = np.min([opinions[0], bent, FADING_LOG_ODDS * (1 - away / REACH)], 0).astype(np.float32)
+    box = cells.voxels_of(bounding_box(away < REACH), mask.shape)
     before, drawn = mask.read(box), stroke.read(box)
     wrong = (cells.at_voxels(odds, box) > 0) & (before != adds) & ~known.read(box)
     mask.write(box, before ^ (wrong & _connected(wrong | drawn, drawn)))
+    log.info("A stroke of %d voxels changed %d round it", stroke.count(), (mask.read(box) ^ before).sum())
     return mask.trimmed()
 
 
@@ -112,9 +120,9 @@ def _marks(organ: Organ) -> tuple[Mask, Mask]:
     return inside, known
 
 
-def _log_odds(scan: Scan, cells: Cells, inside: Mask, known: Mask) -> Array:
+def _log_odds(scan: Scan, cells: Cells, inside: Mask, known: Mask, mirrors: int = 4) -> Array:
     """For each cell. Parts that touch no mark inside are ruled out."""
-    odds = respond(cues(scan, cells, inside, known), axis_order(cells, scan.grid))
+    odds = respond(cues(scan, cells, inside, known), axis_order(cells, scan.grid), mirrors)
     marked = cells.means(inside.read(cells.box)) > 0
     return np.where(_connected((odds > 0) | marked, marked), odds, -abs(odds))
 

@@ -49,17 +49,17 @@ def holes_filled(mask: Mask, across: int | None = None) -> Mask:
 
 def smoothed(mask: Mask, grid: Grid, width_mm: float) -> Mask:
     """A majority vote, weighted by a Gaussian with this full width at half maximum."""
-    sigmas = width_mm / 2.355 / grid.spacing
-    box = _widened(mask, np.ones(3))
-    share = mask.read(box) * np.uint16(2**15)
-    for axis, sigma in enumerate(sigmas):
-        sides = share.swapaxes(0, axis)  # Beyond the box there is no organ, unless the scan ends there.
-
-        def blur(slab: Array, sigma: float = sigma) -> None:
-            scipy.ndimage.gaussian_filter1d(slab, sigma, 0, output=slab, mode="nearest", truncate=2.5)
-
-        in_parallel(blur, np.array_split(sides, 8, axis=1))
-    return _placed(mask, box, share > 2**14)
+    box = _widened(mask, np.ones(3))  # Beyond this there is no organ, unless the scan ends there.
+    share = mask.read(box).astype(np.float32)
+    across, down, along = (  # As matrices, the three blurs run several times as fast.
+        scipy.ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, 0, mode="nearest")
+        for size, sigma in zip(share.shape, width_mm / 2.355 / grid.spacing, strict=True)
+    )
+    for section in share:
+        section[...] = down @ section @ along.T
+    for section in share.swapaxes(0, 1):
+        section[...] = across @ section
+    return _placed(mask, box, share > 0.5)
 
 
 def grown(mask: Mask, grid: Grid, millimetres: float) -> Mask:

@@ -49,7 +49,7 @@ def padded(volume: Array) -> Array:
     return np.pad(volume, [*((0, -size % MULTIPLE) for size in volume.shape[:3]), (0, 0)], "edge")
 
 
-def respond(cues: Array, order: Array) -> Array:
+def respond(cues: Array, order: Array, mirrors: int) -> Array:
     """Each cell's log odds, averaged over mirror images. `order` has the axis of the widest cells first."""
     turned = cues.transpose(*order, 3)
     network, own = shipped_network(), tuple(map(slice, turned.shape[:3]))
@@ -57,4 +57,4 @@ def respond(cues: Array, order: Array) -> Array:
     def mirrored(axes: tuple[int, ...]) -> Array:
         return np.flip(network(padded(np.flip(turned, axes))[None])[0, ..., 0][own], axes)
 
-    return np.mean(in_parallel(mirrored, MIRRORS), 0).transpose(np.argsort(order))
+    return np.mean(in_parallel(mirrored, MIRRORS[:mirrors]), 0).transpose(np.argsort(order))

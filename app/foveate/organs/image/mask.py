@@ -79,6 +79,11 @@ class Mask:
         box[axis] = slice(index, index + 1)
         return self.read(tuple(box)).squeeze(axis)
 
+    def largest_sections(self) -> list[tuple[int, int]]:
+        """Each axis, with the index of the section across it that holds the most."""
+        areas = (self.voxels.sum(others) for others in ((1, 2), (0, 2), (0, 1)))
+        return [(axis, int(self.corner[axis] + area.argmax())) for axis, area in enumerate(areas)]
+
     def full(self) -> Array:
         return self.read(tuple(slice(0, size) for size in self.shape))
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from foveate.organs.image.mask import Box, Mask, Organ
-from foveate.palette import PALETTE, Colour
+from foveate.palette import Colour, shade
 
 Section: TypeAlias = tuple[int, int]  # an axis of the scan's grid, and an index along it
 
@@ -75,7 +75,7 @@ class Entry:
 
     @property
     def shown_colour(self) -> Colour:
-        return self.colour or PALETTE[(self.value - 1) % len(PALETTE)]
+        return self.colour or shade(self.value - 1)
 
     @property
     def is_absent(self) -> bool:

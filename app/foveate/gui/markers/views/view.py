@@ -99,6 +99,8 @@ class MarkerView(ImageView):
         self.shown, self._is_enhanced = Picture(0), False
         self.canvas.set_levels(None)
         self.canvas.set_image(None)
+        self.title.setText(f"Camera {self.view + 1}")
+        self.set_caption("top", "")
 
     def _draw_markers(self, painter: QPainter, transform: QTransform) -> None:
         session, drag = self.session, self.session.drag

@@ -72,7 +72,7 @@ class OrganPanel(QWidget):
         )  # It gives way first.
         self._hinted.setMinimumHeight(110)
         self.add_button = controls.button(
-            "Add organ", self.add, "plus", "Name an organ, to draw it or to teach it"
+            "Add organ", self.add, "plus", "Name an organ, to outline it yourself"
         )
         self._changers = controls.row(
             controls.icon_button("pencil-outline", "Rename the chosen organ", self.rename),
@@ -131,7 +131,7 @@ class OrganPanel(QWidget):
             part and self._ask_name("What is the organ called?", "", lambda name: edits.add_organ(part, name))
         ):
             return False
-        if self._session.tool not in ("Brush", "Fill"):
+        if self._session.tool not in ("Brush", "Fill", "Scribble"):
             self._session.set_option("tool", "Polygon")
         self._session.shell.refresh_actions()
         return True
@@ -226,6 +226,7 @@ class OrganPanel(QWidget):
             for row, listed in enumerate(session.organs):
                 if item := self.tree.topLevelItem(row):
                     self._fill(item, listed)
+        self.tree.setColumnHidden(2, all(listed.quality is None for listed in session.organs))
         advice = WHILE_TRAINING if session.is_training else next_step(session.part, entry)
         self._hinted.set_hint("" if session.organs else advice)
         self.advice.setText(advice if entry else "")

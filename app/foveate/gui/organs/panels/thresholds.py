@@ -30,7 +30,7 @@ LIMITS = 0.02, 0.98  # The run keeps no smaller probability.
 class Thresholds(ThresholdPanel):
     def __init__(self, session: Session, import_references: Callable[[], object]) -> None:
         self._import = controls.button("Import reference labels…", import_references, "import")
-        super().__init__(HINT, "false positive rate", "true positive rate", self._import, least_x=1e-4)
+        super().__init__(HINT, "1 − specificity", "sensitivity", self._import, least_x=1e-4)
         self.plot.setFixedHeight(280)
         cast(QBoxLayout, self.layout()).addStretch()
         self._session, self._loader = session, Loader(self)
@@ -116,7 +116,7 @@ class Thresholds(ThresholdPanel):
             if reference
             else f"the {len(entry.labelled)} slices that you labelled"
         )
-        caveat = "" if reference else " They flatter a network that was taught from them."
+        caveat = "" if reference else " They flatter a network that was trained on them."
         self.show_curves(curves, f"Voxels in the fovea, against {truth}.{caveat} {COMPARING}")
 
     def _switch_method(self, index: int) -> None:
@@ -140,7 +140,9 @@ class Thresholds(ThresholdPanel):
             return
         session.show_drafts({})
         if entry and entry.is_final:
-            session.shell.say(f"{entry.name} is accepted or imported, so its outline stays as it is.")
+            session.shell.say(
+                f"{entry.name} is accepted, completed or imported, so its outline stays as it is."
+            )
             self._refresh()
         elif entry and self.chances:
             outline = self.chances.above(_limited(threshold))

@@ -128,6 +128,7 @@ class Views(QWidget):
         session = self._session
         if not session.part:
             return
+        self.labelled_box.setVisible(session.tool != "Threshold")  # Its own options need the room.
         self.labelled_box.setEnabled(session.selected is not None)
         self.labelled_box.setChecked(bool(session.selected and session.section in session.selected.labelled))
 

@@ -22,7 +22,9 @@ SLICE_SAMPLES = 96
 SLICE_MARGIN = 0.2  # of the organs' size
 SLICE_OPACITY = 0.7
 REFRESH_MS = 60
+AXIS_STEPS = 3  # from one section to the next
 AXIS_COLOUR = 255, 255, 255
+FOVEA_COLOUR = 240, 180, 41
 
 
 def organ_shape(entry: Entry, result: Result) -> Surface:
@@ -37,6 +39,7 @@ class OrganScene(View3D):
         self._made: dict[object, dict[str, Shape]] = {}
         self._organs: dict[str, Entry] = {}
         self._fitted_radius = 0.0
+        self.fovea_path: Array | None = None
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._refresh)
@@ -50,6 +53,10 @@ class OrganScene(View3D):
 
     def set_levels(self, levels: tuple[float, float]) -> None:
         self._levels = levels
+        self._refresh_soon()
+
+    def show_fovea_path(self, points: Array | None) -> None:
+        self.fovea_path = points
         self._refresh_soon()
 
     def fit(self) -> None:
@@ -78,9 +85,15 @@ class OrganScene(View3D):
         for entry in session.organs:
             result = session.analysis.latest(entry)
             if result and result.measures.volume_ml and entry.is_visible:
-                key: object = result, entry.name, colour_of(entry), entry.opacity, session.shows_axis
-                self._made[key] = before.get(key) or self._organ(entry, result)
-                self._organs[f"organ {entry.name}"] = entry
+                name = f"organ {entry.name}"
+                key: object = result, name, colour_of(entry), entry.opacity
+                self._made[key] = before.get(key) or {name: organ_shape(entry, result)}
+                self._organs[name] = entry
+                if session.shows_axis and entry is session.selected and self.fovea_path is None:
+                    self._made[result] = before.get(result) or self._axis(entry, result)
+        if self.fovea_path is not None and self._organs:
+            key = self.fovea_path.tobytes()
+            self._made[key] = before.get(key) or {"fovea": Lines(self.fovea_path, FOVEA_COLOUR, 4)}
         if self._organs and session.shows_slice:
             boxes = [
                 box_ends(result.box)
@@ -93,11 +106,16 @@ class OrganScene(View3D):
         self.set_shapes({name: shape for shapes in self._made.values() for name, shape in shapes.items()})
         self._keep_in_sight()
 
-    def _organ(self, entry: Entry, result: Result) -> dict[str, Shape]:
-        shapes: dict[str, Shape] = {f"organ {entry.name}": organ_shape(entry, result)}
-        if self._session.shows_axis and len(result.measures.axis.points) > 1:
-            shapes[f"axis {entry.name}"] = Lines(result.measures.axis.points, AXIS_COLOUR, 2.5)
-        return shapes
+    def _axis(self, entry: Entry, result: Result) -> dict[str, Shape]:
+        """Only where it runs inside: the centroids of a bent or forked organ's sections do not."""
+        points = result.measures.axis.points
+        path = np.linspace(points[:-1], points[1:], AXIS_STEPS, endpoint=False, axis=1).reshape(-1, 3)
+        at = np.rint(self._session.scan.grid.to_index(path)).astype(int) - entry.mask.corner
+        is_inside = ((at >= 0) & (at < entry.mask.voxels.shape)).all(1)
+        is_inside[is_inside] = entry.mask.voxels[tuple(at[is_inside].T)]
+        is_clear = is_inside & np.r_[False, is_inside[:-1]] & np.r_[is_inside[1:], False]
+        shown = np.where(is_clear[:, None], path, np.nan)
+        return {"axis": Lines(shown, AXIS_COLOUR, 2.5)} if is_clear.any() else {}
 
     def _slice(self, plane: Plane, index: int, low: Array, high: Array) -> dict[str, Shape]:
         """The part of the slice round the organs, which lie between the voxels `low` and `high`."""
