@@ -139,3 +139,14 @@ def egg_model(temporary):
     folder = write_eggs(temporary / "egg_model", range(5))
     train_folders({"eggs": folder}, folder / "eggs.fovmodel", TrainingSettings(budget=2, credit="Simulated."))
     return folder / "eggs.fovmodel"
+
+
+def write_masks(folder, scan):
+    """A file of noughts and ones for each organ, of which one is empty."""
+    from foveate.formats.scans.write import write_scan
+
+    organs = tube_organs(scan.grid)
+    masks = {"aorta": organs[0].mask, "kidney_left": organs[1].mask, "skull": Mask.empty(scan.grid.shape)}
+    for name, mask in masks.items():
+        write_scan(folder / f"{name}.nii.gz", Scan(mask.full().view(np.uint8), scan.grid))
+    return organs

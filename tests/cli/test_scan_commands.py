@@ -14,6 +14,7 @@ from foveate.formats.model import read_model
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.write import write_scan
 from foveate.organs.compare import dice
+from tests.cine_files import write_cine
 from tests.scan_files import egg_case, egg_model, posed_scan, tube_organs, write_dicom, write_eggs
 
 
@@ -37,6 +38,25 @@ def rows_of(path):
 
 def names_in(folder):
     return sorted(path.name for path in folder.glob("[!.]*"))
+
+
+def test_volume_all_segments_every_phase(tmp_path, segment):
+    masks, out = write_cine(tmp_path / "beat.nii"), tmp_path / "out"
+    assert "--volume all" in segment(tmp_path / "beat.nii").err
+    assert segment(tmp_path / "beat.nii", "--volume", "all", "--organs", "egg").status == 0
+    rows = rows_of(out / "beat_curves.csv")
+    assert [float(row["time_ms"]) for row in rows] == [0, 40, 80, 120]
+    volumes = [float(row["volume_ml"]) for row in rows]
+    np.testing.assert_array_equal(np.argsort(volumes), np.argsort([mask.count() for mask in masks]))
+    last = nib.load(out / "beat_phase04_label.nii.gz").get_fdata().T > 0
+    assert last.sum() * 0.036 == pytest.approx(volumes[3]) and dice(last, masks[3].full()) > 0.8
+
+
+def test_commands_name_missing_slices(tmp_path, foveate, segment):
+    scan = write_dicom(tmp_path / "scan", egg_case(3)[0])
+    read_scan(scan).files[9].unlink()
+    for result in (segment(scan), foveate("convert", scan, tmp_path / "scan.nrrd")):
+        assert "Slices are missing: 1 between slices 9 and 10" in result.out
 
 
 def test_segment_writes_labels_surfaces_and_measures(tmp_path, segment):

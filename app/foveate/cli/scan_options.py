@@ -1,5 +1,6 @@
 """The options that the commands for scans share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,14 @@ import typer
 
 Volume = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Which volume, from 1, of a scan that holds several.")
+]
+VolumeOrAll = Annotated[
+    str | None,
+    typer.Option(
+        "--volume",
+        metavar="N|all",
+        help="Which volume, from 1, of a scan that holds several; or all the phases of a cine.",
+    ),
 ]
 Spacing = Annotated[
     tuple[float, float, float] | None,
@@ -26,6 +35,13 @@ Labels = Annotated[
 Surfaces = Annotated[Literal["stl", "ply", "none"], typer.Option(help="The format of the surfaces.")]
 Organs = Annotated[str, typer.Option(metavar="NAME,...", help="Outline only these organs.")]
 Report = Annotated[bool, typer.Option("--report", help="Also write a PDF report of each scan.")]
+
+
+def volume_choice(text: str | None) -> tuple[int | None, bool]:
+    """The volume, and whether its whole cine is meant: `3`, `all`, or `all:3` where there are several."""
+    if not (match := re.fullmatch(r"(all)?(?:(?(1):)([1-9]\d*))?", (text or "").lower())):
+        raise typer.BadParameter("must be a number from 1, or all", param_hint="--volume")
+    return int(match[2]) if match[2] else None, bool(match[1])
 
 
 def names(listed: str) -> tuple[str, ...]:

@@ -95,6 +95,10 @@ def _export_case(name: str, study: Path | None, labels: Path | None, notes: list
     if study and state.verdicts and (part := load_study(study, Answers(without_missing=True)).organs):
         accepted = replace(part, organs=[entry for entry in part.organs if entry.review == Review.ACCEPTED])
         measured = measure_organs(part, accepted.organs)
+        measured = {
+            entry: replace(own, curve=own.curve and own.curve.if_accepted())
+            for entry, own in measured.items()
+        }
         rows = [tables.reviewed_row(name, entry, measured.get(entry)) for entry in part.organs]
         if labels and accepted.organs and not state.verdicts[Review.OPEN]:
             written, more = exports.export_labels(accepted, labels)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foveate.errors import InputError
 from foveate.formats.file_names import file_names
-from foveate.formats.labels.read import blank_scan, holds_labels, read_labels
+from foveate.formats.labels.read import blank_scan, holds_labels, mask_files, read_labels
 from foveate.formats.labels.write import write_labels
 from foveate.formats.output_set import replacing_all
 from foveate.formats.scans.read import ending_of, read_scan
@@ -32,21 +32,25 @@ def convert_file(
 
     `volume` and `spacing` are for the scan. Returns what the user should be told.
     """
-    if source.is_dir() and (like or out.suffix.lower() in SURFACE_FORMATS):
-        raise InputError(f"{source}: is a folder, not a label file")
+    if source.is_dir() and not like and out.suffix.lower() in SURFACE_FORMATS:
+        raise InputError(f"{source}: is a folder; if it holds masks, name their scan with --like SCAN")
     is_surface = out.suffix.lower() in SURFACE_FORMATS
     is_labels = like or holds_labels(source)
     if not is_labels and ending_of(out) == ".dcm":
         raise InputError(f"{out}: labels need --like SCAN, and a scan is written as DICOM to a folder")
     if not (is_labels or is_surface or ending_of(out) == ".seg.nrrd"):
-        return write_scan(out, read_scan(source, volume, spacing, progress.part(0, 0.5)))
+        read = read_scan(source, volume, spacing, progress=progress.part(0, 0.5))
+        return [f"{source}: {read.notice}"] * bool(read.notice) + write_scan(out, read)
     scan = read_scan(like, volume, spacing, progress.part(0, 0.3)) if like else blank_scan(source, spacing)
     if scan is None or (not like and ending_of(out) == ".dcm"):
         raise InputError(f"{source}: name the scan that these labels belong to with --like SCAN")
     organs = read_labels(source, scan, progress.part(0.3, 0.6))
+    notes = [f"{like}: {scan.notice}"] * bool(scan.notice)
     if is_surface:
-        return _write_surfaces(out, organs, scan, [source, *scan.files], progress.part(0.6, 1))
-    return write_labels(out, organs, scan, [source], flatten)
+        return notes + _write_surfaces(out, organs, scan, [source, *scan.files], progress.part(0.6, 1))
+    return notes + write_labels(
+        out, organs, scan, mask_files(source) if source.is_dir() else [source], flatten
+    )
 
 
 def _write_surfaces(

@@ -40,11 +40,12 @@ class FileReference:
             return cls(path.resolve(), _digest_of_file(path))
 
     @classmethod
-    def of_scan(cls, path: Path, scan: Scan) -> FileReference:
-        """Reads every voxel, so call it off the GUI thread."""
+    def of_scan(cls, path: Path, scan: Scan, *later: Scan) -> FileReference:
+        """`later` are the other phases of a cine. Reads every voxel, so call it off the GUI thread."""
         grid = scan.grid
         micrometres = np.round(np.r_[grid.origins, [grid.row_step, grid.column_step]] * 1000)
-        return cls(path.resolve(), _digest([micrometres.astype("<i8"), *scan.voxels]))
+        planes = [plane for phase in (scan, *later) for plane in phase.voxels]
+        return cls(path.resolve(), _digest([micrometres.astype("<i8"), *planes]))
 
     def relative_to(self, folder: Path) -> str:
         """The path as a study in `folder` stores it, the same on every system."""

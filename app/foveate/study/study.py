@@ -76,7 +76,8 @@ class Study:
 
     @property
     def name(self) -> str:
-        return study_name(self.path, self.markers.trial if self.markers else "", self.input_paths)
+        own = self.markers.trial if self.markers else self.organs.scan.name if self.organs else ""
+        return study_name(self.path, own, self.input_paths)
 
 
 def study_name(path: Path | None, trial: str, inputs: Sequence[Path]) -> str:

@@ -24,7 +24,7 @@ def batch(
     labels: shared.Labels = "nii.gz",
     surfaces: shared.Surfaces = "stl",
     report: shared.Report = False,
-    volume: shared.Volume = None,
+    volume: shared.VolumeOrAll = None,
     spacing: shared.Spacing = None,
     diameter: Annotated[
         float | None, typer.Option(min=1, metavar="PX", help="The markers' visible width.")
@@ -46,16 +46,17 @@ def batch(
         for note in result.notes:
             print(note)
 
-    sizes = shared.in_array_order(spacing)
+    sizes, (number, cine) = shared.in_array_order(spacing), shared.volume_choice(volume)
     settings = BatchSettings(
         SegmentOptions(
             model,
             district,
-            volume,
+            number,
             sizes,
             f".{labels}",
             shared.ending(surfaces),
             organs=shared.names(organs),
+            cine=cine,
             report=report,
         ),
         TrackSettings(diameter=diameter, markers=markers, seed=seed),

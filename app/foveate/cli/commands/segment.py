@@ -22,7 +22,7 @@ def segment(
     ] = None,
     labels: shared.Labels = "nii.gz",
     surfaces: shared.Surfaces = "stl",
-    volume: shared.Volume = None,
+    volume: shared.VolumeOrAll = None,
     spacing: shared.Spacing = None,
     report: shared.Report = False,
     study: Annotated[
@@ -41,15 +41,16 @@ def segment(
         described = ", ".join(map(_described, outcome.rows))
         print(f"{outcome.name} ({regions}): {described}", *outcome.notes, sep="\n")
 
-    sizes = shared.in_array_order(spacing)
+    sizes, (number, cine) = shared.in_array_order(spacing), shared.volume_choice(volume)
     options = SegmentOptions(
         model,
         district,
-        volume,
+        number,
         sizes,
         f".{labels}",
         shared.ending(surfaces),
         organs=shared.names(organs),
+        cine=cine,
         study=study,
         report=report,
     )
@@ -65,7 +66,11 @@ def _described(row: dict) -> str:
     remarks = [
         "partial" * (row["state"] == "partial"),
         row["doubt"],
+        row.get("cine_doubt", ""),
         f"Dice {row['dice']:.3f}" if "dice" in row else "",
     ]
     remark = "; ".join(filter(None, remarks))
-    return f"{row['organ']} {row['volume_ml']:.1f} ml" + (remark and f" ({remark})")
+    size = f"{row['volume_ml']:.1f} ml"
+    if "edv_ml" in row:
+        size = "EDV {edv_ml:.1f} ml, ESV {esv_ml:.1f} ml, ejection fraction {ejection_fraction_percent:.0f}%"
+    return f"{row['organ']} {size.format_map(row)}" + (remark and f" ({remark})")

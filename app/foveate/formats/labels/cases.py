@@ -72,7 +72,7 @@ def files_named(folder: Path, role: str) -> dict[str, Path]:
 def scans_in(folder: Path) -> list[Path]:
     """The scan files of a folder and its subfolders of slices. Nothing if the folder is itself one scan."""
     entries = _listing(folder)
-    if _has_slices(entries):
+    if has_slices(entries):
         return []
     files = [path for path in entries if format_of(path) and path.is_file() and not holds_labels(path)]
     folders = [path for path in entries if path.is_dir() and _has_slices_within(path)]
@@ -109,7 +109,7 @@ def _listing(folder: Path) -> list[Path]:
     return [path for path in entries if path.name[0] != "." and not ending_of(path).startswith(".img")]
 
 
-def _has_slices(entries: list[Path]) -> bool:
+def has_slices(entries: list[Path]) -> bool:
     files = [path for path in entries if path.is_file() and path.name != "DICOMDIR"]
     if len(tiffs := [path for path in files if format_of(path) == "tiff"]) > 1:
         return not any(path.stem.endswith("_image") for path in tiffs)
@@ -119,7 +119,7 @@ def _has_slices(entries: list[Path]) -> bool:
 def _has_slices_within(folder: Path) -> bool:
     entries = _listing(folder)
     deeper = (path for path in entries if path.is_dir() and not path.is_symlink())
-    return _has_slices(entries) or any(map(_has_slices_within, deeper))
+    return has_slices(entries) or any(map(_has_slices_within, deeper))
 
 
 def _as_listed(path: Path, organs: list[Organ], names: Mapping[int, str]) -> list[Organ]:

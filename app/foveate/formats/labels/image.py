@@ -152,6 +152,8 @@ def _masks(path: Path, voxels: Array) -> dict[int, Mask]:
         voxels = rescaled(voxels.round())
     if voxels.dtype.kind == "f" or voxels.min() < 0:
         raise InputError(f"{path}: is not a label image: its values are not all whole numbers from 0")
+    if (highest := voxels.max()) <= 1:
+        return {1: Mask.from_array(voxels)} if highest else {}
     values = range(1 << 16) if voxels.dtype.itemsize <= 2 else np.union1d(voxels, [0])
     ranks = voxels if voxels.dtype.itemsize <= 2 else np.searchsorted(values, voxels)
     boxes = {int(values[rank]): box for rank, box in enumerate(find_objects(ranks), 1) if box}

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from foveate.errors import InputError
+from foveate.formats import limits
 from foveate.formats.input import check_file, reading
 from foveate.formats.labels import names as naming
 from foveate.formats.labels.image import read_image
@@ -27,9 +28,11 @@ from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.scan import Scan
 from foveate.organs.image.turning import as_filed
 from foveate.progress import SILENT, Progress
+from foveate.threads import WORKERS, in_parallel
 
 LABEL_ENDINGS = SCAN_ENDINGS
-_LABEL_WORD = re.compile(r"(^|[\W_])(labels?|labelmap|masks?|seg|segmentation)([\W_]|$)", re.I)
+LABEL_WORD = "(labels?|labelmap|masks?|segs?|segmentations?)"
+_HAS_LABEL_WORD = re.compile(rf"(^|[\W_]){LABEL_WORD}([\W_]|$)", re.I)
 
 
 def read_labels(
@@ -38,9 +41,12 @@ def read_labels(
     """Each organ has a name and a value of its own. One that is named but not drawn has an empty mask.
 
     A label image takes `names` or, if it has none of its own, those of a labels.json beside it. What is
-    named `unlabelled` is no organ: it is left out of every organ's `known`.
+    named `unlabelled` is no organ: it is left out of every organ's `known`. A folder holds a mask for each
+    organ, in a file of its name.
     """
     path, scan = Path(path), as_filed(scan)
+    if path.is_dir():
+        return _read_masks(path, scan, progress)
     check_file(path)
     with reading(path, "the labels"), np.errstate(all="ignore"):
         if is_dicom(path):
@@ -87,7 +93,7 @@ def told_apart(organs: Sequence[Organ]) -> list[Organ]:
 
 def is_label_file(path: Path) -> bool:
     """By its content where the format says so, and otherwise by a word such as "label" in its name."""
-    return holds_labels(path) or bool(format_of(path) and _LABEL_WORD.search(path.name))
+    return holds_labels(path) or bool(format_of(path) and _HAS_LABEL_WORD.search(path.name))
 
 
 def holds_labels(path: Path) -> bool:
@@ -106,6 +112,43 @@ def holds_labels(path: Path) -> bool:
             return naming.stored_labels(list_volumes(path)[0].fields) is not None
     except InputError:  # Whichever reader gets the file will name the fault.
         return False
+
+
+def mask_files(folder: Path) -> list[Path]:
+    with reading(folder, "the folder"):
+        files = sorted(file for file in folder.iterdir() if format_of(file) and file.name[0] != ".")
+    return [file for file in files if not ending_of(file).startswith(".img")]
+
+
+def is_mask_folder(folder: Path) -> bool:
+    """Whether its images are named after organs, as TotalSegmentator names them."""
+    if not (names := [scan_name(file) for file in mask_files(folder)]):
+        return False
+    from foveate.formats.labels.terminology import term_of
+
+    return sum(term_of(name) is not None for name in names) >= min(2, len(names))
+
+
+def _read_masks(folder: Path, scan: Scan, progress: Progress) -> list[Organ]:
+    """Empty masks are passed over: there is one for every organ that the scan does not reach."""
+    files = mask_files(folder)
+    limits.check(folder, "masks", len(files), limits.ORGANS)
+    if not files:
+        raise InputError(f"{folder}: holds no label images")
+
+    def read(file: Path) -> list[Organ]:
+        drawn = [organ for organ in read_labels(file, scan, names={}) if organ.mask.voxels.size]
+        name = scan_name(file)
+        return [
+            replace(organ, name=name if len(drawn) == 1 else f"{name} {organ.name}", value=0)
+            for organ in drawn
+        ]
+
+    batches = [files[start : start + WORKERS] for start in range(0, len(files), WORKERS)]
+    found = (
+        organs for batch in progress.each(batches, "Reading masks") for organs in in_parallel(read, batch)
+    )
+    return told_apart([organ for organs in found for organ in organs])
 
 
 def _read_dicom(path: Path, scan: Scan, progress: Progress) -> list[Organ]:

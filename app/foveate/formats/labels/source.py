@@ -10,7 +10,7 @@ from pydicom.dataset import Dataset
 
 from foveate.errors import InputError
 from foveate.formats.scans.dicom.frames import Frame, frames_of
-from foveate.formats.scans.dicom.header import read_header
+from foveate.formats.scans.dicom.header import Header, read_header
 from foveate.formats.scans.dicom.write import dataset_of
 from foveate.organs.image.scan import Scan
 
@@ -57,6 +57,14 @@ def is_drawn_on(scan: Scan, series: Sequence[str | None], images: Sequence[Datas
         any(header["SeriesInstanceUID"] in series for header in headers)
         and {one for one, _ in referred} <= own
     )
+
+
+def frames_of_reference(labels: Header) -> list[str]:
+    """Those that an RTSTRUCT or a SEG was drawn in."""
+    stated = [
+        one.get("ReferencedFrameOfReferenceUID") for one in labels.dataset.get("StructureSetROISequence", [])
+    ]
+    return [space for space in (labels["FrameOfReferenceUID"], *stated) if space]
 
 
 def check_belongs(path: Path, scan: Scan, spaces: Sequence[str | None], series: Sequence[str | None]) -> None:

@@ -81,7 +81,7 @@ def volumes(path: Path) -> list[Volume]:
         for placing, grid in placings.items()
         for index, read in enumerate(reads)
         for title in [", ".join(filter(None, (placing, f"time point {index + 1}" * (count > 1))))]
-        for phase in [Phase(placing, index * period if period > 0 else None) if count > 1 else None]
+        for phase in [Phase(placing, index * period if period > 0 else None, placing) if count > 1 else None]
     ]
 
 

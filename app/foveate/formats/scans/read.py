@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,8 @@ from foveate.formats.scans.volume import NeedsSpacing, SeveralVolumes, Volume, a
 from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 
+log = logging.getLogger(__name__)
+
 # Each module has `volumes(path)`. DICOM is recognised by its content.
 _READERS = {
     **dict.fromkeys((".nii.gz", ".nii", ".hdr", ".img", ".hdr.gz", ".img.gz"), "nifti"),
@@ -23,6 +26,8 @@ _READERS = {
     **dict.fromkeys((".ome.tif", ".ome.tiff", ".tif", ".tiff"), "tiff"),
 }
 SCAN_ENDINGS = (*_READERS, ".dcm", ".ima", ".dicom")
+_SAYS_NOTHING = re.compile(r"(dicom|dcm|images?|series|scans?|ser?|st|[^\W\d])?[\d\W_]*", re.I)
+_FOLDERS_ABOVE = 3
 
 
 def read_scan(
@@ -35,19 +40,35 @@ def read_scan(
     """
     path = Path(path)
     offered = list_volumes(path, progress.part(0, 0.4))
+    return scan_of(path, chosen_volume(path, offered, volume), spacing, progress.part(0.4, 1))
+
+
+def chosen_volume(path: Path, offered: Sequence[Volume], volume: int | None) -> Volume:
     if volume is None and len(offered) > 1:
         raise SeveralVolumes(path, offered)
     if volume is not None and not 1 <= volume <= len(offered):
         raise InputError(f"{path}: has no volume {volume}; it holds {len(offered)}, counted from 1")
-    chosen = offered[(volume or 1) - 1]
-    if chosen.grid is None and spacing is None:
-        raise NeedsSpacing(path, chosen.spacing)
-    grid = chosen.grid or axial_grid(path, chosen.shape, () if spacing is None else spacing)
+    return offered[(volume or 1) - 1]
+
+
+def scan_of(path: Path, volume: Volume, spacing: Sequence[float] | None, progress: Progress = SILENT) -> Scan:
+    if volume.grid is None and spacing is None:
+        raise NeedsSpacing(path, volume.spacing)
+    grid = volume.grid or axial_grid(path, volume.shape, () if spacing is None else spacing)
     check_field_of_view(path, grid)
     with reading(path, "the voxels"):
-        voxels = chosen.read(progress.part(0.4, 1))
-    is_oriented = chosen.is_oriented and chosen.grid is not None
-    return Scan(voxels, grid, scan_name(path), chosen.modality, chosen.identity, chosen.files, is_oriented)
+        voxels = volume.read(progress)
+    is_slice = path.is_file() and not format_of(path) and len(volume.files) > 1
+    name = _series_name(path) if is_slice else scan_name(path)
+    is_oriented = volume.is_oriented and volume.grid is not None
+    log.info("Read %s voxels of %s mm, with %d gaps", grid.shape, grid.spacing.round(2), len(grid.gaps))
+    return Scan(voxels, grid, name, volume.modality, volume.identity, volume.files, is_oriented)
+
+
+def _series_name(one_slice: Path) -> str:
+    """A slice's own name is a number. So the nearest folder names the series, unless it says as little."""
+    folders = [folder.name for folder in one_slice.resolve().parents][:_FOLDERS_ABOVE]
+    return next((name for name in folders if not _SAYS_NOTHING.fullmatch(name)), folders[0] or "scan")
 
 
 def list_volumes(path: Path, progress: Progress = SILENT) -> list[Volume]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -30,6 +31,7 @@ class Phase(NamedTuple):
 
     cine: str  # the title that the phases share
     time_ms: float | None = None
+    key: Hashable = None  # the same for the phases of one cine, and another for each cine
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,19 @@ class SeveralVolumes(InputError):
     def __init__(self, path: Path, volumes: Sequence[Volume]) -> None:
         listed = [f"{number}: {volume.title}" for number, volume in enumerate(volumes[:_LISTED_CHOICES], 1)]
         listing = "; ".join(listed + ["…"] * (len(volumes) > _LISTED_CHOICES))
-        super().__init__(f"{path}: holds {len(volumes)} volumes; choose one with --volume N ({listing})")
+        self.cines = cines_in(volumes)
+        whole = ". To segment every phase of a cine, give --volume all" * bool(self.cines)
+        super().__init__(
+            f"{path}: holds {len(volumes)} volumes; choose one with --volume N ({listing}){whole}"
+        )
         self.choices = [", ".join(filter(None, (one.identity.series, one.title))) for one in volumes]
+        self.cine_choices = [
+            ", ".join(
+                filter(None, (one.identity.series, one.phase and one.phase.cine, f"{len(cine)} phases"))
+            )
+            for cine in self.cines
+            for one in [volumes[cine[0] - 1]]
+        ]
 
 
 class NeedsSpacing(InputError):
@@ -71,6 +84,15 @@ class NeedsSpacing(InputError):
             cause = "stores no voxel size; give it in mm with --spacing X Y Z"
         super().__init__(f"{path}: {cause}")
         self.suggested = suggested
+
+
+def cines_in(volumes: Sequence[Volume]) -> list[list[int]]:
+    """The numbers, from 1, of the volumes of each cine."""
+    cines = defaultdict(list)
+    for number, volume in enumerate(volumes, 1):
+        if volume.phase:
+            cines[volume.phase.key].append(number)
+    return [numbers for numbers in cines.values() if len(numbers) > 1]
 
 
 def checked_shape(path: Path, shape: Sequence[int], volumes: int = 1) -> tuple[int, int, int]:

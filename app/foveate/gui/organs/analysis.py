@@ -32,6 +32,10 @@ def analyse(part: OrgansPart, entry: Entry) -> Result:
     return Result(measured.measures, measured.comparison, entry.mask.box, surface(entry.mask, part.scan.grid))
 
 
+def _key(part: OrgansPart, entry: Entry) -> object:
+    return entry.revision, part.reference_of(entry), part.scan
+
+
 class Analysis(QObject):
     updated = pyqtSignal()
 
@@ -53,27 +57,27 @@ class Analysis(QObject):
         """It lags a moment behind an edit, so it is for the screen and not for an export."""
         return self._results[entry][1] if entry in self._results else None
 
-    def _key(self, entry: Entry) -> object:
-        part = self._session.part
-        return entry.revision, part and part.reference_of(entry), part and part.scan
+    def _entries(self) -> dict[Entry, OrgansPart]:
+        """Each organ with its phase. Those in view come first, and a cine's others are ready for playing."""
+        shown = self._session.part
+        return {entry: part for part in ([shown, *shown.phases] if shown else ()) for entry in part.organs}
 
-    def _stale(self) -> Entry | None:
+    def _stale(self) -> tuple[OrgansPart, Entry] | None:
         known = {entry: key for entry, (key, _) in self._results.items()}
-        return next((entry for entry in self._session.organs if known.get(entry) != self._key(entry)), None)
+        pairs = ((part, entry) for entry, part in self._entries().items())
+        return next((pair for pair in pairs if known.get(pair[1]) != _key(*pair)), None)
 
     def _start_soon(self) -> None:
         has_new = any(entry not in self._results for entry in self._session.organs)
         self._timer.start(0 if has_new else SETTLE_MS)
 
     def _start_next(self) -> None:
-        part, entry = self._session.part, self._stale()
-        self._results = {
-            entry: self._results[entry] for entry in self._session.organs if entry in self._results
-        }
-        if part and entry:
+        self._results = {entry: self._results[entry] for entry in self._entries() if entry in self._results}
+        if stale := self._stale():
+            part, entry = stale
             copy = part.snapshot(entry)
             work = partial(analyse, copy, copy.organs[part.organs.index(entry)])
-            self._loader.request(work, partial(self._keep, entry, self._key(entry)))
+            self._loader.request(work, partial(self._keep, entry, _key(part, entry)))
 
     def _keep(self, entry: Entry, key: object, result: Result) -> None:
         self._results[entry] = key, result

@@ -52,6 +52,13 @@ def cross_sections(session: Session) -> None:
         _write(session, path, export_sections)
 
 
+def volume_curves(session: Session) -> None:
+    from foveate.study.organs.cine.results import export_curves
+
+    if path := _ask(session, "Export the volume in each phase", "_curves", CSV):
+        _write(session, path, export_curves)
+
+
 def scan(session: Session) -> None:
     from foveate.formats.scans.write import SCAN_FORMATS, write_scan
 
@@ -70,7 +77,7 @@ def _ask(session: Session, title: str, suffix: str, formats: Mapping[str, str]) 
     """The name offered has no ending, so that it takes that of whichever format is chosen."""
     assert session.part
     filters = ";;".join(f"{name} (*{ending})" for ending, name in formats.items())
-    name = file_name(session.part.case_label or session.scan.name).replace(".", "_")
+    name = file_name(session.part.phases[0].case_label or session.scan.name).replace(".", "_")
     return dialogs.save_file(session.shell, title, name + suffix, filters)
 
 

@@ -19,7 +19,7 @@ from foveate.gui.widgets import dialogs
 from foveate.organs.image.mask import Organ
 from foveate.organs.image.planes import planes_of
 from foveate.progress import Progress
-from foveate.study.history import Assign, Together
+from foveate.study.history import Assign, Edit, Together
 from foveate.study.organs import edits
 from foveate.study.organs.part import OrgansPart
 from foveate.study.study import Study
@@ -103,22 +103,25 @@ class Opener:
 
         self._shell.jobs.run(f"Opening {path.name}", work, done, failed=failed)
 
+    def import_organs(self, paths: Sequence[Path]) -> None:
+        part = self._session.part
+        assert part
+
+        def done(organs: list[Organ]) -> None:
+            importing = edits.import_organs(part, organs)
+            self._session.do(Together(importing.title, [importing, _noting(part, paths)]))
+            self._session.select(part.organs[-len(organs)], go=True)
+            self._shell.say(f"Opened as organs: {', '.join(organ.name for organ in organs)}")
+
+        self._shell.jobs.run("Reading labels", partial(_drawn_in, paths, part), done)
+
     def import_references(self, paths: Sequence[Path]) -> None:
         part = self._session.part
         assert part
 
-        def work(progress: Progress) -> list[Organ]:
-            from foveate.formats.labels.read import read_labels, told_apart
-
-            organs = [organ for path in paths for organ in read_labels(path, part.scan, progress)]
-            if not any(organ.mask.voxels.size for organ in organs):
-                raise InputError(f"{paths[0]}: labels nothing in this scan")
-            return told_apart([organ for organ in organs if organ.mask.voxels.size])
-
         def done(organs: list[Organ]) -> None:
             importing = edits.import_references(part, organs)
-            noting = Assign("", part, sources=(*part.sources, *paths))
-            self._session.do(Together(importing.title, [importing, noting]))
+            self._session.do(Together(importing.title, [importing, _noting(part, paths)]))
             self._session.set_option("shows_references", True)
             is_unmatched = bool(part.organs) and not any(map(part.reference_of, part.organs))
             self._shell.say(
@@ -126,7 +129,7 @@ class Opener:
                 + ". To compare an organ with one, give it that name (F2)." * is_unmatched
             )
 
-        self._shell.jobs.run("Reading labels", work, done)
+        self._shell.jobs.run("Reading labels", partial(_drawn_in, paths, part), done)
 
     def _open_sorted(self, scans: list[Path], labels: list[Path]) -> None:
         if len(scans) > 1:
@@ -140,11 +143,26 @@ class Opener:
             raise InputError(f"{labels[0]}: holds labels; open their scan first")
 
     def _ask_volume(self, path: Path, error: SeveralVolumes) -> dict[str, Any] | None:
-        choices = [f"{number}: {choice}" for number, choice in enumerate(error.choices, 1)]
-        answer = dialogs.choose(
-            self._shell, f"{path.name} holds {len(choices)} volumes. Open which?", choices
+        """A cine is one choice, and opens whole."""
+        titles = dict(enumerate(error.choices, 1))
+        for cine, title in zip(error.cines, error.cine_choices, strict=True):
+            titles = {number: own for number, own in titles.items() if number not in cine[1:]} | {
+                cine[0]: title
+            }
+        choices = {f"{number}: {title}": number for number, title in titles.items()}
+        answer = next(iter(choices))
+        if len(choices) > 1:
+            answer = (
+                dialogs.choose(
+                    self._shell, f"{path.name} holds {len(choices)} scans. Open which?", [*choices]
+                )
+                or ""
+            )
+        if not answer:
+            return None
+        return {"volume": choices[answer]} | (
+            {"cine": True} if any(choices[answer] in one for one in error.cines) else {}
         )
-        return {"volume": choices.index(answer) + 1} if answer else None
 
     def _ask_spacing(self, path: Path, error: NeedsSpacing) -> dict[str, Any] | None:
         unsaid = "where left and right are" if error.suggested else "how large its voxels are"
@@ -155,6 +173,23 @@ class Opener:
                 return {"spacing": sizes[::-1]}
             text, fault = answer, "Three numbers are needed, such as 0.5 0.5 2.\n\n"
         return None
+
+
+def _drawn_in(paths: Sequence[Path], part: OrgansPart, progress: Progress) -> list[Organ]:
+    from foveate.formats.labels.read import read_labels, told_apart
+
+    organs = [organ for path in paths for organ in read_labels(path, part.scan, progress=progress)]
+    if not any(organ.mask.voxels.size for organ in organs):
+        raise InputError(f"{paths[0]}: labels nothing in this scan")
+    return told_apart([organ for organ in organs if organ.mask.voxels.size])
+
+
+def _noting(part: OrgansPart, paths: Sequence[Path]) -> Edit:
+    """So that no export overwrites them."""
+    from foveate.formats.labels.read import mask_files
+
+    masks = [file for folder in filter(Path.is_dir, paths) for file in mask_files(folder)]
+    return Assign("", part, sources=(*part.sources, *paths, *masks))
 
 
 def _three_sizes(text: str) -> list[float] | None:
@@ -171,11 +206,17 @@ def _three_sizes(text: str) -> list[float] | None:
 def _sorted(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The scans and the label files. Loose DICOM slices are one scan."""
     from foveate.formats.labels.cases import scans_in
-    from foveate.formats.labels.read import holds_labels, is_label_file
+    from foveate.formats.labels.read import holds_labels, is_label_file, is_mask_folder
 
     files = [path for path in paths if not path.is_dir() and path.suffix.lower() != ".json"]
     labels = [path for path in files if (is_label_file if format_of(path) else holds_labels)(path)]
-    scans = [scan for folder in filter(Path.is_dir, paths) for scan in scans_in(folder) or [folder]]
+    labels += [path for path in paths if path.is_dir() and is_mask_folder(path)]
+    scans = [
+        scan
+        for folder in paths
+        if folder.is_dir() and folder not in labels
+        for scan in scans_in(folder) or [folder]
+    ]
     scans += [path for path in files if format_of(path) and path not in labels]
     scans += [path for path in files if not format_of(path) and path not in labels][:1]
     return (scans, labels) if scans or labels else (list(paths[:1]), [])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,8 @@ from foveate.organs.quality.finding import UnknownDistrict
 from foveate.progress import Progress
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.organs import edits, runs
+from foveate.study.organs.cine.phases import segment_phases
+from foveate.study.organs.part import OrgansPart
 
 if TYPE_CHECKING:
     from foveate.organs.model import OrganModel
@@ -46,6 +48,7 @@ class Runner(QObject):
         self.model: OrganModel | None = None  # None is the shipped one. It stays from scan to scan.
         self._studys_model: OrganModel | None = None
         session.opened.connect(self._follow_scan)
+        session.phase_changed.connect(self._follow_phase)
         session.changed.connect(self._follow_history)
 
     @property
@@ -58,12 +61,15 @@ class Runner(QObject):
             district = district or (
                 part.district if part.is_district_named and part.model is self.model else None
             )
-            self._run(
-                self.model,
-                district,
-                runs.placed_foveae(part),
-                lambda run: self.adoption(run, self.model, bool(district)),
-            )
+            model, foveae = self.model, list(map(runs.placed_foveae, part.phases))
+
+            def adoption(found: list[Segmentation]) -> Edit:
+                pairs = zip(part.phases, found, strict=True)
+                return Together(
+                    "Segment", [self.adoption(run, model, bool(district), phase) for phase, run in pairs]
+                )
+
+            self._run(part.phases, model, district, foveae, adoption)
 
     def place_fovea(self, point: Array | None) -> None:
         """Segment again with the chosen organ's fovea at `point`, or wherever the model puts it."""
@@ -79,10 +85,12 @@ class Runner(QObject):
         foveae |= {} if point is None else {entry.learnt_as: point}
         placing = Assign("", entry, fovea=None if point is None else tuple(point.tolist()))
 
-        def adoption(run: Segmentation) -> Edit:
-            return Together("Move fovea", [placing, self.adoption(run, part.model, part.is_district_named)])
+        def adoption(found: list[Segmentation]) -> Edit:
+            return Together(
+                "Move fovea", [placing, self.adoption(found[0], part.model, part.is_district_named)]
+            )
 
-        self._run(part.model, part.district, foveae, adoption)
+        self._run([part], part.model, part.district, [foveae], adoption)
 
     def choose_district(self) -> None:
         self._with_model(lambda model: self._name_district(model.names))
@@ -99,8 +107,10 @@ class Runner(QObject):
                 lambda filled: session.do(edits.adopt_interpolation(entry, filled, axis, keys)),
             )
 
-    def adoption(self, run: Segmentation, model: OrganModel | None, is_named: bool) -> Edit:
-        part = self._session.part
+    def adoption(
+        self, run: Segmentation, model: OrganModel | None, is_named: bool, phase: OrgansPart | None = None
+    ) -> Edit:
+        part = phase or self._session.part
         assert part
         return runs.adopt_run(
             part, run, model, is_named, keeps_others=model is not None and model is part.model
@@ -165,17 +175,14 @@ class Runner(QObject):
 
     def _run(
         self,
+        phases: Sequence[OrgansPart],
         model: OrganModel | None,
         district: str | None,
-        foveae: dict[str, Array],
-        adoption: Callable[[Segmentation], Edit],
+        foveae: list[dict[str, Array]],
+        adoption: Callable[[list[Segmentation]], Edit],
     ) -> None:
-        scan = self._session.scan
-
-        def work(progress: Progress) -> Segmentation:
-            from foveate.organs.segment import segment
-
-            return segment(scan, resolved(model), district, foveae=foveae, progress=progress)
+        def work(progress: Progress) -> list[Segmentation]:
+            return segment_phases(phases, resolved(model), district, foveae=foveae, progress=progress)
 
         self._shell.complain("")
         self._shell.jobs.run(
@@ -212,6 +219,10 @@ class Runner(QObject):
         self._studys_model = part.model if part else None
         if part and part.district:
             self.use_model(part.model)
+
+    def _follow_phase(self) -> None:
+        """A model that was taught in one phase stays in use for the others."""
+        self._studys_model = self._session.part.model if self._session.part else None
 
     def _follow_history(self) -> None:
         """Undoing a teaching also takes its model back."""

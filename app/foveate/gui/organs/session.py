@@ -15,6 +15,7 @@ from foveate.organs.image.mask import Mask
 from foveate.organs.image.planes import Plane, first_view, planes_of
 from foveate.organs.image.scan import Scan
 from foveate.study.history import Edit
+from foveate.study.organs.cine.curve import counterpart
 from foveate.study.organs.entry import Entry, Section
 from foveate.study.organs.part import OrgansPart
 
@@ -27,6 +28,7 @@ class Session(QObject):
     changed = pyqtSignal()  # an edit, or another organ chosen
     drafted = pyqtSignal()
     moved = pyqtSignal()  # the crosshair, or the view last used
+    leaving_phase, phase_changed = pyqtSignal(), pyqtSignal()  # of a cine; `changed` follows
     options_changed = pyqtSignal()
 
     def __init__(self, shell: Shell, parent: QObject) -> None:
@@ -108,6 +110,22 @@ class Session(QObject):
             self._centre_on(self.selected)
         self.opened.emit()
         self.changed.emit()
+
+    def show_phase(self, index: int) -> None:
+        """The crosshair, the zoom and the chosen organ stay."""
+        if not self.part or index == self.part.phase:
+            return
+        self.leaving_phase.emit()
+        self.part, self.drafts = self.part.phases[index], {}
+        if self.scan.grid is not self.plane.grid:
+            self.planes = planes_of(self.scan.grid)
+        self.selected, self._listed = (
+            self.selected and counterpart(self.selected, self.part),
+            list(self.organs),
+        )
+        self.phase_changed.emit()
+        self.follow_edit()
+        self.shell.refresh_actions()
 
     def follow_edit(self) -> None:
         if self.part and self.part.scan.grid is not self.plane.grid:  # The scan was turned.

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from foveate.gui.organs import exports, opener
 from foveate.gui.organs.actions import organ_actions
+from foveate.gui.organs.bars.cine import CineBar
+from foveate.gui.organs.bars.notices import Notices
 from foveate.gui.organs.panels.attention import AttentionPanel
 from foveate.gui.organs.panels.measures_panel import MeasuresPanel
 from foveate.gui.organs.panels.organ_panel import OrganPanel
@@ -53,8 +55,10 @@ class OrgansWorkspace(Workspace):
         self.measures = MeasuresPanel(session)
         self.attention = AttentionPanel(session, self.views, self.runner.place_fovea)
         self.thresholds = Thresholds(session, self.opener.choose_references)
+        self.notices = Notices(session, self.opener.import_organs, self.opener.import_references)
+        self.cine = CineBar(session)
         self._centre = Hinted(
-            self.views,
+            controls.column(self.notices, self.views, self.cine, spacing=0),
             HINT,
             controls.button("Open a scan…", self.choose_files, "file-outline", primary=True),
             controls.button("Open a folder…", self.opener.choose_folder, "folder-open-outline"),
@@ -111,7 +115,7 @@ class OrgansWorkspace(Workspace):
         exports.report(self.session)
 
     def declare_actions(self) -> list[Action]:
-        return organ_actions(self)
+        return [*organ_actions(self), *self.cine.declare_actions()]
 
     def show_study(self) -> None:
         self._centre.set_hint("" if self.shell.study.organs else HINT)

@@ -100,7 +100,7 @@ def _segment(case: BatchCase, scan: Path, stage: Path, options: SegmentOptions) 
     model = _model(options.model, results.digest(options.model) if options.model else "")
     options = replace(options, study=True)
     part = segmented_part(scan, model, options, case.reference)
-    part.case_label = case.name
+    part.case_label = part.phases[0].case_label = case.name
     result = write_results(part, stage, case.folder, options)
     write_rows(stage / VOLUMES_FILE, result.rows)
     doubts = [
@@ -115,7 +115,7 @@ def _segment(case: BatchCase, scan: Path, stage: Path, options: SegmentOptions) 
         "notes": "; ".join(result.notes),
     }
     summary["district"] = part.district
-    for measure in ("volume_ml", "dice"):
+    for measure in ("volume_ml", "dice", "edv_ml", "esv_ml", "ejection_fraction_percent"):
         summary |= {f"{row['organ']}_{measure}": row[measure] for row in result.rows if measure in row}
     return summary
 

@@ -153,18 +153,23 @@ def import_references(part: OrgansPart, references: Sequence[Organ]) -> Edit:
 
 
 def copy_references(part: OrgansPart) -> Edit:
-    """Make an organ of each reference, to be corrected, learnt from or exported. None is replaced."""
+    return import_organs(part, part.references, "Copy reference labels")
+
+
+def import_organs(part: OrgansPart, labels: Sequence[Organ], title: str = "Open labels as organs") -> Edit:
+    """Make an organ of each, to be corrected, learnt from or exported. None is replaced."""
     organs = list(part.organs)
-    for reference in part.references:
+    for reference in labels:
         name = free_name(organs, reference.name)
         entry = Entry.blank(name, free_value(organs, reference.value), reference.mask.shape)
         entry.mask, entry.colour = reference.mask.trimmed(), reference.colour
+        entry.stated_method, entry.roi_type = reference.method, reference.roi_type
         if reference.known is None:
             entry.is_imported = True
         else:
             entry.drawn, entry.labelled = entry.mask.trimmed(), _whole_sections(reference.known)
         organs.append(entry)
-    return Assign("Copy reference labels", part, organs=organs)
+    return Assign(title, part, organs=organs)
 
 
 def free_value(organs: Sequence[Entry], wanted: int = 0, reserved: int = 0) -> int:

@@ -46,6 +46,8 @@ class Entry:
     labelled: frozenset[Section] = frozenset()  # sections that are right as a whole, and are learnt from
     interpolated: frozenset[Section] = frozenset()
     is_imported: bool = False
+    stated_method: str = ""  # these two as the file that it came from stated them; see `Organ`
+    roi_type: str = ""
     is_completed: bool = False  # from what is `labelled` and `drawn`; a further stroke corrects it nearby
     learnt_as: str = ""  # the model's name for it, which outlasts a renaming; empty before any run
     state: str = ""  # of the last run's finding: "whole", "partial" or "absent"
@@ -109,9 +111,28 @@ class Entry:
         maker = "imported" if self.is_imported else "automatic" if self.state else ""
         return f"{maker}, edited" if maker and self.is_edited else maker or "by hand"
 
+    @property
+    def method(self) -> str:
+        """How the outline was made, in DICOM's words."""
+        if self.is_completed:
+            return "SEMIAUTOMATIC"
+        if self.state:
+            is_steered = self.is_edited or self.fovea or self.threshold is not None
+            return "SEMIAUTOMATIC" if is_steered else "AUTOMATIC"
+        if self.stated_method == "AUTOMATIC" and self.is_edited:
+            return "SEMIAUTOMATIC"
+        return self.stated_method or ("" if self.is_imported else "MANUAL")
+
     def organ(self) -> Organ:
         """A copy that later edits leave alone, for another thread."""
-        return Organ(self.name, self.value, self.mask.trimmed(), self.colour)
+        return Organ(
+            self.name,
+            self.value,
+            self.mask.trimmed(),
+            self.colour,
+            method=self.method,
+            roi_type=self.roi_type,
+        )
 
     def keeping_own(self, found: Mask) -> Mask:
         """`found`, with the user's own voxels and sections as they are now."""

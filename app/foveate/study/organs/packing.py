@@ -50,13 +50,25 @@ def pack(part: OrgansPart) -> tuple[Header, dict[str, Array]]:
     header["grid"] = {name: getattr(grid, name).tolist() for name in GRID_VECTORS}
     header["grid"] |= {"thickness": float(grid.thickness), "is_oriented": bool(part.scan.is_oriented)}
     header["organs"] = [
-        {name: getattr(entry, name) for name in (*ENTRY_VALUES, "colour", "fovea", "threshold", "quality")}
+        {
+            name: getattr(entry, name)
+            for name in (
+                *ENTRY_VALUES,
+                "stated_method",
+                "roi_type",
+                "colour",
+                "fovea",
+                "threshold",
+                "quality",
+            )
+        }
         | {"mask": mask(f"mask{number}", entry.mask), "drawn": mask(f"drawn{number}", entry.drawn)}
         | {"labelled": sorted(entry.labelled), "interpolated": sorted(entry.interpolated)}
         for number, entry in enumerate(part.organs)
     ]
     header["references"] = [
         {"name": organ.name, "value": organ.value, "colour": organ.colour}
+        | {"method": organ.method, "roi_type": organ.roi_type}
         | {
             "mask": mask(f"reference{number}", organ.mask),
             "known": organ.known and mask(f"known{number}", organ.known),
@@ -108,6 +120,8 @@ def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> Non
             fovea=stored["fovea"] and tuple(float(stored["fovea"][axis]) for axis in range(3)),
             threshold=None if stored["threshold"] is None else float(stored["threshold"]),
             quality=None if stored["quality"] is None else float(stored["quality"]),
+            stated_method=str(stored.get("stated_method", "")),
+            roi_type=str(stored.get("roi_type", "")),
             **{name: kind(stored[name]) for name, kind in ENTRY_VALUES.items()},
         )
         for stored in header["organs"]
@@ -121,6 +135,8 @@ def unpack(header: Header, arrays: Mapping[str, Array], part: OrgansPart) -> Non
             mask(one["mask"]),
             _colour(one["colour"]),
             one["known"] and mask(one["known"]),
+            str(one.get("method", "")),
+            str(one.get("roi_type", "")),
         )
         for one in header["references"]
     ]

@@ -17,6 +17,11 @@ log = logging.getLogger(__name__)
 
 def turn(part: OrgansPart, how: Turning, view: str = "Axial") -> Edit:
     """A quarter turn clockwise or a mirroring, as seen in `view`; or back to what the file says."""
+    log.info("Turned the scan (%s, in the %s view)", how, view.lower())
+    return Together("Turn the scan", [edit for phase in part.phases for edit in _turn(phase, how, view)])
+
+
+def _turn(part: OrgansPart, how: Turning, view: str) -> list[Edit]:
     right, down = VIEWS[view]
     if how == "back":
         scan = as_filed(part.scan)
@@ -25,6 +30,5 @@ def turn(part: OrgansPart, how: Turning, view: str = "Axial") -> Edit:
     else:
         normal = np.cross(right, down)
         scan = turned(part.scan, np.outer(normal, normal) + np.outer(down, right) - np.outer(right, down))
-    log.info("Turned the scan (%s, in the %s view)", how, view.lower())
     unplaced = [Assign("", entry, fovea=None) for entry in part.organs]
-    return Together("Turn the scan", [Assign("", part, scan=scan, trace=None), *unplaced])
+    return [Assign("", part, scan=scan, trace=None), *unplaced]

@@ -24,6 +24,7 @@ class SegmentOptions:
     surfaces: str | None = ".stl"  # one of SURFACE_FORMATS, or None for no surfaces
     _: KW_ONLY
     organs: tuple[str, ...] = ()  # only these; by default all that the scan can hold
+    cine: bool = False  # every phase of the cine that `volume` belongs to, or of the only one
     study: bool = False  # also save a study, to review in the window
     report: bool = False  # also write the PDF
 

@@ -13,16 +13,15 @@ import numpy as np
 from foveate.errors import InputError
 from foveate.formats.labels.read import holds_labels, read_labels
 from foveate.formats.own_results import discard, own_results
-from foveate.formats.scans.read import read_scan
 from foveate.organs.model import OrganModel
 from foveate.organs.quality.finding import UnknownDistrict
-from foveate.organs.segment import segment
 from foveate.progress import SILENT, Progress
+from foveate.study.organs.cine.curve import leading_phase
+from foveate.study.organs.cine.phases import segment_phases
 from foveate.study.organs.part import OrgansPart
 from foveate.study.organs.results import exports, tables
 from foveate.study.organs.results.measuring import measure_organs
 from foveate.study.organs.runs import adopt_run
-from foveate.study.reference import FileReference
 from foveate.study.saving import save_study
 from foveate.study.segmenting.options import SegmentOptions
 from foveate.study.study import ENDING, Study
@@ -58,30 +57,34 @@ def segmented_part(
     reference: Path | None = None,
     progress: Progress = SILENT,
 ) -> OrgansPart:
-    """What the window holds after opening the scan and its reference labels, and pressing Segment."""
+    """What the window holds after opening the scan and its reference labels, and pressing Segment.
+
+    Of a cine, it is the phase at end-diastole.
+    """
     if holds_labels(path):
         raise InputError(f"{path}: holds labels, not a scan")
+    reading = {name: value for name in ("volume", "spacing", "cine") if (value := getattr(options, name))}
     with ThreadPoolExecutor(1) as pool:
         pool.submit(_load_libraries)
-        scan = read_scan(path, options.volume, options.spacing, progress.part(0, 0.4))
-    # A fingerprint reads every voxel, and only a saved study needs one.
-    source = FileReference.of_scan(path, scan) if options.study else FileReference(path.resolve(), "")
-    reading = {"volume": options.volume, "spacing": options.spacing}
-    part = OrgansPart(scan, source, {name: value for name, value in reading.items() if value})
+        part = OrgansPart.open(path, progress.part(0, 0.4), is_saved=options.study, **reading)
+    scan = part.scan
+    if reference and part.cine:
+        raise InputError(f"{reference}: labels one phase; say which with --volume N")
     part.sources = tuple(filter(None, (reference, options.model)))
     part.references = read_labels(reference, scan, progress.part(0.4, 0.5)) if reference else []
     organs = options.organs_in(model)
     try:
-        run = segment(scan, model, options.district, organs=organs, progress=progress.part(0.5, 1))
+        runs = segment_phases(part.phases, model, options.district, organs, progress=progress.part(0.5, 1))
     except UnknownDistrict as refusal:
         raise InputError(f"{path}: {str(refusal).removeprefix(f'{scan.name}: ')} (--district)") from refusal
-    if not run.organs:
+    if not (run := runs[0]).organs:
         raise InputError(f"{path}: shows the body region {run.district}, which holds none of these organs")
-    adopt_run(part, run, model if options.model else None, bool(options.district)).apply()
-    part.trace = None  # It is large, and only the window shows it.
+    for phase, own in zip(part.phases, runs, strict=True):
+        adopt_run(phase, own, model if options.model else None, bool(options.district)).apply()
+        phase.trace, phase.sources = None, part.sources  # A trace is large, and only the window shows it.
     if reference and not any(map(part.reference_of, part.organs)):
         raise InputError(f"{reference}: names none of {', '.join(organ.name for organ in run.organs)}")
-    return part
+    return leading_phase(part)
 
 
 def write_results(
@@ -106,6 +109,14 @@ def write_results(
         exports.write_surfaces(part, present)
         written, possible = [*written, *present.values()], [*possible, *paths.values()]
     exports.export_sections(part, out / f"{name}_sections.csv", measured)
+    possible.append(curves := out / f"{name}_curves.csv")
+    if part.cine:
+        from foveate.study.organs.cine.results import export_curves
+
+        export_curves(part, curves)
+        written.append(curves)
+        for number, phase in enumerate(part.phases, 1):
+            exports.export_labels(phase, out / f"{name}_phase{number:02}_label{options.labels}")
     if options.report:
         from foveate.study.organs.results.report import write_report
 
@@ -115,6 +126,8 @@ def write_results(
     for path in possible:
         if path not in written and path.exists() and not any(map(path.samefile, part.input_files)):
             discard(path)
+    if part.notice:
+        notes.append(f"{part.reference.path}: {part.notice}")
     if not part.scan.is_oriented:
         notes.append(
             f"{part.reference.path}: does not say which way the patient lies; left and right are assumed"

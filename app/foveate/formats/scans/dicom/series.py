@@ -33,8 +33,12 @@ def volumes(path: Path, progress: Progress) -> list[Volume]:
         stacks = stacks_of(_round_file(path, progress))
         own = [stack for stack in stacks if any(frame.header.path == path for frame in stack.frames)]
         # One slice of a cine stands for all its phases.
-        cines = {stack.traits for stack in own if stack.phase}
-        stacks = [stack for stack in stacks if stack in own or (stack.phase and stack.traits in cines)]
+        cines = {(stack.source, stack.traits) for stack in own if stack.phase}
+        stacks = [
+            stack
+            for stack in stacks
+            if stack in own or (stack.phase and (stack.source, stack.traits) in cines)
+        ]
     scans = [stack for stack in stacks if not _is_overview(stack.frames)] or stacks
     log.info("Found %d stacks of slices, beside %d localisers", len(scans), len(stacks) - len(scans))
     scans.sort(key=lambda stack: str(stack.frames[0].header["SeriesNumber"]).zfill(12))
@@ -152,6 +156,6 @@ def _volume(path: Path, stack: Stack) -> Volume:
     files = tuple(dict.fromkeys(frame.header.path for frame in frames))
     times = [frame.get("TriggerTime") for frame in frames]
     time = float(np.median(times)) if all(isinstance(one, float) for one in times) else None
-    phase = Phase(title, time) if stack.phase else None
+    phase = Phase(title, time, (stack.source, stack.traits)) if stack.phase else None
     title = ", ".join(filter(None, (title, stack.phase)))
     return Volume(shape, grid, partial(read_values, frames), files, title, modality, identity, phase=phase)

@@ -40,6 +40,7 @@ class Stack(NamedTuple):
     """Frames in order along their normal, with no position twice."""
 
     frames: list[Frame]
+    source: int  # numbers the series, or set of series, that it was split from
     traits: tuple[str, ...] = ()  # what sets it apart within its series, time aside
     phase: str = ""  # the time that sets it apart
 
@@ -48,7 +49,7 @@ def stacks_of(frames: Iterable[Frame]) -> list[Stack]:
     distinct = [copies[0] for copies in _grouped(frames, _instance)]
     series = _grouped(distinct, lambda frame: (frame.header["SeriesInstanceUID"], frame.shape))
     parallel = [group for own in series for group in _parallel(own)]
-    return [stack for group in _joined(parallel) for stack in _split(Stack(group))]
+    return [stack for source, group in enumerate(_joined(parallel)) for stack in _split(Stack(group, source))]
 
 
 def _instance(frame: Frame) -> Hashable:
@@ -115,9 +116,9 @@ def _split(stack: Stack) -> Iterator[Stack]:
             for group in sorted(groups, key=lambda group: _order([keyword], group[0])):
                 text = f"{word} {shown(group[0].get(keyword))}"
                 if keyword in _OF_TIME and not stack.phase:
-                    yield from _split(Stack(group, stack.traits, text))
+                    yield from _split(stack._replace(frames=group, phase=text))
                 else:
-                    yield from _split(Stack(group, (*stack.traits, text), stack.phase))
+                    yield from _split(stack._replace(frames=group, traits=(*stack.traits, text)))
             return
     repeats = max(map(len, places))
     if repeats == 1:
@@ -127,7 +128,9 @@ def _split(stack: Stack) -> Iterator[Stack]:
         place.sort(key=lambda frame: (_order(["TriggerTime", "InstanceNumber"], frame), frame.index))
     traits = (*stack.traits, stack.phase) if stack.phase else stack.traits
     for turn in range(repeats):
-        yield Stack([place[turn] for place in places if turn < len(place)], traits, f"phase {turn + 1}")
+        yield Stack(
+            [place[turn] for place in places if turn < len(place)], stack.source, traits, f"phase {turn + 1}"
+        )
 
 
 def _tells_apart(keyword: str, places: list[list[Frame]]) -> bool:

@@ -235,7 +235,7 @@ class OrganPanel(QWidget):
         self._details.setVisible(entry is not None)
         self.accept_all_button.setEnabled(self.has_unreviewed)
         self.comment.show_of(entry)
-        self.case_label.show_of(session.part)
+        self.case_label.show_of(session.part and session.part.phases[0])
         if entry:
             self.comment.setPlaceholderText(f"Comment on {entry.name}")
             self.remarks.setText(remarks(entry))

@@ -41,6 +41,7 @@ class Thresholds(ThresholdPanel):
         self.chances: Chances | None = None  # of the method that the threshold is on
         self.activated.connect(self._switch_method)
         session.opened.connect(self._forget_runs)
+        session.phase_changed.connect(self._forget_runs)
         self.moved.connect(self._preview)
         self.chosen.connect(self._adopt)
         session.changed.connect(self._refresh)

@@ -101,7 +101,7 @@ class OrganScene(View3D):
                 if result
             ]
             ends = np.min(boxes, (0, 1)), np.max(boxes, (0, 1))
-            key = session.plane, session.section, self._levels, np.array(ends).tobytes()
+            key = session.scan, session.plane, session.section, self._levels, np.array(ends).tobytes()
             self._made[key] = before.get(key) or self._slice(session.plane, session.section[1], *ends)
         self.set_shapes({name: shape for shapes in self._made.values() for name, shape in shapes.items()})
         self._keep_in_sight()

@@ -89,6 +89,8 @@ class SliceView(ImageView):
         self.canvas.scrolled.connect(session.step)
         self.slider.valueChanged.connect(lambda index: session.set_slice(name, index))
         session.opened.connect(self._show_scan)
+        session.leaving_phase.connect(lambda: self.tool.confirm())
+        session.phase_changed.connect(self._show_slice)
         session.moved.connect(self._follow_cursor)
         session.changed.connect(self._show_organs)
         session.analysis.updated.connect(self._show_organs)

@@ -17,7 +17,6 @@ from foveate.formats.output_set import replacing_all
 from foveate.formats.scans.read import ending_of
 from foveate.formats.surface import SURFACE_FORMATS, write_surface
 from foveate.formats.table import write_table
-from foveate.organs.image.mask import Organ
 from foveate.organs.image.turning import as_filed
 from foveate.organs.surface import surface
 from foveate.study.organs.entry import Entry
@@ -61,7 +60,7 @@ def export_labels(part: OrgansPart, path: Path) -> tuple[list[Path], list[str]]:
         raise InputError(f"{path}: DICOM labels refer to the scan's own files, and the scan is missing")
 
     def write(path: Path, entries: Sequence[Entry], flatten: bool = False) -> list[str]:
-        organs = [Organ(entry.name, entry.value, entry.mask, entry.colour) for entry in entries]
+        organs = [entry.organ() for entry in entries]
         return write_labels(path, organs, part.scan, part.input_files, flatten)
 
     (parts, overlaps), written = label_companions(path), [path]

@@ -25,6 +25,7 @@ from foveate.reports.blocks import (
 )
 from foveate.reports.organs import SectionPicture, from_the_front, telling_plane
 from foveate.reports.pdf import write_pdf
+from foveate.study.organs.cine import results as cine
 from foveate.study.organs.entry import Entry, Review
 from foveate.study.organs.part import OrgansPart
 from foveate.study.organs.results import formatting
@@ -38,7 +39,9 @@ def write_report(part: OrgansPart, path: Path, measured: Mapping[Entry, Measured
     measured, is_ct = measured or measure_organs(part), contrast.is_ct(part.scan)
     shown = {entry: own for entry, own in measured.items() if own.measures.volume_ml}
     blocks: list[Block] = [
+        *[Paragraph(part.notice)] * bool(part.notice),
         *_doubts(part.organs),
+        *cine.report_blocks(part),
         Heading("Measures"),
         _measures(part.organs, shown, is_ct),
         *_agreement(shown),

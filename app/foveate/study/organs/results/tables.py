@@ -47,6 +47,9 @@ def volume_row(entry: Entry, measured: Measured | None) -> Row:
             "largest_distance_mm": comparison.hausdorff_mm,
             **dict(zip(("ca", "tp", "tn"), comparison.rates, strict=True)),
         }
+    if curve := measured.curve:
+        words |= {"phase": curve.entries.index(entry) + 1, "cine_doubt": curve.remark}
+        numbers |= curve.function
     return words | {name: rounded(number) for name, number in numbers.items()}
 
 

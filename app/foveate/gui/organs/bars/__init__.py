@@ -1,0 +1,1 @@
+"""The bars above and below the views, which appear only for scans that need them."""

@@ -1,0 +1,1 @@
+"""A scan in several phases, each of which has its own organs."""
