@@ -63,7 +63,7 @@ def install_system_packages() -> None:
     subprocess.run(command, shell=True, check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"})
 
 
-def set_up(extras: str) -> None:
+def set_up(extras: str, compiles: bool = False) -> None:
     """The stamp holds what was installed, so a changed pin or a moved checkout installs again."""
     stamp = VENV / f"installed{extras}.txt"
     wanted = str(ROOT).encode() + PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
@@ -78,6 +78,9 @@ def set_up(extras: str) -> None:
     subprocess.run([*install, "--editable", f".{extras}"], cwd=ROOT, check=True)
     # pip leaves an editable install uncompiled, which slows each start where Python writes no cache.
     subprocess.run([PYTHON, "-m", "compileall", "-q", "app"], cwd=ROOT, check=True)
+    if compiles:
+        print("Compiling Foveate's inner loops. This also happens once.", file=sys.stderr)
+        subprocess.call([PYTHON, "-P", "-m", "foveate", "prepare"], stdout=subprocess.DEVNULL)
     stamp.write_bytes(wanted)
 
 
@@ -117,7 +120,9 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["newest"]:
         return test_newest(arguments[1:])
     if not arguments or arguments[0] not in TASKS:
-        set_up("[cluster]" if any(word.startswith("--scheduler") for word in arguments) else "")
+        set_up(
+            "[cluster]" if any(word.startswith("--scheduler") for word in arguments) else "", compiles=True
+        )
         return hand_over([PYTHON, "-P", "-m", "foveate", *arguments])
     extras, commands = TASKS[arguments[0]]
     set_up(extras)

@@ -1,4 +1,4 @@
-"""Commands with an empty compile cache, beside their second run."""
+"""Compiling into an empty cache, as the set-up does, and each command's first run beside its second."""
 
 from tests.benchmarks.bench_tracking import pig_videos
 from tests.benchmarks.harness import Figure, command, data
@@ -15,9 +15,10 @@ def bench_compiling(work):
         "segment": [min(organs.glob("test/*_image.*"))],
         "train": [organs / "train", "--budget", 1],
     }
+    cache = str(work / "prepared_cache")
+    yield Figure("foveate prepare", command("prepare", NUMBA_CACHE_DIR=cache)[0])
     for name, line in lines.items():
-        cache = str(work / f"{name}_cache")
         first, second = (
             command(name, *line, "--out", work / name, NUMBA_CACHE_DIR=cache)[0] for _ in range(2)
         )
-        yield Figure(f"foveate {name}, the first time", first, "s", second, "the second")
+        yield Figure(f"foveate {name}, the first time after the set-up", first, "s", second, "the second")

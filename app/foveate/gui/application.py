@@ -14,6 +14,7 @@ from PyQt6.QtWidgets import QApplication
 from foveate.errors import InputError
 from foveate.gui import preload, theme
 from foveate.gui.shell import recovery
+from foveate.gui.shell.idle_compiler import IdleCompiler
 from foveate.gui.shell.registry import WORKSPACES
 from foveate.gui.shell.window import MainWindow
 from foveate.log import explain
@@ -102,4 +103,6 @@ def run(paths: Sequence[Path] = ()) -> None:
     QTimer.singleShot(FIRST_PAINT_MS, lambda: window.open_files(paths))
     if paths and recovery.abandoned():
         window.say("Unsaved work from a window that did not close properly is on the Start page.", stays=True)
+    compiler = IdleCompiler(window.jobs)
     application().exec()
+    compiler.stop()

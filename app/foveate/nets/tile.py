@@ -7,13 +7,13 @@ speed of a matrix product comes from. LLVM lowers these generic vectors for any 
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16
-# As many rows of sums as the processor's vector registers hold.
-ROWS = 10 if binding.get_host_cpu_features().get("avx512f") else 6
+# As many rows of sums as the processor's vector registers hold. A standalone build may name an older one.
+ROWS = 10 if binding.get_host_cpu_features().get("avx512f") and config.CPU_NAME != "x86-64-v3" else 6
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _SPLAT = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
