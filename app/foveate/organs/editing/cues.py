@@ -14,7 +14,7 @@ from foveate.organs.image.mask import Mask
 from foveate.organs.image.scan import Scan
 
 CUES = 10
-SHAPE_CUE = 0
+SHAPE_CUE, APPEARANCE_CUE, WALKER_CUE = 0, 3, 5
 LARGEST_CUE = 3.9
 SHAPE_POINTS = 400
 SHAPE_NODES = 18  # along each axis, at which the smooth shape is worked out
