@@ -83,6 +83,13 @@ def test_ct_markers_that_are_not_the_tracks_are_refused_by_cause(names, change, 
         measure_motion(recording(names=names), skeleton).complete()
 
 
+def test_swapped_names_are_named_even_where_the_fit_is_fair():
+    shape = np.r_[FEMUR.shape, np.add(FEMUR.shape[:1], (1.5, 0, 0))]
+    tracks = recording(placed(shape, KNEE.transforms(FRAMES)["femur"]), list("ebcda"))
+    with pytest.raises(InputError, match="a and e are swapped"):
+        measure_motion(tracks, Skeleton((Bone("b", tuple("abcde"), shape),))).complete()
+
+
 def test_numbers_that_agree_by_chance_do_not_decide():
     bone = replace(TIBIA, markers=("marker001", "marker002", "marker003", "marker004"))
     assert measure_motion(recording(), Skeleton((bone,))).matches["tibia"].tracks.tolist() == [4, 5, 6, 7]
@@ -101,6 +108,20 @@ def test_gaps_and_strays_give_the_right_pose_or_none():
     assert fit.error[[20, 30]].min() > 1 > 0.02 > fit.error[0]
     assert "femur_c strays from the other markers in frames 20 to 22" in motion.notes[0]
     assert "frame 30" in motion.notes[1]
+
+
+@pytest.mark.parametrize("names", [None, KNEE.names])
+@pytest.mark.parametrize("pair", [[1, 5], [1, 2]])
+@pytest.mark.parametrize("start", [10, 28, 30, 35, 50])
+def test_tracks_that_swap_midway_never_give_a_wrong_pose(names, pair, start):
+    points = KNEE.points3d.copy()
+    points[start:, pair] = points[start:, pair[::-1]]
+    motion = measure_motion(recording(points, names), BONES)
+    assert motion.notes or motion.refusals
+    assert "femur" in motion.poses or start <= 30
+    for name, fit in motion.poses.items():
+        posed = np.isfinite(fit.transforms[:, 0, 0])
+        assert degrees_between(fit.transforms[posed], KNEE.transforms(FRAMES)[name][posed]).max() < 2
 
 
 def test_filtering_a_tumbling_bone_keeps_it_rigid_and_takes_out_noise():

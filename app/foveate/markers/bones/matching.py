@@ -16,6 +16,7 @@ from foveate.markers.bones.arrangement import (
     CLEAR_LOG_ODDS,
     LARGEST_ERROR,
     LARGEST_UNNAMED_ERROR,
+    SMALLEST_CREDIBLE_ERROR,
     UNMATCHED,
     Fit,
 )
@@ -133,7 +134,7 @@ def _sampled(points: Array, tracks: Array | slice) -> Array:
     """Frames from all over the recording, each the one of its stretch that has most of `tracks`."""
     seen = np.isfinite(points[:, tracks, 0]).sum(1)
     usable = np.flatnonzero(seen >= FEWEST_MARKERS)
-    stretches = np.array_split(usable, SAMPLED_FRAMES)
+    stretches = np.split(usable, range(0, len(usable), len(usable) // SAMPLED_FRAMES + 1))
     return points[[stretch[seen[stretch].argmax()] for stretch in stretches if len(stretch)]]
 
 
@@ -164,7 +165,16 @@ def _match(bone: Bone, named: Array, names: Sequence[str], points: Array, taken:
 
 
 def _check_named(bone: Bone, fit: Fit, sample: Array) -> None:
-    """Names say which track is which, but not that the CT has the tracks' unit and handedness."""
+    """Names say which track is which, but not that they are right, nor that the unit and handedness are."""
+    own = arrangement.gather(sample, fit.tracks)
+    as_named = arrangement.score(
+        bone.shape, own, np.where(fit.tracks == UNMATCHED, UNMATCHED, range(own.shape[1]))
+    )
+    for best in arrangement.search(bone.shape, own)[:1] if fit.error > 2 * SMALLEST_CREDIBLE_ERROR else []:
+        is_better = best.is_credible and best.evidence > as_named.evidence + CLEAR_LOG_ODDS
+        if is_better and best.count == as_named.count:
+            swapped = " and ".join(np.array(bone.markers)[best.tracks != as_named.tracks])
+            raise InputError(f"Bone {bone.name}: by their arrangement, the names of {swapped} are swapped")
     mirror = arrangement.score(bone.shape * (-1, 1, 1), sample, fit.tracks)
     if mirror.error <= LARGEST_ERROR and mirror.evidence > fit.evidence + CLEAR_LOG_ODDS:
         raise _mirrored(bone.name)
@@ -173,7 +183,7 @@ def _check_named(bone: Bone, fit: Fit, sample: Array) -> None:
     for factor in UNIT_RATIOS:
         if arrangement.score(bone.shape * factor, sample, fit.tracks).error <= LARGEST_ERROR:
             raise OtherUnit(bone.name, factor)
-    distances = np.nan_to_num(arrangement.misfits(bone.shape, arrangement.gather(sample, fit.tracks)))
+    distances = np.nan_to_num(arrangement.misfits(bone.shape, own))
     worst = [bone.markers[at] for at in np.argsort(-distances.mean(0))[:2]]
     raise InputError(
         f"Bone {bone.name}: the tracks with its markers' names do not have the CT's arrangement (fit error "

@@ -81,16 +81,10 @@ def summary(motion: Motion) -> list[str]:
     lines, unit = [], motion.recording.unit_label
     for name, fit in motion.poses.items():
         match, posed = motion.matches[name], np.isfinite(fit.transforms[:, 0, 0])
-        count = (match.tracks != UNMATCHED).sum()
-        way = (
-            "name"
-            if match.by_name.sum() == count
-            else "name and arrangement"
-            if match.by_name.any()
-            else "arrangement"
-        )
+        is_named = match.by_name[fit.used.any(0)]
+        way = " and ".join(["name"] * int(is_named.any()) + ["arrangement"] * (not is_named.all()))
         lines.append(
-            f"{name}: {count} markers matched by {way}; a pose in {posed.sum()} of {len(posed)} frames, "
+            f"{name}: {len(is_named)} markers matched by {way}; a pose in {posed.sum()} of {len(posed)} frames, "
             f"with a median fit error of {np.median(fit.error[posed]):.2g} {unit}."
         )
     return lines + [f"{name}: L₀ is {curve.rest:.4g} {unit}." for name, curve in motion.lengths.items()]
@@ -98,14 +92,16 @@ def summary(motion: Motion) -> list[str]:
 
 def _notes_on(bone: Bone, match: Match, fit: PoseFit, recording: Recording) -> list[str]:
     markers, notes = np.array(bone.markers), []
-    if len(lacking := markers[match.tracks == UNMATCHED]):
+    if len(lacking := markers[np.isnan(fit.distances).all(0)]):
         notes.append(f"no track was found for {', '.join(lacking)}")
     for name, is_out in zip(markers, fit.left_out.T, strict=True):
         if is_out.any():
             notes.append(f"{name} strays from the other markers in {_frames(is_out)}, and is left out there")
     if fit.rejected.any():
         notes.append(f"the markers lose their arrangement in {_frames(fit.rejected)}, which get no pose")
-    if (usual := np.nanmedian(fit.error)) > 2 * STRAY_SHARE_OF_RADIUS * radius(bone.shape):
+    if (
+        usual := np.nanmedian(np.where(fit.left_out.any(1) | fit.rejected, 0, fit.error))
+    ) > STRAY_SHARE_OF_RADIUS * radius(bone.shape):
         worst = markers[np.nansum(fit.distances, 0).argmax()]
         notes.append(
             f"the fit error, {usual:.2g}, is large for its size; {worst} is farthest from its CT place"

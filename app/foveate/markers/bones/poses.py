@@ -13,8 +13,9 @@ from foveate.markers.deformation.filtering import low_pass
 from foveate.markers.deformation.rigid import poses
 from foveate.markers.deformation.settings import Recording
 
-# A frame holds a stray marker if its error exceeds both of these.
-STRAY_TIMES_MEDIAN, STRAY_SHARE_OF_RADIUS = 6, 0.025
+# A frame holds a stray marker if its error exceeds both of these. A swap may spoil half the frames,
+# so the usual error is the lower quartile.
+STRAY_TIMES_USUAL, STRAY_SHARE_OF_RADIUS = 8, 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +40,8 @@ def fit_poses(shape: Array, points: Array) -> PoseFit:
     """The least-squares poses of `shape` (markers, 3) on `points` (frames, markers, 3), without strays."""
     transforms, used = poses(shape, points), np.isfinite(points[..., 0])
     error = root_mean_square(np.linalg.norm(placed(shape, transforms) - points, axis=-1))
-    usual = np.median(error[np.isfinite(error)]) if np.isfinite(error).any() else 0
-    limit = max(STRAY_TIMES_MEDIAN * usual, STRAY_SHARE_OF_RADIUS * radius(shape))
+    usual = np.percentile(error[np.isfinite(error)], 25) if np.isfinite(error).any() else 0
+    limit = max(STRAY_TIMES_USUAL * usual, STRAY_SHARE_OF_RADIUS * radius(shape))
     suspect, rejected = np.flatnonzero(error > limit), np.zeros(len(points), bool)
     if len(suspect):
         kept = _without_strays(shape, points[suspect], limit)
