@@ -23,6 +23,7 @@ def remake_pictures() -> None:
     subprocess.run([sys.executable, HERE / "screenshots_markers.py"], check=True)
     if os.environ.get("FOVEATE_DATA"):
         subprocess.run([sys.executable, HERE / "screenshots_organs.py"], check=True)
+        subprocess.run([sys.executable, HERE / "screenshots_bones.py"], check=True)
 
 
 if __name__ == "__main__":

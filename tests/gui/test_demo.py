@@ -8,6 +8,7 @@ from foveate.formats.points.read import read_points3d
 from foveate.gui.demo import Demo
 from foveate.organs.compare import mask_dice
 from foveate.simulate.heart import Heart
+from foveate.simulate.knee import Knee
 from foveate.study import demo
 from foveate.study.saving import load_study
 from tests.small_study import closing
@@ -24,6 +25,10 @@ def test_the_demo_writes_results_that_match_the_truth(foveate, tmp_path, monkeyp
     tracked, truth = read_points3d(out / "markers/points3d.csv").positions, Heart().points3d
     nearest = np.fmin.reduce(np.linalg.norm(truth[:, :, None] - tracked[:, None], axis=-1), axis=2)
     assert (nearest < 1).mean() > 0.95
+    knee = np.loadtxt(out / "bones/joints.csv", delimiter=",", skiprows=1, usecols=range(3, 9))
+    assert (
+        np.median(np.abs(knee - Knee().joint(np.arange(60)))) < 0.3 and (out / "bones/lengths.csv").exists()
+    )
     with closing(load_study(out / "demo.foveate")) as study:
         assert mask_dice(study.organs.organs[0].mask, study.organs.references[0].mask, None) > 0.85
         assert mask_dice(study.organs.organs[-1].mask, study.organs.references[-1].mask, None) > 0.85

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,8 @@ from foveate.study.study import Study
 if TYPE_CHECKING:
     from foveate.organs.image.mask import Case
 
-JOBS = "markers", "organs"
-PLAYING_SECONDS = 4  # of the tracked heart, before the head takes its place
+JOBS = "bones", "markers", "organs"
+PLAYING_SECONDS = 4  # of each result, before the next job takes its place
 
 
 class Demo(QObject):
@@ -65,6 +66,8 @@ class Demo(QObject):
                 self.deleteLater()
 
     def _script(self) -> Iterator[bool]:
+        if "bones" in self._jobs and not ((yield from self._knee()) and len(self._jobs) > 1):
+            return
         window, made = self._window, list[Study]()
         window.jobs.run("Simulating", self._simulate, made.append)
         yield True
@@ -75,13 +78,14 @@ class Demo(QObject):
         if study.markers:
             window.show_page("markers")
             markers: Any = window.current
+            markers.reveal("Timeline")
             markers.run_job()
             yield True
             if window.study is not study or not study.markers.tracks.names:
                 return
             self.verdicts.append(demo.judge_heart(study.markers, self._seed))
             if self._plays:
-                window.say(self.verdicts[0])
+                window.say(self.verdicts[-1])
                 markers.player.play_or_stop()
         if study.organs:
             yield from self._pause(PLAYING_SECONDS * (study.markers is not None))
@@ -107,6 +111,32 @@ class Demo(QObject):
         window.refresh_actions()
         window.say(self.verdicts[-1], stays=True)
 
+    def _knee(self) -> Generator[bool, None, bool]:
+        """In a study of its own, which holds one pair of videos. Returns whether that is still open."""
+        from foveate.study import demo
+
+        window, study = self._window, Study()
+        make = partial(demo.knee_part, self._folder, self._seed)
+        window.jobs.run("Simulating", make, partial(setattr, study, "markers"))
+        yield True
+        if not (study.markers and window.start_study(study)):
+            return False
+        markers: Any = window.workspace("markers")
+        markers.run_job()
+        yield True
+        if window.study is not study or not study.markers.tracks.names:
+            return False
+        markers.bones.pick(study.markers.skeleton.joints[0])
+        markers.reveal("Bones")
+        markers.fit_views()
+        self.verdicts.append(demo.judge_knee(study.markers, self._seed))
+        study.history.mark_saved(study.history.to_undo)
+        window.say(self.verdicts[-1], stays=True)
+        if self._plays:
+            markers.player.play_or_stop()
+        yield from self._pause(PLAYING_SECONDS * (len(self._jobs) > 1))
+        return window.study is study
+
     def _pause(self, seconds: float) -> Iterator[bool]:
         end = time.monotonic() + seconds * self._plays
         while time.monotonic() < end:
@@ -115,10 +145,10 @@ class Demo(QObject):
     def _simulate(self, progress: Progress) -> Study:
         from foveate.study import demo
 
-        study = Study()
+        study, share = Study(), 0.5 if {"markers", "organs"} <= set(self._jobs) else 1
         if "markers" in self._jobs:
-            study.markers = demo.heart_part(self._folder, self._seed, progress.part(0, 1 / len(self._jobs)))
+            study.markers = demo.heart_part(self._folder, self._seed, progress.part(0, share))
         if "organs" in self._jobs:
-            self._heads = demo.training_heads(self._seed, progress.part(1 - 1 / len(self._jobs), 1))
+            self._heads = demo.training_heads(self._seed, progress.part(1 - share, 1))
             study.organs = demo.head_part(self._folder, self._seed)
         return study

@@ -58,7 +58,7 @@ class Knee:
     def axes(self) -> Array:
         """Of both bones, in CT space."""
         rng = np.random.default_rng([self.seed, 0])
-        return _matrix(rng.normal((0, -90, 0), 4), rng.normal((12, -30, 150), 3))
+        return _matrix(rng.normal((0, 90, 0), 4), rng.normal((12, -30, 150), 3))
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -186,7 +186,7 @@ class KneeVideo(Video):
         shadow = film.blank() + np.float32(0.2)
         for name, (pose,) in knee.transforms(np.array([index])).items():
             axes = knee.axes @ pose
-            flesh = (np.add(ELLIPSOIDS[name][0][0], (0, -3, 0)), (42, 15, 13))
+            flesh = (np.add(ELLIPSOIDS[name][0][0], (0, -6, 0)), (48, 19, 15))
             for centre, radii in [flesh, *ELLIPSOIDS[name]]:
                 thickness = film.ellipsoid(placed(np.array([centre]), axes)[0], np.diag(radii) @ axes[:3, :3])
                 shadow += np.float32(0.3) * thickness

@@ -13,7 +13,7 @@ Out = Annotated[
 
 
 def demo(out: Out = None, seed: Seed = 0) -> None:
-    """Track a simulated heart, then learn a head phantom and segment a new one.
+    """Track a simulated knee and heart, then learn a head phantom and segment a new one.
 
     With no display it writes to the folder foveate-demo.
     """

@@ -17,9 +17,10 @@ from foveate.gui import theme
 from foveate.gui.bones.state import BoneState, bone_colour
 from foveate.gui.markers.views.scene import BETWEEN_FRAMES_MS
 from foveate.gui.markers.views.view import MarkerView
-from foveate.gui.scene.shapes import Lines, Shape, Surface
+from foveate.gui.scene.shapes import Lines, Shape, Surface, Viewpoint
 from foveate.gui.viewers.view3d import View3D
 from foveate.markers.bones.skeleton import Bone, Mesh, placed, radius
+from foveate.markers.camera import Camera
 from foveate.study.markers.blocks import can_triangulate
 
 if TYPE_CHECKING:
@@ -92,8 +93,19 @@ class BoneScene(QObject):
             view.set_shapes(others | own)
         meshes = sum(isinstance(shape, Surface) for shape in own.values())
         if meshes > self._meshes:
+            if can_triangulate(cameras := state.session.part.cameras):
+                view.home = _as_seen_by(cameras[0], next(iter(own.values())).points[0])
             view.fit()
         self._meshes = max(meshes, self._meshes) if state.motion else 0
+
+
+def _as_seen_by(camera: Camera, in_front: Array) -> Viewpoint:
+    """A world's axes may point anywhere, but the user knows the animal as the first view shows it."""
+    directions, scales = np.linalg.qr(camera.matrix[[2, 0, 1], :3].T)
+    _, right, down = (
+        directions * np.sign(np.diag(scales)) * np.sign(camera.matrix[2] @ np.r_[in_front, 1])
+    ).T
+    return Viewpoint(np.array([right, -down, np.cross(right, -down)]))
 
 
 def _posed(motion: Motion, frame: int) -> Iterator[tuple[Bone, Array]]:

@@ -84,8 +84,8 @@ def summary(motion: Motion) -> list[str]:
         is_named = match.by_name[fit.used.any(0)]
         way = " and ".join(["name"] * int(is_named.any()) + ["arrangement"] * (not is_named.all()))
         lines.append(
-            f"{name}: {len(is_named)} markers matched by {way}; a pose in {posed.sum()} of {len(posed)} frames, "
-            f"with a median fit error of {np.median(fit.error[posed]):.2g} {unit}."
+            f"{name}: {len(is_named)} markers matched by {way}; a pose in {posed.sum()} of {len(posed)} "
+            f"frames, with a median fit error of {np.median(fit.error[posed]):.2g} {unit}."
         )
     return lines + [f"{name}: L₀ is {curve.rest:.4g} {unit}." for name, curve in motion.lengths.items()]
 
