@@ -58,9 +58,18 @@ def camera_round(
 
 
 def render_target(
-    camera: Camera, target: Target, bead: float = 0.4, shape: float = 2.0, noise: float = 3, seed: int = 0
+    camera: Camera,
+    target: Target,
+    bead: float = 0.4,
+    shape: float = 2.0,
+    noise: float = 3,
+    seed: int = 0,
+    depth: float = 1.3,
 ) -> Array:
-    """Spheres `bead` wide, in the target's unit. References are flat shapes `shape` times as wide."""
+    """Spheres `bead` wide, in the target's unit, that attenuate by `depth` in the middle.
+
+    References are flat shapes `shape` times as wide.
+    """
     assert camera.size
     intrinsics, rotation, translation = decompose(camera.matrix)
     radii = bead / 2 * intrinsics[0, 0] / np.abs(target.beads @ rotation[2] + translation[2])
@@ -78,7 +87,7 @@ def render_target(
             thickness = _inside(offsets / shape * np.exp(1j * index), target.references[index])
         else:
             thickness = np.sqrt(np.maximum(1 - np.abs(offsets) ** 2, 0))
-        attenuation[np.ix_(y, x)] += 1.3 * thickness.reshape(len(y), 3, len(x), 3).mean(axis=(1, 3))
+        attenuation[np.ix_(y, x)] += depth * thickness.reshape(len(y), 3, len(x), 3).mean(axis=(1, 3))
     return _expose(np.exp(-attenuation), noise, seed)
 
 

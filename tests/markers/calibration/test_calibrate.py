@@ -126,3 +126,15 @@ def test_refining_mends_a_nudged_camera_and_keeps_the_scale():
     assert distance_errors_mm(truth, refined.cameras).max() < 0.1  # 0.5%
     with pytest.raises(InputError, match="needs 8 points"):
         refine_pose(nudged, pixels[:5])
+
+
+@pytest.mark.parametrize("depth", [4, 12])
+def test_dark_flat_topped_beads_26_px_wide_are_centred(depth):
+    truth = camera_round(CUBE, 17, side=1024)
+    result = calibrate(
+        render_target(truth, CUBE, bead=0.88, shape=1.5, depth=depth), CUBE, picks=clicks(truth)
+    )
+    used = result.beads(State.USED)
+    assert len(used) > 30
+    assert not result.beads(State.OUTLIER)
+    assert np.abs(result.found - truth.project(CUBE.beads))[used].max() < 0.15

@@ -16,12 +16,13 @@ from foveate.markers.calibration.match import TOUCHING, Matcher
 from foveate.markers.calibration.target import FEWEST_BEADS, Target, is_flat
 from foveate.markers.calibration.view import INTENSIFIER_FIELDS, NO_FIELDS, View, free_fields
 from foveate.markers.camera import Camera, Distortion
-from foveate.markers.centring import fit_centres
+from foveate.markers.centring import CLEAR_SIGNIFICANCE, fit_centres, fit_unknown
 from foveate.progress import SILENT, Progress
 
 LARGEST_RMS_PX = 1.5
 OUTLIER_IN_MEDIANS, SMALLEST_OUTLIER_PX = 4.5, 0.5
 CLEAR_OF_A_SHAPE = 2.2  # diameters
+FLAT_TOPPED = 1.4  # the diameter of the blob that fits an opaque disc, over the disc's
 
 
 class Ambiguous(InputError):
@@ -126,7 +127,11 @@ def _locate(picture: Array, blobs: Blobs, expected: Array, target: Target) -> tu
     states[is_crowded & (distances < 3 * width)] = State.OVERLAPPED
     # A shape's middle is not a precise point, but a reference that is just a bead serves like any other.
     states[[bead for bead in shaped if blobs.oddness[nearest[bead]] > 1]] = State.SHAPED
-    fit = fit_centres(picture, blobs.centres, width, blobs.is_bright)
+    # A fit that starts narrower than a flat-topped bead takes the bead for background.
+    first = fit_unknown(picture, blobs.centres, FLAT_TOPPED * width, blobs.is_bright)
+    looks = np.tile(np.median(first.looks, axis=0), (len(blobs.centres), 1))
+    fit = fit_centres(picture, blobs.centres, float(np.median(first.diameter)), blobs.is_bright, looks=looks)
+    states[~(first.significance[nearest] > CLEAR_SIGNIFICANCE) & (states == State.USED)] = State.NOT_FOUND
     # The field's rim or a screw across a bead shifts its centre, and shows in what the fit leaves over.
     is_marred = fit.residual[nearest] > 3 * np.median(fit.residual)
     states[is_marred & (states == State.USED)] = State.OVERLAPPED
