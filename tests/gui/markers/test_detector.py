@@ -48,7 +48,11 @@ def test_a_training_is_watched_kept_and_its_mistakes_visited(space, settle):
     settle(space.shell)
     assert space.session.part.detector is panel.runs[0].model
     assert panel.response.canvas.pixels.shape == (288, 384, 3)
+    panel.mistakes.setFocus(Qt.FocusReason.TabFocusReason)  # As when Train is disabled and hands it on.
+    settle(space.shell)
+    assert (panel.worst.chosen, space.session.frame) == (None, 0)
     QTest.keyClick(panel.mistakes, Qt.Key.Key_Down)
+    QTest.keyClick(panel.mistakes, Qt.Key.Key_Up)
     settle(space.shell)
     assert (panel.worst.chosen.view, space.views[1].shown.frame) == (1, 7)
     assert space.views[1].canvas.centre.x() == panel.worst.chosen.x
@@ -65,7 +69,7 @@ def test_the_threshold_moves_the_brackets_and_counts_against_reviewed_frames(tra
         "The paper's network",
         "Template matching",
     ]
-    assert panel.truth.text() == "Truth: 16 reviewed points in 2 images."
+    assert panel.truth.text() == "Scored on 16 checked points in 2 images."
     assert panel.curves[0].area > 0.8
     brackets = sum(len(each.passed) for each in panel.detections)
     assert brackets == pytest.approx(sum(panel.curves[0].counts(panel.threshold)[:2]), abs=2)
@@ -83,7 +87,7 @@ def test_the_threshold_moves_the_brackets_and_counts_against_reviewed_frames(tra
 def test_a_detector_is_saved_and_loaded(trained, heart_videos, detector, answers, settle, tmp_path):
     answers.append(tmp_path / "beads.detector")
     trained.shell.action("Save detector…").trigger()
-    trained.shell.action("Drop detector").trigger()
+    trained.shell.action("Discard detector").trigger()
     assert trained.session.part.detector is None
     trained.open_files([tmp_path / "beads.detector"])
     settle(trained.shell)

@@ -28,7 +28,7 @@ def run_of(part):
 
 
 def test_moving_a_point_moves_it_in_3d_and_ends_the_doubt_there(part):
-    target = part.tracks.points3d[10, 0] + (1, 2, 3)
+    target = part.tracks.points3d[10, 0] + (0.1, 0.2, 0.3)
     for view, camera in enumerate(part.cameras):
         edits.set_point(part, 10, 0, view, camera.project(target)).apply()
     assert np.allclose(part.tracks.points3d[10, 0], target)
@@ -103,7 +103,7 @@ def test_a_new_run_keeps_everything_done_by_hand(part):
     assert tracks.points2d[4, 1, 0].tolist() == [7, 9] and tracks.points2d[3, 5, 1].tolist() == [2, 2]
     assert tracks.error[4, 1] > 1 and np.isnan(tracks.points3d[6, 2]).all()
     assert np.allclose(tracks.points2d[19:23, 0, 0, 0] - before.points2d[19:23, 0, 0, 0], [0.25, 0, 0, 0.25])
-    assert [doubt.marker for doubt in tracks.doubts] == ["marker001"]
+    assert [doubt.marker for doubt in tracks.doubts] == ["marker001", "b"]  # b's point is far astray.
 
 
 def test_tracks_edited_during_a_run_stay_as_the_user_left_them(part):

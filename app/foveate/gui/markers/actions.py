@@ -19,7 +19,7 @@ GESTURES = (
     ("Click a marker", "Select it; with Ctrl, select several"),
     ("Drag a marker", "Move it, snapping to the centre; with Shift, no snapping"),
     ("Double-click", "Put the selected marker here, or a new one if none is selected"),
-    ("Drag the timeline", "Move through the frames; with Shift, pick frames"),
+    ("Drag the timeline", "Move through the frames; with Shift, select frames"),
     ("Wheel on the timeline", "Zoom; a right-drag pans"),
 )
 LIST_BUTTONS = {
@@ -61,16 +61,16 @@ def _tracking(space: MarkersWorkspace) -> list[Action]:
             icon="play-circle-outline",
             primary=True,
             enabled=partial(is_free, 2),
-            tip="Find and follow every marker. What you set by hand is kept.",
+            tip="Find and follow every marker in the trial. Points that you placed by hand are kept.",
         ),
         run(
-            "Track again",
+            "Re-track from corrections",
             runs.track_again,
             shortcut="R",
             icon="reload",
             toolbar=True,
             enabled=has_tracks,
-            tip="Carry your corrections to the frames around them: in the picked frames, or else in all",
+            tip="Follow the markers on from the points that you corrected, in the selected frames or in all",
         ),
         run(
             "Take names from another trial…",
@@ -118,7 +118,7 @@ def _tracking(space: MarkersWorkspace) -> list[Action]:
             runs.save_detector,
             tip="Save it for other recordings with the same markers and settings",
         ),
-        detector("Drop detector", runs.drop_detector, tip="The next run trains a new one"),
+        detector("Discard detector", runs.drop_detector, tip="Track then trains a new one"),
     ]
 
 
@@ -134,7 +134,7 @@ def _files(space: MarkersWorkspace) -> list[Action]:
         Action("Open videos…", files.choose_videos, "File", group="markers"),
         Action("Import points…", files.choose_points, "File", "Ctrl+I", group="markers"),
         Action(
-            "Drop the imported truth",
+            "Remove the reference points",
             lambda: session.do(set_truth(session.part, None)),
             "File",
             enabled=lambda: session.part.truth,
@@ -162,17 +162,17 @@ def _corrections(space: MarkersWorkspace) -> list[Action]:
     several = partial(track, enabled=lambda: session.selected)
     pair = partial(track, enabled=fix.has_two)
     review = partial(Action, menu="Correct", group="review")
-    scope = "in the picked frames, or else from this frame on"
+    scope = "in the selected frames, or else from this frame on"
     return [
         point("New marker", fix.new_marker, shortcut="M", icon="plus", enabled=lambda: session.part.videos),
         point(
             "Delete point",
             fix.delete_points,
             shortcut=("Del", "Backspace"),
-            tip="In this frame, or in the picked frames",
+            tip="In this frame, or in the selected frames",
         ),
         point(
-            "Delete point in the last clicked view",
+            "Delete point in the active camera",
             partial(fix.delete_points, True),
             shortcut="Shift+Del",
             enabled=lambda: fix.has_one() and session.part.videos,
@@ -182,6 +182,15 @@ def _corrections(space: MarkersWorkspace) -> list[Action]:
             lambda: fix.delete_points(frames=session.scope),
             shortcut="Alt+Del",
         ),
+        point(
+            "Interpolate",
+            fix.interpolate,
+            shortcut="G",
+            icon="vector-curve",
+            enabled=lambda: session.visible and session.part.videos,
+            tip="Bridge the gap at this frame, or in the selected frames, with a cubic spline: "
+            "for the selected markers, or else for all",
+        ),
         pair(
             "Swap tracks",
             fix.swap,
@@ -190,7 +199,7 @@ def _corrections(space: MarkersWorkspace) -> list[Action]:
             tip=f"Exchange two selected markers {scope}",
         ),
         pair(
-            "Swap in the last clicked view",
+            "Swap in the active camera",
             partial(fix.swap, True),
             shortcut="Shift+S",
             enabled=lambda: fix.has_two() and session.part.videos,
@@ -216,16 +225,16 @@ def _corrections(space: MarkersWorkspace) -> list[Action]:
             fix.delete_tracks,
             shortcut="Ctrl+Del",
             icon="trash-can-outline",
-            tip="Remove the selected markers from every frame. Tracking again does not bring them back.",
+            tip="Remove the selected markers from every frame. Re-tracking does not bring them back.",
         ),
         review("Dismiss this doubt", fix.dismiss_doubt, shortcut="K", enabled=lambda: session.doubt),
         review(
-            "Frames are reviewed",
+            "Mark frames as checked",
             fix.switch_reviewed,
             shortcut="V",
             checked=fix.is_reviewed,
             enabled=lambda: session.tracks.names,
-            tip="All is right here. Runs keep these frames, and ROC curves take them as truth.",
+            tip="Tracking leaves checked frames alone, and detectors are compared on them",
         ),
     ]
 
@@ -247,7 +256,7 @@ def _viewing(space: MarkersWorkspace) -> list[Action]:
         ),
         switch("Show tracks", "tracks", "T", "circle-double"),
         switch("Show names", "names", "Shift+T", "label-outline"),
-        switch("Show loupe", "loupe", "L", "magnify", "The pixels round the selected marker"),
+        switch("Show magnifier", "loupe", "L", "magnify", "The pixels round the selected marker"),
         replace(
             switch("Snap to centres", "snap", "C", "magnet", "Hold Shift to place one point freely"),
             menu="Correct",
@@ -281,7 +290,7 @@ def _going(space: MarkersWorkspace) -> list[Action]:
         markers("Previous doubt", partial(fix.go_to_doubt, -1), shortcut="Shift+N"),
         markers("Next marker", partial(fix.step_marker, 1), shortcut="Down"),
         markers("Previous marker", partial(fix.step_marker, -1), shortcut="Up"),
-        frames("Pick frames from here", partial(fix.set_span_end, True), shortcut="I", group="picking"),
-        frames("Pick frames up to here", partial(fix.set_span_end, False), shortcut="O", group="picking"),
+        frames("Select frames from here", partial(fix.set_span_end, True), shortcut="I", group="picking"),
+        frames("Select frames up to here", partial(fix.set_span_end, False), shortcut="O", group="picking"),
         frames("Clear the selection", space.escape, shortcut="Esc", group="picking"),
     ]

@@ -4,6 +4,7 @@ from foveate.gui.markers.session import Session
 from foveate.gui.widgets import dialogs
 from foveate.study.markers import edits
 from foveate.study.markers.doubts import in_order, next_doubt
+from foveate.study.markers.interpolation import gap_round
 
 
 class Corrections:
@@ -32,6 +33,7 @@ class Corrections:
 
     def new_marker(self) -> None:
         self.session.select([])
+        self.session.is_adding = True
         self.session.shell.say("Double-click the new marker in one view, and then in the other")
 
     def rename(self) -> None:
@@ -53,6 +55,17 @@ class Corrections:
         views = [session.active_view] if in_one_view else [0, 1]
         session.do(edits.delete_points(session.part, frames, session.selected[0], views))
         session.shell.say(f"Deleted {self._names} in {edits.describe(frames)}{self._in_view(in_one_view)}")
+
+    def interpolate(self) -> None:
+        """The selected markers or else all, in the picked frames or else in the gap at this frame."""
+        session = self.session
+        markers = session.selected or session.visible
+        gaps = [gap_round(session.tracks.source[:, marker], session.frame) for marker in markers]
+        gaps = [gap for gap in gaps if gap] or [self.here]
+        # Of several markers, only the gap that they share.
+        frames = session.span or range(max(gap.start for gap in gaps), min(gap.stop for gap in gaps))
+        session.do(edits.interpolate_points(session.part, frames, markers))
+        session.shell.say(f"Interpolated {self._names or 'all markers'} in {edits.describe(frames)}")
 
     def swap(self, in_one_view: bool = False) -> None:
         session, [first, second] = self.session, self.session.selected
@@ -87,10 +100,10 @@ class Corrections:
             in_order(session.tracks.doubts, session.part.hidden), session.frame, session.doubt, step
         )
         if doubt is None:
-            session.shell.say("No doubtful place is left")
+            session.shell.say("No doubts are left")
             return
         session.jump(doubt.first)
-        session.select([session.tracks.names.index(doubt.marker)], doubt)
+        session.select([at for at, name in enumerate(session.tracks.names) if name == doubt.marker], doubt)
 
     def dismiss_doubt(self) -> None:
         if doubt := self.session.doubt:

@@ -28,7 +28,7 @@ VIDEOS = f"Videos and calibrations (*{' *'.join(VIDEO_ENDINGS)} *.csv *.txt *.xm
 POINTS = "Points (*.csv *.trc *.c3d);;All files (*)"
 ONLY_CAMERAS = "None: only its calibration, for these videos"
 SECOND = "Use it as camera 2"
-REVIEW, REFINE, TRUTH = "Review them", "Centre, then review", "Use as ROC truth"
+REVIEW, REFINE, TRUTH = "Import as tracks", "Import and centre", "Use as reference"
 
 
 class FileTasks:
@@ -172,7 +172,10 @@ class FileTasks:
 
     def _ask_purpose(self, paths: list[Path]) -> None:
         question = f"What are the points in {paths[0].name} for?"
-        detail = "Centring moves each point to the middle of the marker under it. Truth changes no track."
+        detail = (
+            "Centring moves each point to the middle of the marker under it. Reference points only score "
+            "the detectors in the Threshold tab: your tracks stay as they are."
+        )
         if purpose := dialogs.ask(self.shell, question, REVIEW, REFINE, TRUTH, detail=detail):
             self._import_points(paths, purpose, self.session.part.videos[0].name)
 
@@ -196,7 +199,7 @@ class FileTasks:
             session.do(
                 importing.set_truth(part, tracks) if is_truth else importing.add_tracks(part, tracks, cameras)
             )
-            self.shell.say(note + ", as the truth for the Threshold panel" * is_truth)
+            self.shell.say(note + ", as reference points for the Threshold tab" * is_truth)
 
         def failed(error: Exception) -> None:
             if not isinstance(error, SeveralRecordings):

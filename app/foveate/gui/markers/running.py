@@ -104,7 +104,7 @@ class Runs:
         part, history = self.session.snapshot(), self.shell.study.history
         latest = history.to_undo
         if (part.cameras, part.settings.offset) != (tracked.cameras, tracked.settings.offset):
-            raise InputError("The calibration or the offset changed during tracking. Press Track again.")
+            raise InputError("The calibration or the offset changed during tracking. Press Track once more.")
 
         def adopt(edit: Assign) -> None:
             if history.to_undo is not latest:
@@ -113,7 +113,7 @@ class Runs:
             edit.target = self.session.part
             self.session.do(edit)
             tracks = self.session.tracks
-            doubts = "Press N for each doubtful place" if tracks.doubts else "Nothing is in doubt"
+            doubts = "Press N for each stretch to check" if tracks.doubts else "Nothing is in doubt"
             self.shell.say(f"Tracked {len(tracks.names)} markers in {edits.describe(frames)}. {doubts}.")
 
         self.shell.jobs.run(

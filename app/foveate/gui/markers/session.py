@@ -53,6 +53,7 @@ class Session(QObject):
         self.selected: list[int] = []  # markers, in the order in which they were picked
         self.span: range | None = None  # frames picked on the timeline
         self.doubt: Doubt | None = None  # the one last jumped to
+        self.is_adding = False  # The next double-click makes a new marker, wherever it is.
         self.drag: Drag | None = None
         self.active_view = 0
         self.estimated: list[Appearance] = []  # for each view; stands in until there is a detector
@@ -111,7 +112,7 @@ class Session(QObject):
         self.set_frame(frame)
 
     def select(self, markers: Iterable[int], doubt: Doubt | None = None) -> None:
-        self.selected, self.doubt = list(markers), doubt
+        self.selected, self.doubt, self.is_adding = list(markers), doubt, False
         self.selection_changed.emit()
 
     def pick(self, marker: int, add: bool = False) -> None:
@@ -138,7 +139,7 @@ class Session(QObject):
         self.part = part
         if is_new:
             self.frame, self.selected, self.span, self.doubt = 0, [], None, None
-            self.estimated = []
+            self.estimated, self.is_adding = [], False
         self.drag = None
         self.touched = None if is_new or edit is None else only_overwrite(edit)
         if self.touched is None:

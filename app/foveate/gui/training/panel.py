@@ -67,7 +67,7 @@ class TrainingPanel(QWidget):
         self.use = controls.button("Use this run's model", self._use)
         self._lay_out(buttons)
         self._arrived.connect(self._add_snapshot)
-        self.mistakes.currentItemChanged.connect(self._choose_mistake)
+        self.mistakes.itemSelectionChanged.connect(self._choose_mistake)  # Focus alone selects nothing.
         self.run_list.clicked.connect(lambda index: self._show_run(self.runs[index.row()]))
         jobs.changed.connect(self.refresh_buttons)
         self.refresh_buttons()
@@ -186,8 +186,8 @@ class TrainingPanel(QWidget):
         if self.shown:
             self.model_chosen.emit(self.shown.model)
 
-    def _choose_mistake(self, item: QTreeWidgetItem | None) -> None:
-        if item is not None:
+    def _choose_mistake(self) -> None:
+        for item in self.mistakes.selectedItems():
             self.mistake_chosen.emit(self._mistakes[self.mistakes.indexOfTopLevelItem(item)])
 
     def _add_snapshot(self, run: Run, snapshot: Snapshot) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import Centres, breadth_of, elongation_of, fit_centres, mass_of
+from foveate.markers.centring import Centres, breadth_of, elongation_of, fit_centres, mass_of, snap
 from foveate.markers.detection.appearance import Appearance
 from foveate.markers.detection.picture import distances, sizes_at
 
@@ -111,3 +111,25 @@ def refine(frame: Array, appearance: Appearance, found: Array) -> Array:
     fit.points[moved > FARTHEST], fit.spread[moved > FARTHEST] = found[moved > FARTHEST, :2], np.inf
     fit, origins = fitter.split(frame, fit)
     return np.c_[fit.points, found[origins, 2]]
+
+
+def snap_among(
+    frame: Array, point: Array, appearance: Appearance, others: Array, is_new: bool
+) -> Array | None:
+    """The centre of the marker that the user points at, given the `others` (n, 2) tracked in the frame.
+
+    A track that lies on the same spot is either a marker that overlaps it, or has strayed there.
+    A marker that `is_new` is not put on top of such a one.
+    """
+    diameter = appearance.diameters[sizes_at(frame, appearance, point[None])[0]]
+    gaps = np.linalg.norm(others - point, axis=1)
+    close, rest = others[gaps <= diameter / 2], others[gaps > diameter / 2]
+    if len(close):
+        fitter, points = Fitter(appearance, appearance.looks), np.vstack([point, close, rest])
+        fit = fitter.centre_all(frame, points)[list(range(1 + len(close)))]
+        whole = mass_of(fit.looks) > WHOLE_MARKER * mass_of(fitter.usual(fit.looks))
+        if whole.all() and distances(fit.points[:1], fit.points[1:]).min() > RESOLVED * diameter:
+            return fit.points[0]
+        if is_new:
+            return None
+    return snap(frame, point, diameter, appearance.bright, appearance.aspect, rest)

@@ -67,7 +67,7 @@ def synthetic_truth(videos: Sequence[Video], detector: Detector, seed: int = 0) 
                 KnownFrame(view, index, *add_markers(Picture(frame, own.appearance), real, rng), real)
             )
     count = sum(len(frame.markers) for frame in frames)
-    return Truth(frames, f"{count} held-out synthetic markers on {len(frames)} images of the video")
+    return Truth(frames, f"{count} simulated markers on {len(frames)} images that training did not use")
 
 
 def add_markers(picture: Picture, taken: Array, rng: np.random.Generator) -> tuple[Array, Array]:

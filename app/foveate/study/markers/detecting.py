@@ -112,9 +112,9 @@ def _truth(part: MarkersPart, detector: Detector) -> Truth:
     """Imported points, or else the reviewed frames, or else held-out synthetic markers."""
     from foveate.markers.detection.truth import given_truth, synthetic_truth
 
-    known, kind = part.truth, "imported"
+    known, kind = part.truth, "reference"
     if known is None and part.reviewed.any() and part.tracks.names:
-        known, kind = copy_of(part.tracks), "reviewed"
+        known, kind = copy_of(part.tracks), "checked"
         known.points2d[~part.reviewed] = np.nan
         shift_second_view(known, -part.settings.offset)
     if known is None:

@@ -1,7 +1,8 @@
 """What the user can do to points and tracks by hand. Each function returns an edit, not yet done.
 
 Markers are given by their index. An edit that says which marker is which (swap, split, join) marks
-the points on both sides of each seam as set by hand, so that tracking again keeps to it.
+the points on both sides of each seam as set by hand, so that tracking again keeps to it. Every edit
+checks the points that it leaves, and raises or ends doubts.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -12,11 +13,13 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.deformation.settings import DeformationSettings
+from foveate.markers.tracking.association.motion import runs
 from foveate.markers.tracking.names import numbered
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.markers.blocks import ALL, Insert, Overwrite, Remove, block_of, copy_cells, retriangulate
-from foveate.study.markers.doubts import reassigned
+from foveate.study.markers.doubts import STEPS_COMPARED, reassigned, rechecked, unusual_error
+from foveate.study.markers.interpolation import bridge
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.sightings import SAME_MARKER_PX, is_measured, sightings_of
 
@@ -31,6 +34,33 @@ def set_point(part: MarkersPart, frame: int, marker: int, view: int, point: Arra
 def delete_points(part: MarkersPart, frames: range, marker: int, views: Sequence[int] = (0, 1)) -> Edit:
     title = "Delete point" if len(frames) == 1 else "Delete points"
     return Together(title, _set_points(part, frames, marker, views, np.nan, Source.DELETED))
+
+
+def interpolate_points(part: MarkersPart, frames: range, markers: Sequence[int]) -> Edit:
+    """Fill in what is not measured of these markers in `frames`, from the measured points on both sides."""
+    tracks, span = part.tracks, slice(frames.start, frames.stop)
+    whole, wanted = block_of(tracks, ALL, markers), np.zeros((part.frames, 2), bool)
+    wanted[span] = True
+    for column in range(len(markers)):
+        bridge(whole.points2d[:, column], whole.source[:, column], wanted)
+    block = block_of(whole, span, range(len(markers)))
+    filled = (block.source == Source.FILLED).any(axis=2) & np.isfinite(block.points2d).all(axis=(2, 3))
+    if not filled.any():
+        raise InputError(f"There is no gap in {describe(frames)} with measured points before and after it")
+    retriangulate(block, part.cameras)
+    moves: list[_Move] = [
+        (frames[gap.start : gap.stop], {name: None})
+        for name, own in zip(block.names, filled.T, strict=True)
+        for gap in runs(own)
+    ]
+    if set(tracks.names) - part.hidden <= set(block.names):  # That ends the doubts of these whole frames.
+        shared = (
+            d for d in tracks.doubts if d.marker not in tracks.names and {d.first, d.last} <= set(frames)
+        )
+        moves.append((frames, dict.fromkeys(doubt.marker for doubt in shared)))
+    left = _moved(tracks.doubts, moves)
+    settled = Assign("", part, dismissed=(*part.dismissed, *(d for d in tracks.doubts if d not in left)))
+    return Together("Interpolate", [*_overwrite(part, span, markers, block, moves), settled])
 
 
 def add_track(part: MarkersPart, frame: int, view: int, point: Array) -> Edit:
@@ -92,7 +122,7 @@ def swap_tracks(
     _pin_seams(block, inside)
     one, other = block.names
     moves: list[_Move] = [(frames, {one: other, other: one}), *_settled(part, frames, block.names)]
-    return Together("Swap tracks", [Overwrite(tracks, around, pair, block), *_pass_doubts(tracks, moves)])
+    return Together("Swap tracks", _overwrite(part, around, pair, block, moves))
 
 
 def split_track(part: MarkersPart, frames: range, marker: int) -> Edit:
@@ -136,7 +166,7 @@ def join_tracks(part: MarkersPart, frames: range, kept: int, other: int) -> Edit
     remains = is_measured(np.delete(tracks.source[:, other], slice(frames.start, frames.stop), 0)).any()
     if not remains:
         moves.append((range(part.frames), {block.names[1]: None}))
-    edits = [Overwrite(tracks, around, pair, block), *_pass_doubts(tracks, moves)]
+    edits = _overwrite(part, around, pair, block, moves)
     return Together("Join tracks", edits if remains else [*edits, *_remove(part, [other])])
 
 
@@ -150,7 +180,7 @@ def mark_reviewed(part: MarkersPart, frames: range, reviewed: bool = True) -> Ed
     """Say that every marker in `frames` is tracked and right, which makes them truth for ROC curves."""
     marked = part.reviewed.copy()
     marked[frames.start : frames.stop] = reviewed
-    return Assign("Mark as reviewed" if reviewed else "Mark as not reviewed", part, reviewed=marked)
+    return Assign("Mark as checked" if reviewed else "Mark as not checked", part, reviewed=marked)
 
 
 def free_name(taken: Collection[str], like: str) -> str:
@@ -173,8 +203,22 @@ def _set_points(
     block = block_of(part.tracks, span, [marker])
     block.points2d[:, :, list(views)], block.source[:, :, list(views)] = point, source
     retriangulate(block, part.cameras)
-    doubts = _pass_doubts(part.tracks, [(frames, dict.fromkeys(block.names))])
-    return [Overwrite(part.tracks, span, [marker], block), *doubts]
+    return _overwrite(part, span, [marker], block, [(frames, dict.fromkeys(block.names))])
+
+
+def _overwrite(
+    part: MarkersPart, span: slice, markers: Sequence[int], block: Tracks, moves: Sequence[_Move]
+) -> list[Edit]:
+    """Put `block` into the tracks, pass the doubts on, and check it among the frames round it."""
+    tracks, start = part.tracks, max(span.start - 2 * STEPS_COMPARED, 0)
+    wider = block_of(tracks, slice(start, span.stop + 2 * STEPS_COMPARED), markers)
+    copy_cells(wider, slice(span.start - start, span.stop - start), block, ALL)
+    frames = range(span.start, span.stop + 1)  # A jump counts for the frame that it leads to.
+    doubts = rechecked(
+        _moved(tracks.doubts, moves), wider, frames, part.dismissed, unusual_error(tracks), start
+    )
+    changed = [] if doubts == tracks.doubts else [Assign("", tracks, doubts=doubts)]
+    return [Overwrite(tracks, span, markers, block), *changed]
 
 
 def _remove(part: MarkersPart, markers: Collection[int]) -> list[Edit]:
@@ -185,14 +229,18 @@ def _remove(part: MarkersPart, markers: Collection[int]) -> list[Edit]:
 
 
 def _pass_doubts(tracks: Tracks, moves: Sequence[_Move]) -> list[Edit]:
-    doubts = tracks.doubts
-    for frames, owners in moves:
-        doubts = reassigned(doubts, frames, owners)
+    doubts = _moved(tracks.doubts, moves)
     return [] if doubts == tracks.doubts else [Assign("", tracks, doubts=doubts)]
 
 
+def _moved(doubts: list[Doubt], moves: Sequence[_Move]) -> list[Doubt]:
+    for frames, owners in moves:
+        doubts = reassigned(doubts, frames, owners)
+    return doubts
+
+
 def _settled(part: MarkersPart, frames: range, names: Sequence[str]) -> list[_Move]:
-    """The user has decided what happens at the seams, so no doubt remains there."""
+    """The user has decided what happens at the seams, so the run's doubts end there."""
     seams = (end for end in (frames.start, frames.stop) if 0 < end < part.frames)
     return [(range(seam - 1, seam + 1), dict.fromkeys(names)) for seam in seams]
 

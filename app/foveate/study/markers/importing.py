@@ -14,7 +14,8 @@ from foveate.errors import InputError
 from foveate.formats.points.points import Points, distinct
 from foveate.formats.points.read import read_points, read_points2d
 from foveate.markers.camera import Camera
-from foveate.markers.centring import CLEAR_SIGNIFICANCE, fit_centres
+from foveate.markers.centring import CLEAR_SIGNIFICANCE
+from foveate.markers.detection.refine import Fitter
 from foveate.markers.readings import named_pair
 from foveate.markers.tracking.names import names_from_trial, numbered
 from foveate.markers.tracking.settings import NamedPoints
@@ -125,7 +126,7 @@ def set_truth(part: MarkersPart, tracks: Tracks | None) -> Edit:
     """Truth is kept by each video's own frames, so that a later offset does not move it."""
     if tracks:
         shift_second_view(tracks, -part.settings.offset)
-    return Assign("Import truth" if tracks else "Drop truth", part, truth=tracks)
+    return Assign("Import reference points" if tracks else "Remove reference points", part, truth=tracks)
 
 
 def centres_under(
@@ -136,9 +137,7 @@ def centres_under(
     inside = np.flatnonzero(((points >= 0) & (points < part.videos[view].shape[::-1])).all(axis=1))
     if index is not None and len(inside):
         look = looks[view]
-        fit = fit_centres(
-            part.videos[view].frame(index), points[inside], look.diameter, look.bright, look.aspect
-        )
+        fit = Fitter(look, look.looks).centre(part.videos[view].frame(index), points[inside])
         is_near = np.linalg.norm(fit.points - points[inside], axis=1) < look.diameter / 2
         is_clear = is_near & (fit.significance > CLEAR_SIGNIFICANCE)
         centres[inside[is_clear]] = fit.points[is_clear]

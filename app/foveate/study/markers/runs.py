@@ -9,8 +9,9 @@ from foveate.markers.tracking.settings import TrackResult
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.study.history import Assign
 from foveate.study.markers.blocks import ALL, copy_cells, retriangulate
-from foveate.study.markers.doubts import reassigned
+from foveate.study.markers.doubts import doubts_of_hand_edits, reassigned
 from foveate.study.markers.edits import free_name
+from foveate.study.markers.interpolation import bridge
 from foveate.study.markers.part import MarkersPart
 from foveate.study.markers.sightings import agreement, is_measured
 
@@ -59,19 +60,25 @@ def _merge(part: MarkersPart, result: TrackResult, frames: range, given: Tracks)
         cells = kept[:, marker] | (name not in continued)
         merged.points2d[:, column][cells] = old.points2d[:, marker][cells]
         merged.source[:, column][cells] = old.source[:, marker][cells]
-        retriangulate(merged, result.cameras, (cells.any(axis=1), column))
+        # What the user interpolated is interpolated again, where the run has nothing better.
+        bridged = (old.source[:, marker] == Source.FILLED) & (merged.source[:, column] == Source.MISSING)
+        if bridged.any():
+            bridge(merged.points2d[:, column], merged.source[:, column], bridged)
+        retriangulate(merged, result.cameras, ((cells | bridged).any(axis=1), column))
 
+    shared = {doubt.marker for doubt in old.doubts} - set(old.names)  # Doubts of whole frames.
     lost = [name for name in staying if name in given.names and name not in new.names]
     doubts = [
         doubt
-        for doubt in reassigned(old.doubts, frames, dict.fromkeys(continued + lost))
-        if doubt.marker in staying
+        for doubt in reassigned(old.doubts, frames, dict.fromkeys([*continued, *lost, *shared]))
+        if doubt.marker in staying or doubt.marker in shared
     ]
     doubts += reassigned(new.doubts, range(part.frames), dict.fromkeys(new.names) | names)
     doubts += [
-        Doubt(name, frames[0], frames[-1], "the last run did not find it, so it is as it was")
+        Doubt(name, frames[0], frames[-1], "not found this time, so its earlier points are kept")
         for name in lost
     ]
+    doubts += doubts_of_hand_edits(merged, doubts)
     merged.doubts = [doubt for doubt in doubts if not _is_settled(doubt, part)]
     return merged
 

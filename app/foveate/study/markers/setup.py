@@ -15,6 +15,7 @@ from foveate.markers.readings import as_in_file, named_pair, readings
 from foveate.markers.tracks import Tracks
 from foveate.study.history import Assign, Edit, Together
 from foveate.study.markers.blocks import copy_of, retriangulate, shift_second_view
+from foveate.study.markers.doubts import rechecked, unusual_error
 from foveate.study.markers.part import MarkersPart
 
 if TYPE_CHECKING:
@@ -35,7 +36,14 @@ def set_cameras(
     errors = tracks.error[np.isfinite(tracks.error)]
     if len(errors) and (error := np.median(errors)) > MISFIT_PX:
         raise InputError(f"That calibration does not fit these tracks, which it puts {error:.1f} px off")
+    _recheck(part, tracks)
     return Assign(title, part, cameras=cameras, unit=unit, tracks=tracks)
+
+
+def _recheck(part: MarkersPart, tracks: Tracks) -> None:
+    """The doubts follow the new reprojection errors."""
+    everywhere = range(len(tracks.source))
+    tracks.doubts = rechecked(tracks.doubts, tracks, everywhere, part.dismissed, unusual_error(tracks))
 
 
 def change_settings(part: MarkersPart, **changes: Any) -> Edit:
@@ -49,6 +57,7 @@ def change_settings(part: MarkersPart, **changes: Any) -> Edit:
         also["tracks"] = tracks = copy_of(whole.tracks)
         shift_second_view(tracks, shift)  # Its points stay on their own video frames.
         retriangulate(tracks, part.cameras)
+        _recheck(part, tracks)
     return Assign("Change settings", part, settings=settings, **also)
 
 
@@ -68,7 +77,9 @@ def set_dlt_origin(part: MarkersPart, origin: str | None) -> Edit:
 def set_detector(part: MarkersPart, detector: Detector | None, threshold: float | None = None) -> Edit:
     """A threshold belongs to the detector for which it was chosen."""
     settings = replace(part.settings, threshold=threshold)
-    return Assign("Set detector" if detector else "Drop detector", part, detector=detector, settings=settings)
+    return Assign(
+        "Set detector" if detector else "Discard detector", part, detector=detector, settings=settings
+    )
 
 
 def resolved_cameras(part: MarkersPart, tracks: Tracks) -> list[Camera]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from foveate.markers.detection.truth import Truth
 
 LISTED = 30
+WORDS = {"false": "Not a marker", "missed": "Missed marker"}
 
 
 class Mistakes:
@@ -47,7 +48,7 @@ class Mistakes:
 
     def _describe(self, mistake: Mistake) -> str:
         place = f"camera {mistake.view + 1}, frame {mistake.frame}"
-        return f"{mistake.kind.capitalize()}, score {mistake.score:.2f}: {place}"
+        return f"{WORDS[mistake.kind]}, score {mistake.score:.2f}: {place}"
 
     def _go_to(self, mistake: Mistake) -> None:
         self.chosen, self.session.active_view = mistake, mistake.view
@@ -67,4 +68,4 @@ class Mistakes:
         [known] = [frame for frame in self._truth.frames if (frame.view, frame.index) == shown]
         corner = QPointF(MARGIN, view.canvas.height() - drawing.LOUPE_SIDE - MARGIN)
         drawing.draw_loupe(painter, corner, known.pixels, np.array([mistake.x, mistake.y]), diameter, colour)
-        draw_text(painter, corner - QPointF(0, 18), f"{mistake.kind.capitalize()}, as tested", colour)
+        draw_text(painter, corner - QPointF(0, 18), WORDS[mistake.kind], colour)

@@ -27,7 +27,7 @@ class SettingsPanel(QWidget):
         super().__init__()
         self.session, self._actions = session, actions
         self.buttons: dict[str, QPushButton] = {}
-        self.calibration, self.detector = controls.Line(), controls.Line()
+        self.calibration, self.detector = controls.Line(), controls.label(role="muted", wrap=True)
         self.unit, self.refine = QComboBox(), QCheckBox("Refine the cameras' pose")
         self.unit.addItems(UNITS)
         self.unit.setToolTip("The unit of length of the calibration object. Setting it changes no number.")
@@ -60,7 +60,7 @@ class SettingsPanel(QWidget):
             lambda value: self._change(offset=int(value)), 0, 0, " frames", "", offset_tip
         )
         self.seed = number_box(
-            lambda value: self._change(seed=int(value)), 1e9, 0, "", "", "The same seed repeats a run"
+            lambda value: self._change(seed=int(value)), 1e9, 0, "", "", "The same seed gives the same tracks"
         )
         self.notes = controls.label(role="muted", wrap=True)
         self.notes.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -87,14 +87,14 @@ class SettingsPanel(QWidget):
                 "Region",
                 self._buttons({"Draw": "Draw the search region", "Clear": "Search the whole picture"}),
             ),
-            ("Offset", self.offset),
-            ("Seed", self.seed),
+            ("Frame offset", self.offset),
+            ("Random seed", self.seed),
             ("", self.refine),
             ("Detector", self.detector),
             (
                 "",
                 self._buttons(
-                    {"Load…": "Load detector…", "Save…": "Save detector…", "Drop": "Drop detector"}
+                    {"Load…": "Load detector…", "Save…": "Save detector…", "Discard": "Discard detector"}
                 ),
             ),
             ("Names", self._buttons({"From another trial…": "Take names from another trial…"})),
@@ -164,7 +164,7 @@ class SettingsPanel(QWidget):
             else "none yet"
         )
         self.detector.setText(
-            f"{TITLES[part.detector.method]}, {part.detector.appearance.visible_width:.1f} px"
+            f"{TITLES[part.detector.method]}, for {part.detector.appearance.kind}"
             if part.detector
             else "Track will train one"
         )

@@ -19,15 +19,15 @@ if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
 HINT = (
-    "Measure compares the default network, the paper's network and template matching. Its truth is the "
-    "points imported as such, or else the frames marked as reviewed, or else synthetic markers."
+    "Compare draws ROC curves for the default network, the 1999 paper's network and template matching. They "
+    "are scored on imported reference points, or else on checked frames, or else on simulated markers."
 )
 
 
 class DetectorThreshold(ThresholdPanel):
     def __init__(self, views: Sequence[MarkerView], training: DetectorTraining) -> None:
         measure = controls.button(
-            "Measure",
+            "Compare",
             lambda: self._measure(),
             "chart-bell-curve-cumulative",
             "Draw the three ROC curves",
@@ -36,9 +36,7 @@ class DetectorThreshold(ThresholdPanel):
         use = controls.button(
             "Track with this", lambda: self._use(), tip="Make the chosen method the detector"
         )
-        super().__init__(
-            HINT, "false detections in a picture", "share of markers found", measure, use, least_x=0.01
-        )
+        super().__init__(HINT, "false detections per image", "sensitivity", measure, use, least_x=0.01)
         self.session, self.training = training.session, training
         self.measure_button, self.use_button = measure, use
         self.measurement: detecting.Measurement | None = None
@@ -63,7 +61,7 @@ class DetectorThreshold(ThresholdPanel):
 
     def _measure(self) -> None:
         work = partial(detecting.measure, self.session.snapshot(), with_rivals=True)
-        self.session.shell.jobs.run("Measuring the detectors", work, self._show_measurement)
+        self.session.shell.jobs.run("Comparing the detectors", work, self._show_measurement)
 
     def _show_measurement(self, measured: detecting.Measurement) -> None:
         self.measurement, curves = measured, []
@@ -73,7 +71,7 @@ class DetectorThreshold(ThresholdPanel):
                 (detector.lowest_score, detector.highest_score),
             )
             curves.append(Curve(TITLES[detector.method], *points, roc.area, roc.at, limits))
-        self.show_curves(curves, f"Truth: {measured.truth.description}.")
+        self.show_curves(curves, f"Scored on {measured.truth.description}.")
         if self.session.part.detector is None:
             self._use()
         self._refresh()
@@ -101,7 +99,7 @@ class DetectorThreshold(ThresholdPanel):
     def _choose_threshold(self, threshold: float) -> None:
         if self.detector is self.session.part.detector:
             self.session.do(change_settings(self.session.part, threshold=threshold))
-            self.session.shell.say("The next run uses this threshold")
+            self.session.shell.say("Track now uses this threshold")
         self._list_mistakes()
 
     def _use(self) -> None:

@@ -1,7 +1,8 @@
 """The timeline: playing, the statuses, the plots, and the way from one doubtful place to the next."""
 
+import numpy as np
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QColor, QPixmap
+from PyQt6.QtGui import QColor, QPixmap, QResizeEvent
 from PyQt6.QtWidgets import QComboBox, QLabel, QSpinBox, QSplitter, QWidget
 
 from foveate.gui import pictures, theme
@@ -13,6 +14,7 @@ from foveate.gui.markers.views.player import Player
 from foveate.gui.widgets import controls
 from foveate.study.markers.edits import describe
 
+NAMED_ROW = 14  # pixels
 SPEEDS = 5, 15, 30, 60, 120
 
 
@@ -33,15 +35,20 @@ class Transport(QWidget):
         self.speed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.reason = controls.Line(colour=theme.WARNING)
         self.next = controls.button(
-            "", corrections.go_to_doubt, "alert-outline", "Go to the next doubtful place (N)"
+            "", corrections.go_to_doubt, "alert-outline", "Go to the next stretch to check (N)"
         )
         self.dismiss = controls.button(
             "Looks right", corrections.dismiss_doubt, "check", "Dismiss this doubt (K)"
         )
-        for button in self.next, self.dismiss:
+        self.bridge = controls.button(
+            "Interpolate", corrections.interpolate, "vector-curve", "Bridge this gap with a cubic spline (G)"
+        )
+        for button in self.next, self.dismiss, self.bridge:
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         playing = self.play, self.frame, self.last, self.speed
-        controls.fill(self, controls.row(*playing, self.next, self.reason, self.dismiss), margin=3)
+        controls.fill(
+            self, controls.row(*playing, self.next, self.reason, self.bridge, self.dismiss), margin=3
+        )
         self.frame.valueChanged.connect(self.session.set_frame)
         self.frame.editingFinished.connect(self.frame.clearFocus)  # The keys go back to the views.
         self.speed.currentIndexChanged.connect(lambda index: player.set_speed(SPEEDS[index]))
@@ -67,6 +74,8 @@ class Transport(QWidget):
         self.next.setEnabled(count > 0)
         self.next.setVisible(bool(session.tracks.names and session.part.videos))
         self.dismiss.setVisible(doubt is not None)
+        markers = session.selected or session.visible
+        self.bridge.setVisible(bool(doubt and np.isnan(session.tracks.points2d[doubt.first, markers]).any()))
         text = (
             f"{doubt.marker}, {describe(range(doubt.first, doubt.last + 1))}: {doubt.reason}" if doubt else ""
         )
@@ -80,7 +89,7 @@ class Timeline(QWidget):
         self.session = axis.session
         self.ruler, self.rows = FrameRuler(axis), StatusRows(axis)
         self.position, self.error = PositionCurves(axis), ErrorCurves(axis)
-        bands = QSplitter(Qt.Orientation.Vertical)
+        bands = self._splitter = QSplitter(Qt.Orientation.Vertical)
         for band in self.rows, self.position, self.error:
             bands.addWidget(band)
         bands.setHandleWidth(2)
@@ -103,6 +112,19 @@ class Timeline(QWidget):
         controls.fill(self, self._bands, footer, spacing=0)
         self.session.selection_changed.connect(self._show_span)
         self.session.opened.connect(self._show_span)
+        self.session.changed.connect(self._share_height)
+        self._shared_for = 0  # markers
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self._shared_for = 0
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """The rows get what their names need, and the plots the rest, within limits."""
+        if (markers := len(self.session.visible)) != self._shared_for:
+            self._shared_for, height = markers, self._splitter.height()
+            rows = min(max(NAMED_ROW * markers, height // 3), 2 * height // 3)
+            self._splitter.setSizes([rows, (height - rows) * 5 // 9, (height - rows) * 4 // 9])
 
     def export(self) -> None:
         pictures.export_picture(self, self._bands.grab().toImage(), "timeline")
@@ -110,7 +132,7 @@ class Timeline(QWidget):
     def _show_span(self) -> None:
         span = self.session.span
         self.picked.setText(
-            f"   Picked: {describe(span)} (Esc clears)" if span else "   Shift-drag to pick frames"
+            f"   Selected: {describe(span)} (Esc clears)" if span else "   Shift-drag to select frames"
         )
 
 

@@ -13,11 +13,12 @@ from foveate.gui.markers.timeline.strip import LEFT, FrameAxis, Strip
 from foveate.gui.widgets import controls
 from foveate.markers.tracking.association.motion import runs
 from foveate.markers.tracks import Status
+from foveate.study.markers.doubts import markers_in
 
 # From the most to the least worth a look. They differ in lightness as well as in hue.
 LOOKS = {
     Status.MISSING: ("missing", "#0b0c0f"),
-    Status.FILLED: ("filled", "#d683b1"),
+    Status.FILLED: ("interpolated", "#d683b1"),
     Status.ONE_VIEW: ("one view", "#56b4e9"),
     Status.MANUAL: ("by hand", "#f5f5f5"),
     Status.BOTH_VIEWS: ("both views", "#2a6f5f"),
@@ -41,7 +42,7 @@ class FrameRuler(Strip):
         super().__init__(axis)
         self.setFixedHeight(self.fontMetrics().height() + 4)
         self.setToolTip(
-            "Drag to move through the frames, Shift and drag to pick frames, turn the wheel to zoom"
+            "Drag to move through the frames, Shift and drag to select frames, turn the wheel to zoom"
         )
 
     def draw(self, painter: QPainter) -> None:
@@ -93,7 +94,9 @@ class StatusRows(Strip):
         text = f"{name}, frame {frame}: {LOOKS[self.session.status[frame, marker]][0]}"
         text += f", reprojection error {error:.2f} px" if np.isfinite(error) else ""
         doubts = (
-            doubt for doubt in tracks.doubts if doubt.marker == name and doubt.first <= frame <= doubt.last
+            doubt
+            for doubt in tracks.doubts
+            if doubt.first <= frame <= doubt.last and name in markers_in(doubt, tracks)
         )
         return "\n".join([text, *(doubt.reason for doubt in doubts)])
 
@@ -112,7 +115,7 @@ class StatusRows(Strip):
         self._draw_doubts(painter, visible)
 
     def _draw_names(self, painter: QPainter, visible: list[int]) -> None:
-        """Where rows are too thin to name each, some are named, and the selected ones over them."""
+        """Thin rows are named in two columns. Of thinner ones some are, and the selected ones over them."""
         height, font = self.row_height, painter.font()
         font.setPixelSize(int(np.clip(height - 1, SMALLEST_NAME, 12)))
         painter.setFont(font)
@@ -122,17 +125,22 @@ class StatusRows(Strip):
             painter.fillRect(
                 QRectF(LEFT - 5, row * height + 1, 3, max(height - 1, 1)), self.session.colours[marker]
             )
-        every = math.ceil(SMALLEST_NAME / height)
+        columns = 1 if height >= SMALLEST_NAME else 2
+        every, width = math.ceil(SMALLEST_NAME / height / columns), (LEFT - 8) / columns
+        named = [
+            (marker, n % columns * width, width) for n, marker in enumerate(visible[every // 2 :: every])
+        ]
         selected = [marker for marker in self.session.selected if marker in visible]
-        for marker in visible[every // 2 :: every] + selected:
-            tall = max(height, SMALLEST_NAME + 2)
-            box = QRectF(0, (visible.index(marker) + 0.5) * height - tall / 2, LEFT - 8, tall)
+        tall = max(height, SMALLEST_NAME + 2)
+        for marker, left, wide in named + [(marker, 0, LEFT - 8) for marker in selected if every > 1]:
+            top = (visible.index(marker) + 0.5) * height - tall / 2
+            box = QRectF(left, np.clip(top, -1, self.height() - tall + 1), wide, tall)
             if marker in selected:
                 painter.fillRect(box, QColor(theme.SELECTED))
             painter.setPen(QColor(theme.TEXT) if marker in selected else self.session.colours[marker])
             name = self.session.tracks.names[marker]
             painter.drawText(
-                box, LABEL, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, LEFT - 12)
+                box, LABEL, painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideLeft, int(wide) - 2)
             )
 
     def _draw_doubts(self, painter: QPainter, visible: list[int]) -> None:
@@ -141,8 +149,6 @@ class StatusRows(Strip):
         left, width, start = LEFT, self.frame_width, self.axis.shown.start
         painter.setClipRect(self.area)
         for doubt in tracks.doubts:
-            if doubt.marker in rows:
-                x, y = left + (doubt.first - start) * width, (rows[doubt.marker] + 0.55) * height
-                painter.fillRect(
-                    QRectF(x, y, max((doubt.last - doubt.first + 1) * width, 3), 0.45 * height), colour
-                )
+            x, wide = left + (doubt.first - start) * width, max((doubt.last - doubt.first + 1) * width, 3)
+            for row in [rows[name] for name in markers_in(doubt, tracks) if name in rows]:
+                painter.fillRect(QRectF(x, (row + 0.55) * height, wide, 0.45 * height), colour)

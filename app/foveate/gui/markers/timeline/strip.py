@@ -8,7 +8,7 @@ from foveate.gui import theme
 from foveate.gui.markers.session import Session
 from foveate.gui.viewers.canvas import WHEEL_NOTCH, ZOOM_PER_NOTCH
 
-LEFT, RIGHT = 108, 10  # the margins, in which labels go
+LEFT, RIGHT = 120, 10  # the margins, in which labels go
 FEWEST_FRAMES = 10
 
 

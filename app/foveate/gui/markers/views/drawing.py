@@ -12,9 +12,11 @@ from PyQt6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QPo
 from foveate.arrays import Array
 from foveate.gui import pictures
 from foveate.gui.viewers.canvas import to_grey
+from foveate.markers.centring import grey_levels_of
 from foveate.markers.tracks import Source, Tracks
 
 LOUPE_SIDE = 116  # on screen
+LEAST_CONTRAST = 0.04  # of white, in the loupe
 SMALLEST_RING = 6.0  # on screen
 
 
@@ -83,7 +85,9 @@ def draw_loupe(
     steps = np.arange(-reach, reach + 1)
     patch = pixels.take(row + steps, 0, mode="clip").take(column + steps, 1, mode="clip")
     box = QRectF(corner.x(), corner.y(), LOUPE_SIDE, LOUPE_SIDE)
-    painter.drawImage(box, pictures.to_picture(to_grey(patch, (float(patch.min()), float(patch.max())))))
+    painter.drawImage(
+        box, pictures.to_picture(to_grey(patch, loupe_levels(patch, grey_levels_of(pixels) - 1)))
+    )
     painter.setPen(QPen(colour, 1.5))
     painter.drawRect(box)
     centre = box.center() + QPointF(*(at - (column, row))) * (LOUPE_SIDE / len(steps))
@@ -93,15 +97,24 @@ def draw_loupe(
             painter.drawLine(centre - arm, centre + arm)
 
 
+def loupe_levels(patch: Array, white: float) -> tuple[float, float]:
+    """The patch's own range, widened where it is nearly flat so that it keeps its own brightness."""
+    low, high = float(patch.min()), float(patch.max())
+    lacking, brightness = max(LEAST_CONTRAST * max(white, 1) - (high - low), 0), high / max(white, 1)
+    return low - lacking * brightness, high + lacking * (1 - brightness)
+
+
 def _square(at: QPointF, radius: float) -> QRectF:
     return QRectF(at.x() - radius, at.y() - radius, 2 * radius, 2 * radius)
 
 
 def _boxes_round(at: QPointF, gap: float, size: QSizeF) -> list[QRect]:
-    """Where a name may go: to the right, to the left, above and below."""
+    """Where a name may go: to the right, to the left, above, below, and at the corners."""
     x, y, width, height = at.x(), at.y(), round(size.width()), round(size.height())
     corners = [(x + gap, y - height / 2), (x - gap - width, y - height / 2)]
     corners += [(x - width / 2, y - gap - height), (x - width / 2, y + gap)]
+    near = 0.7 * gap
+    corners += [(left, top) for top in (y - near - height, y + near) for left in (x + near, x - near - width)]
     return [QRect(round(left), round(top), width, height) for left, top in corners]
 
 

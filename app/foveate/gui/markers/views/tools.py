@@ -13,7 +13,7 @@ from foveate.gui import theme
 from foveate.gui.markers.session import Drag
 from foveate.gui.markers.views.drawing import ring_radius
 from foveate.gui.viewers.canvas import Pointer, Tool
-from foveate.markers.centring import snap
+from foveate.markers.detection.refine import snap_among
 from foveate.study.markers import edits
 from foveate.study.markers.setup import change_settings
 
@@ -30,11 +30,13 @@ class PointTool(Tool):
         self._pressed = self._grip = np.zeros(2)
         self._held: int | None = None
         self.is_pressed = False
+        self._selected_before: tuple[Array, int | None] | None = None  # the last press, and its selection
 
     def press(self, at: Pointer) -> bool:
         self.session.active_view = self.view.view
         marker = self._marker_at(at)
-        if marker is None:
+        self._selected_before = _point(at), self.session.marker
+        if marker is None or self.session.is_adding:
             return False
         is_adding = bool(at.modifiers & Key.ControlModifier)
         self.is_pressed = True
@@ -60,11 +62,19 @@ class PointTool(Tool):
             self.session.set_drag(None)
 
     def double_click(self, at: Pointer) -> bool:
-        """Puts the selected marker here, or a new marker if none is selected. On a ring, it only selects."""
-        if self._marker_at(at) not in (None, self.session.marker) or at.modifiers & Key.ControlModifier:
+        """Puts the selected marker here, or a new one. A marker that the first click selected never moves."""
+        marker, under = self.session.marker, self._marker_at(at)
+        if self._selected_before:
+            (pressed, before), self._selected_before = self._selected_before, None
+            if np.linalg.norm(pressed - _point(at)) * self.view.canvas.transform.m11() <= 2 * SHAKE:
+                marker = before
+        is_awaited = self.session.is_adding if marker is None else np.isnan(self._points[marker]).any()
+        if (under not in (None, marker) and not is_awaited) or at.modifiers & Key.ControlModifier:
             return False
         self.session.active_view = self.view.view
-        self._place(self.session.marker, _point(at), at)
+        if marker is not None and marker != self.session.marker:
+            self.session.pick(marker)
+        self._place(marker, _point(at), at)
         return True
 
     def hover(self, at: Pointer | None) -> None:
@@ -105,14 +115,17 @@ class PointTool(Tool):
             session.do(edits.set_point(session.part, shown.frame, marker, view, point))
             error = session.tracks.error[shown.frame, marker]
             told += f"The reprojection error is {error:.2f} px. " if np.isfinite(error) else ""
-            session.shell.say(told + "R carries the correction to the frames around.")
+            session.shell.say(told + "Press R to re-track from this correction.")
 
     def _snapped(self, pixels: Array, marker: int | None, point: Array) -> Array | None:
         look = self.session.appearance(self.view.view)
+        if look is None:
+            return None
         others = self._points if marker is None else np.delete(self._points, marker, axis=0)
-        # A track that has strayed onto this very marker must not push the point off it.
-        others = others[np.linalg.norm(others - point, axis=1) > self.session.diameter / 2]
-        return snap(pixels, point, look.diameter, look.bright, look.aspect, others) if look else None
+        return snap_among(pixels, point, look, others, is_new=marker is None or not self._is_tracked(marker))
+
+    def _is_tracked(self, marker: int) -> bool:
+        return bool(self.session.tracks.source[:, marker, self.view.view].any())
 
 
 class RegionTool(Tool):
