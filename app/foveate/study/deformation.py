@@ -28,9 +28,10 @@ def change_settings(part: MarkersPart, title: str, **changes: Any) -> Assign:
 
 
 def read_recording(
-    path: Path, rate: float | None = None, unit: str | None = None, progress: Progress = SILENT
+    path: Path | str, rate: float | None = None, unit: str | None = None, progress: Progress = SILENT
 ) -> tuple[Recording, DeformationSettings]:
     """From 3D points or a study. `rate` corrects the file's, and `unit` names one that it does not state."""
+    path = Path(path)
     if path.suffix.lower() == ENDING:
         from foveate.study.saving import Answers, load_study
 

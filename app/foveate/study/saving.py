@@ -6,7 +6,7 @@ import os
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from pkgutil import resolve_name
@@ -71,8 +71,9 @@ class PackedStudy:
     revision: str
 
 
-def save_study(study: Study, path: Path, overwrite: bool = False) -> None:
+def save_study(study: Study, path: Path | str, overwrite: bool = False) -> None:
     """Raises SavedMeanwhile if `path` is the study's own and another has saved to it, unless `overwrite`."""
+    path = Path(path)
     study.revision = write_study(pack_study(study), path, overwrite)
     study.path = path.resolve()
     study.history.mark_saved(study.history.to_undo)
@@ -102,8 +103,19 @@ def write_autosave(packed: PackedStudy, path: Path) -> None:
     _write(packed, path, {"revision": packed.revision, "autosave_of": str(packed.path or "")})
 
 
-def load_study(path: Path, answers: Answers | None = None, progress: Progress = SILENT) -> Study:
-    """Raises InputMoved or InputChanged for an input that `answers` does not settle."""
+def load_study(
+    path: Path | str,
+    answers: Answers | None = None,
+    progress: Progress = SILENT,
+    *,
+    without_missing: bool = False,
+) -> Study:
+    """Raises InputMoved or InputChanged for an input that `answers` does not settle.
+
+    `without_missing` opens the results even if the videos or the scan are lost.
+    """
+    answers = replace(answers or Answers(), without_missing=True) if without_missing else answers
+    path = Path(path)
     header, arrays = archive.read_archive(path, KIND, VERSION, {1: from_version_1})
     try:
         study = Study(path=path.resolve(), revision=header["revision"])

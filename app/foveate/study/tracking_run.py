@@ -29,18 +29,18 @@ STATUS_WORDS = {status.value: status.name.lower() for status in Status}
 
 
 def track_files(
-    cam1: Path,
-    cam2: Path,
-    calibration: Sequence[Path],
-    out: Path,
+    cam1: Path | str,
+    cam2: Path | str,
+    calibration: Sequence[Path | str] | Path | str,
+    out: Path | str,
     settings: TrackSettings = TrackSettings(),  # noqa: B008
     progress: Progress = SILENT,
     *,
     unit: str = "",
     rate: float | None = None,
-    detector: Path | None = None,
-    names_from: Path | None = None,
-    animal: Path | None = None,
+    detector: Path | str | None = None,
+    names_from: Path | str | None = None,
+    animal: Path | str | None = None,
     trial: str = "",
 ) -> TrackResult:
     """Track two videos, and write the tables and a study to the folder `out`.
@@ -51,6 +51,9 @@ def track_files(
     from foveate.formats.detector import read_detector
     from foveate.markers.tracking.track import track
 
+    cam1, cam2, out = Path(cam1), Path(cam2), Path(out)
+    calibration = [Path(calibration)] if isinstance(calibration, Path | str) else list(map(Path, calibration))
+    detector, names_from, animal = (Path(path) if path else None for path in (detector, names_from, animal))
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file, and the results need a folder")
     saved = read_detector(detector) if detector else None

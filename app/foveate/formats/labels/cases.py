@@ -16,7 +16,7 @@ from foveate.progress import SILENT, Progress
 
 
 def read_cases(
-    folder: Path,
+    folder: Path | str,
     progress: Progress = SILENT,
     volume: int | None = None,
     spacing: tuple[float, ...] | None = None,

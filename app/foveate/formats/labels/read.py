@@ -36,7 +36,7 @@ _HAS_LABEL_WORD = re.compile(rf"(^|[\W_]){LABEL_WORD}([\W_]|$)", re.I)
 
 
 def read_labels(
-    path: Path, scan: Scan, progress: Progress = SILENT, names: Mapping[int, str] | None = None
+    path: Path | str, scan: Scan, progress: Progress = SILENT, names: Mapping[int, str] | None = None
 ) -> list[Organ]:
     """Each organ has a name and a value of its own. One that is named but not drawn has an empty mask.
 

@@ -31,7 +31,10 @@ _FOLDERS_ABOVE = 3
 
 
 def read_scan(
-    path: Path, volume: int | None = None, spacing: Sequence[float] | None = None, progress: Progress = SILENT
+    path: Path | str,
+    volume: int | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: Progress = SILENT,
 ) -> Scan:
     """Read a file, a folder of slices, or the series that one DICOM slice belongs to.
 

@@ -20,7 +20,7 @@ from foveate.markers.readings import turned
 from foveate.progress import SILENT, Progress
 from foveate.study.markers.doubts import doubts_of
 from foveate.study.markers.part import MarkersPart
-from foveate.study.saving import Answers, load_study, save_study
+from foveate.study.saving import load_study, save_study
 from foveate.study.study import Study
 
 SAMPLED_FRAMES = 5
@@ -60,7 +60,7 @@ def load_results(path: Path, recording: str = "") -> Study:
     """A study or a project's trial, for its results, whether or not its videos are there."""
     if path.suffix.lower() == xma.ENDING:
         return Study(markers=open_trial(path, recording, videos=()))
-    return load_study(path, Answers(without_missing=True))
+    return load_study(path, without_missing=True)
 
 
 def save_trial(

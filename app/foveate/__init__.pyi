@@ -1,0 +1,32 @@
+from .errors import Cancelled as Cancelled
+from .errors import InputError as InputError
+from .formats.cameras.read import read_cameras as read_cameras
+from .formats.labels.cases import read_cases as read_cases
+from .formats.labels.read import read_labels as read_labels
+from .formats.labels.write import write_labels as write_labels
+from .formats.model import read_model as read_model
+from .formats.model import shipped_model as shipped_model
+from .formats.model import write_model as write_model
+from .formats.points.read import read_points as read_points
+from .formats.scans.read import read_scan as read_scan
+from .formats.surface import write_surface as write_surface
+from .formats.video.open import open_pair as open_pair
+from .markers.bones.skeleton import Length as Length
+from .markers.deformation.analysis import analyse as analyse
+from .markers.tracking.settings import TrackSettings as TrackSettings
+from .markers.tracking.track import track as track
+from .organs.compare import compare as compare
+from .organs.editing.completion import complete as complete
+from .organs.measures import measure as measure
+from .organs.segment import segment as segment
+from .organs.settings import TrainingSettings as TrainingSettings
+from .organs.surface import surface as surface
+from .organs.train import train as train
+from .progress import Progress as Progress
+from .study.bones.run import track_bones as track_bones
+from .study.deformation import read_recording as read_recording
+from .study.saving import load_study as load_study
+from .study.saving import save_study as save_study
+from .study.tracking_run import track_files as track_files
+
+__version__: str
