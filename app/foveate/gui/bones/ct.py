@@ -106,7 +106,7 @@ class BeadsDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._found, self._inputs = found, inputs
         text = (
-            f"Found {len(found.names)} beads. Select a bone's markers in the X-ray views and choose Bones > "
+            f"Found {len(found.names)} beads. Select a bone's markers in the X-ray views and choose Bones ▸ "
             "Bone from selected markers: their arrangement tells which beads they are."
         )
         self.message = controls.label(text, wrap=True)

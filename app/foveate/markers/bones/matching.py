@@ -107,18 +107,20 @@ def shared_names(
 
     A track that is only numbered takes the CT's name. One that somebody named keeps its own.
     """
-    renamed, bones = list(names), []
+    renamed, bones, used = list(names), [], set(names)
     for bone in skeleton.bones:
-        markers, match = list(bone.markers), matches.get(bone.name)
-        for at, track in enumerate(match.tracks.tolist() if match else []):
-            if track != UNMATCHED and ((match and match.by_name[at]) or not is_placeholder(renamed[track])):
+        markers, size = list(bone.markers), len(bone.markers)
+        match = matches.get(bone.name, Match(np.full(size, UNMATCHED), np.zeros(size, bool)))
+        for at, track in enumerate(match.tracks.tolist() if bone.name in matches or not names else []):
+            if track != UNMATCHED and (match.by_name[at] or not is_placeholder(renamed[track])):
                 markers[at] = renamed[track]
                 continue
-            if is_placeholder(markers[at]) or markers[at] in renamed:
+            if is_placeholder(markers[at]) or markers[at] in used:
                 free = (f"{bone.name}_{number}" for number in count(at + 1))
-                markers[at] = next(name for name in free if name not in [*renamed, *markers])
+                markers[at] = next(name for name in free if name not in {*used, *markers})
             if track != UNMATCHED:
                 renamed[track] = markers[at]
+        used.update(markers)
         bones.append(replace(bone, markers=tuple(markers)))
     lengths = skeleton.renamed(dict(zip(names, renamed, strict=True))).lengths
     return renamed, replace(skeleton, bones=tuple(bones), lengths=lengths)

@@ -16,7 +16,7 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 
 FEWEST_MARKERS = 3
-_PLACEHOLDER = re.compile(r"(marker|bead|point|pt|track)?[ _]?\d+(-\d+)*", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"(marker|m|bead|point|pt|track)?[ _]?\d+(-\d+)*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)

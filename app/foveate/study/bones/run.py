@@ -52,8 +52,12 @@ def track_bones(
         raise InputError("The CT's scale must be a positive number")
     if out:
         check_folder(Path(out))
-    recording = read_recording(path, rate, progress=progress.part(0, 0.3))[0]
-    own = load_markers(path).skeleton if path.suffix.lower() in (ENDING, xma.ENDING) else Skeleton()
+    if path.suffix.lower() in (ENDING, xma.ENDING):
+        part = load_markers(path)
+        recording, own = recording_of(part, str(path))[0], part.skeleton
+    else:
+        recording, own = read_recording(path)[0], Skeleton()
+    recording = recording if rate is None else replace(recording, rate=rate)
     if bones:
         found = read_ct_markers(Path(beads))[1] if beads else None
         made = (_bone(name, source, recording, ct_scale, found) for name, source in bones.items())

@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from foveate.errors import InputError
+from foveate.markers.tracking.settings import TrackResult
+from foveate.markers.tracks import Doubt, Tracks
+from foveate.markers.video import ArrayVideo
+from foveate.simulate.knee import Knee
+from foveate.study.bones.animal import as_trial_of, with_animal_names
+from foveate.study.bones.edits import add_bones
+from foveate.study.bones.run import NO_TABLES, write_trial_motion
+from foveate.study.markers.part import MarkersPart
+
+KNEE = Knee(frames=12, strides_a_second=8)
+NUMBERED = [f"marker{number:03}" for number in range(1, 11)]
+
+
+def tracks_of(points, names):
+    return replace(Tracks.empty(len(points), names), points3d=points)
+
+
+def untracked(size=KNEE.size):
+    return MarkersPart([ArrayVideo(np.zeros((12, *size[::-1]), np.uint8))] * 2, Tracks.empty(12, []))
+
+
+def run_of(points):
+    tracks = replace(
+        tracks_of(points, NUMBERED[: points.shape[1]]), doubts=[Doubt("marker001", 1, 2, "faint")]
+    )
+    return TrackResult(tracks=tracks, cameras=KNEE.cameras, detector=None, notes=[])
+
+
+def test_bones_that_come_before_the_tracks_give_each_its_own_name():
+    part = untracked()
+    add_bones(part, [replace(bone, markers=tuple(NUMBERED[:4])) for bone in KNEE.skeleton.bones]).apply()
+    tracks = with_animal_names(part, run_of(KNEE.points3d)).tracks
+    assert (
+        tracks.names
+        == [f"{bone}_{number}" for bone in ("femur", "tibia") for number in "1234"] + NUMBERED[:2]
+    )
+    assert tracks.doubts[0].marker == "femur_1"
+
+
+def test_a_trial_that_lacks_a_bone_keeps_its_tracks_and_says_so(tmp_path):
+    animal = MarkersPart(
+        [], tracks_of(KNEE.points3d, KNEE.names), cameras=KNEE.cameras, skeleton=KNEE.skeleton
+    )
+    trial = as_trial_of(animal, untracked())
+    result = with_animal_names(trial, run_of(KNEE.points3d[:, :5]))
+    assert result.tracks.names[:4] == KNEE.names[:4] and "Not found: flexor_a" in result.notes[0]
+    (note,) = write_trial_motion(tmp_path, replace(trial, tracks=result.tracks))
+    assert note.startswith(f"{NO_TABLES} Bone tibia") and not list(tmp_path.iterdir())
+    with pytest.raises(InputError, match="calibration is for pictures of 512 × 384"):
+        as_trial_of(animal, untracked((64, 48)))
