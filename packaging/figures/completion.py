@@ -39,14 +39,14 @@ def draw() -> None:
         panel.set_title(title, fontsize=10)
         panel.axis("off")
     for panel in panels[[0, -1]]:
-        panel.imshow(scan.voxels[box][0], "gray")
+        panel.imshow(scan.voxels[box][0], "gray", origin="lower")
     for mask, colour in (marks, "white"), (inside, ORANGE):
         panels[0].plot(*np.nonzero(mask.read(box)[0])[::-1], "s", color=colour, markersize=1)
     for panel, cue in zip(panels[1:], (SHAPE_CUE, APPEARANCE_CUE, WALKER_CUE), strict=False):
-        panel.imshow(cells.at_voxels(layers[..., cue], box)[0], "PuOr_r", vmin=-2.5, vmax=2.5)
+        panel.imshow(cells.at_voxels(layers[..., cue], box)[0], "PuOr_r", vmin=-2.5, vmax=2.5, origin="lower")
     for mask, colour in (truth, ORANGE), (found, BLUE):
         panels[-1].contour(mask.read(box)[0], [0.5], colors=colour, linewidths=1.2)
-    figure.savefig(IMAGE, dpi=90)
+    figure.savefig(IMAGE, dpi=90, bbox_inches="tight")
 
 
 if __name__ == "__main__":
