@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QPoint, QRect, Qt
 
 from foveate.gui.training.options import Choice, Number
 from foveate.gui.training.panel import TrainingPanel
+from foveate.gui.training.run import smoothed
 from foveate.gui.widgets.threshold_panel import Curve, ThresholdPanel
 from foveate.nets.watch import Snapshot
 
@@ -79,11 +80,23 @@ def test_trainings_are_watched_stopped_and_compared(window, qtbot, settle):
         settle(window)
         panel.options.fields["steps"].setValue(7)
     assert results == [{"preset": "d", "steps": None}, {"preset": "d", "steps": 7}]
-    assert [run.name for run in panel.runs] == ["Default", "Default, steps 7"]
+    assert [panel.run_list.topLevelItem(row).text(0) for row in (0, 1)] == [
+        "1. Training",
+        "2. Training, steps 7",
+    ]
+    assert panel.rect().contains(QRect(panel.response.mapTo(panel, QPoint()), panel.response.size()))
     assert (responded[0], responded[-1]) == ("draft", "model 1")
-    np.testing.assert_array_equal(panel.shown.losses()[:2, :2], [[1, 1], [2, 0.5]])
+    np.testing.assert_array_equal(panel.shown.curves()[:2, :2], [[1, 1], [2, 0.5]])
+    panel.tabs.setCurrentIndex(3)
     first = panel.run_list.visualItemRect(panel.run_list.topLevelItem(0)).center()
     qtbot.mouseClick(panel.run_list.viewport(), LEFT, pos=first)
     with qtbot.waitSignal(panel.model_chosen) as chosen:
         qtbot.mouseClick(panel.use, LEFT)
     assert chosen.args == ["model 0"]
+
+
+def test_smoothing_takes_out_noise_and_keeps_the_ends_and_gaps():
+    line = np.r_[np.linspace(0, 1, 200), np.nan, 5, 4]
+    np.testing.assert_allclose(smoothed(line), line, atol=1e-9)
+    noisy = line + np.random.default_rng(0).normal(0, 0.1, len(line))
+    assert np.std((smoothed(noisy) - line)[:200]) < 0.035

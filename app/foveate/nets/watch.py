@@ -21,6 +21,7 @@ class Snapshot:
     targets: Array  # what the network should say of each: (count,), or a mask like `samples`
     filters: Array  # (count, rows, columns): the first layer's weights
     current: Callable[[], Any]  # gives the detector or the organ model as it was at this step
+    held_out_dice: float | None = None  # of an organ network, on patches of the held-out labels
 
 
 Watch = Callable[[Snapshot], None]

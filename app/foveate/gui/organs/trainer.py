@@ -136,7 +136,7 @@ class Trainer:
             named = {one.name: entry for one, entry in zip(task.labels.organs, entries, strict=True)}
             return Learnt(model, task.district, named, " ".join(notes))
 
-        self._start("Training", learn, case.organs)
+        self._start(" + ".join(organ.name for organ in case.organs), learn, case.organs)
 
     def train_from_folders(self) -> None:
         shell, folders = self._session.shell, list[Path]()
@@ -159,7 +159,7 @@ class Trainer:
         def learn(progress: Progress, watch: Watch) -> Learnt:
             return Learnt(_train(districts, settings, None, progress, watch), next(iter(districts)))
 
-        self._start("Training", learn, [])
+        self._start(" + ".join(districts), learn, [])
 
     def _train_folders(self, folders: Sequence[Path]) -> None:
         settings, goes_on = self._settings()
@@ -177,14 +177,14 @@ class Trainer:
             start = in_use if is_known else None
             return Learnt(_train(districts, settings, start, progress.part(0.05, 1), watch))
 
-        self._start("Training", learn, None)
+        self._start(" + ".join(folder.name for folder in folders), learn, None)
 
     def _settings(self) -> tuple[TrainingSettings, bool]:
         values: dict[str, Any] = self.panel.options.values()
         goes_on = values.pop("goes_on")
         return TrainingSettings(**values), goes_on
 
-    def _start(self, title: str, learn: Learn, labels: list[Organ] | None) -> None:
+    def _start(self, subject: str, learn: Learn, labels: list[Organ] | None) -> None:
         """`labels` are the open scan's, to find mistakes by. None if the training is not for that scan."""
         session, part = self._session, self._session.part
         truth = {organ.name: organ for organ in [*(labels or []), *(part.references if part else [])]}
@@ -209,17 +209,17 @@ class Trainer:
             self.panel.refresh_response()
             self._runner.use_model(model)
             self.panel.show_mistakes(mistakes)
-            self.panel.status.setText(model.district(run.district).describe() if run else model.describe())
+            self.panel.show_summary(model.district(run.district).describe() if run else model.describe())
             if part and run:
                 adoption = runs.adopt_run(part, run, model, True, True, learnt.taught)
-                self._runner.show_run(Together(title.removesuffix("ing"), [adoption]))
+                self._runner.show_run(Together("Train", [adoption]))
             else:
                 self._runner.save_model()  # No study holds it yet.
 
         session.shell.complain("")
         self._reveal()
         self._shows_drafts = labels is not None
-        self.panel.run(title, work, done, lambda outcome: outcome[0].model, self._end_drafts)
+        self.panel.run("Training", work, done, lambda outcome: outcome[0].model, self._end_drafts, subject)
 
     def _show_drafts(self, snapshot: Snapshot) -> None:
         if not (self._shows_drafts and self._session.part and self._has_begun(snapshot)):

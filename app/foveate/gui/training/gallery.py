@@ -1,9 +1,9 @@
 """Samples, weights and responses as small pictures."""
 
 import numpy as np
-from PyQt6.QtCore import QPoint, QRect, QSize, Qt
+from PyQt6.QtCore import QPoint, QRect, Qt
 from PyQt6.QtGui import QImage, QPainter, QPaintEvent
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme
@@ -12,6 +12,7 @@ from foveate.gui.viewers.canvas import automatic_levels, to_grey
 POSITIVE, NEGATIVE = theme.colour(1), theme.colour(0)
 GAP = 5
 MOST_TILES = 32
+LEAST_SIDE = 32
 
 
 def tinted(pixels: Array, strength: Array) -> QImage:
@@ -36,16 +37,13 @@ def weights_picture(weights: Array) -> QImage:
 
 
 class Gallery(QWidget):
-    """As many tiles as fit in its rows."""
+    """Its tiles, as large as fill it; or, if they would then be tiny, as many as fit."""
 
-    def __init__(self, rows: int, side: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.tiles: list[QImage] = []
-        self._rows, self._side = rows, side
-        self.setFixedHeight(rows * (side + GAP))
-
-    def sizeHint(self) -> QSize:
-        return QSize(self._side, self.height())
+        self.setMinimumHeight(LEAST_SIDE + GAP)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_tiles(self, tiles: list[QImage]) -> None:
         self.tiles = tiles
@@ -54,9 +52,17 @@ class Gallery(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if not self.tiles:
             return
-        size = self.tiles[0].size().scaled(self.width(), self._side, Qt.AspectRatioMode.KeepAspectRatio)
-        columns = max(1, (self.width() + GAP) // (size.width() + GAP))
+        for side in range(max(self.height() - GAP, LEAST_SIDE), LEAST_SIDE - 1, -1):
+            size = self.tiles[0].size().scaled(self.width(), side, Qt.AspectRatioMode.KeepAspectRatio)
+            columns, rows = (
+                max(1, (self.width() + GAP) // (size.width() + GAP)),
+                self.height() // (side + GAP),
+            )
+            if columns * rows >= len(self.tiles):
+                break
         with QPainter(self) as painter:
-            for index, tile in enumerate(self.tiles[: columns * self._rows]):
-                corner = QPoint(index % columns * (size.width() + GAP), index // columns * (self._side + GAP))
+            for index, tile in enumerate(self.tiles[: columns * rows]):
+                corner = QPoint(
+                    index % columns * (size.width() + GAP), index // columns * (size.height() + GAP)
+                )
                 painter.drawImage(QRect(corner, size), tile)

@@ -47,13 +47,17 @@ class OptionsForm(QWidget):
         return {option.key: self._value(option) for option in self._options}
 
     def describe(self) -> str:
-        """The choices, and the numbers that differ from their defaults."""
+        """The settings that differ from their defaults."""
         words = []
         for option in self._options:
             field = self.fields[option.key]
-            if isinstance(field, QComboBox):
-                words.append(field.currentText())
-            elif isinstance(option, Number) and self._value(option) != option.default:
+            if isinstance(field, QComboBox) and field.currentIndex():
+                words.append(f"{option.title.lower()} {field.currentText()}")
+            elif (
+                isinstance(field, QSpinBox)
+                and isinstance(option, Number)
+                and self._value(option) != option.default
+            ):
                 words.append(f"{option.title.lower()} {field.text()}")
         return ", ".join(words)
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QPlainTextEdit, QTabWidget, QTreeWidgetItem, QWidget
 
 from foveate.arrays import Array
 from foveate.gui import pictures, theme
@@ -19,15 +19,17 @@ from foveate.gui.training.options import Choice, Number, OptionsForm
 from foveate.gui.training.run import Run
 from foveate.gui.viewers.image_view import ImageView
 from foveate.gui.widgets import controls
+from foveate.gui.widgets.hint import Hinted
 from foveate.nets.watch import Snapshot, Watch
 from foveate.progress import Progress
 
 if TYPE_CHECKING:
-    from foveate.gui.training.losses import LossPlot
+    from foveate.gui.training.curves import Curves
 
 Result = TypeVar("Result")
 # From a model to a picture and the model's response to it, from 0 to 1. It runs off the GUI thread.
 Respond = Callable[[Any], tuple[Array, Array] | None]
+NO_RESPONSE = "What the network finds in the picture in view appears here."
 RUNS_KEPT = 8
 RESPONDING_SHARE = 0.2  # of the time, so that watching hardly slows the training
 
@@ -50,7 +52,7 @@ class TrainingPanel(QWidget):
         self.shown: Run | None = None
         self._jobs, self._loader, self._hint = jobs, Loader(self), hint
         self._job: Job | None = None
-        self._plot: LossPlot | None = None
+        self._plot: Curves | None = None
         self._respond_after = 0.0
         self._mistakes: list[object] = []
         self.options, self.status = OptionsForm(options), controls.label(hint, "muted", wrap=True)
@@ -60,10 +62,11 @@ class TrainingPanel(QWidget):
         )
         self.unfold = controls.icon_button("tune", "Show the settings", self.refresh_buttons)
         self.unfold.setCheckable(True)
-        self.samples, self.weights = gallery.Gallery(2, 42), gallery.Gallery(2, 28)
-        self.response = ImageView("Response to the picture in view")
-        self.mistakes = controls.table("", rows=5)
-        self.run_list = controls.table("Run", "Time", "Loss", rows=4)
+        self.samples, self.weights = gallery.Gallery(), gallery.Gallery()
+        self.response = ImageView("What it finds in view")
+        self.mistakes = controls.table("")
+        self.run_list = controls.table("Run", "Time", "Result")
+        self.summary, self.tabs = QPlainTextEdit(), QTabWidget()
         self.use = controls.button("Use this run's model", self._use)
         self._lay_out(buttons)
         self._arrived.connect(self._add_snapshot)
@@ -79,9 +82,11 @@ class TrainingPanel(QWidget):
         done: Callable[[Result], object],
         model_of: Callable[[Result], object] = lambda result: result,
         ended: Callable[[], object] | None = None,
+        subject: str = "",
     ) -> Job:
-        """As `Jobs.run`, for work that trains. It is listed once its first snapshot comes."""
-        record, start = Run(self.options.describe() or title), time.monotonic()
+        """As `Jobs.run`, for work that trains. It is listed by its `subject` from its first snapshot on."""
+        name = ", ".join(filter(None, [subject or title, self.options.describe()]))
+        record, start = Run(name), time.monotonic()
 
         def watched_work(progress: Progress) -> Result:
             def watch(snapshot: Snapshot) -> None:
@@ -106,7 +111,14 @@ class TrainingPanel(QWidget):
         self.mistakes.clear()
         self._mistakes = [place for _, place in mistakes]
         self.mistakes.addTopLevelItems(QTreeWidgetItem([words]) for words, _ in mistakes)
-        self._mistakes_section.setVisible(bool(mistakes))
+        self._show_tabs()
+
+    def show_summary(self, text: str) -> None:
+        """What came of the run that has just ended."""
+        if self.shown:
+            self.shown.summary = text
+        self.summary.setPlainText(text)
+        self.summary.setVisible(bool(text))
 
     def refresh_response(self) -> None:
         """Call when another frame or slice is in view."""
@@ -143,8 +155,6 @@ class TrainingPanel(QWidget):
         self._show_response(None)
         self.show_mistakes([])
         self.status.setText(self._hint)
-        for section in self._live, self._runs_section:
-            section.hide()
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.refresh_buttons()
@@ -155,25 +165,40 @@ class TrainingPanel(QWidget):
             made.setToolTip(tip)
             return made
 
-        self.response.setFixedHeight(230)
         self._buttons, self._losses = controls.row(*buttons), controls.column()
-        self._live = controls.column(
-            self._losses,
+        self._response_page = Hinted(self.response, NO_RESPONSE)
+        self.summary.setReadOnly(True)
+        self.run_list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        samples = controls.column(
             heading("Training samples", "What it should find is marked in orange"),
             self.samples,
             heading("First layer's weights", "Orange is positive and blue is negative"),
             self.weights,
-            self.response,
-            spacing=4,
         )
-        self._mistakes_section = controls.column(
-            heading("Worst mistakes", "Choose one to go there"), self.mistakes
-        )
-        runs_heading = heading("Runs", "Their losses are plotted together. Choose one to inspect it.")
-        self._runs_section = controls.column(runs_heading, self.run_list, self.use)
+        self.tabs.addTab(self._response_page, "Response")
+        self.tabs.addTab(samples, "Samples")
+        self.tabs.addTab(self.mistakes, "Mistakes")
+        self.tabs.addTab(controls.column(self.run_list, self.summary, self.use), "Runs")
+        # The tabs take the room that is left, so that nothing lies below the window's edge.
+        self.tabs.setMinimumHeight(200)
+        self._live = controls.column(self._losses, self.tabs, spacing=4)
         top = controls.row(self.train, self.stop, self.unfold), self.options, self._buttons, self.status
-        controls.fill(self, *top, self._live, self._mistakes_section, self._runs_section, None, margin=8)
+        controls.fill(self, *top, self._live, None, margin=8)
+        self._live.setMinimumHeight(460)
+        for widget in self._live, self.tabs:
+            controls.give_spare_room(widget)
         self.clear()
+
+    def _show_tabs(self) -> None:
+        """A model that was loaded, and not trained here, has mistakes alone to show."""
+        for index in range(self.tabs.count()):
+            is_shown = bool(self._mistakes if self.tabs.widget(index) is self.mistakes else self.runs)
+            if is_shown != self.tabs.isTabVisible(index):
+                self.tabs.setTabVisible(index, is_shown)
+        if self._live.isHidden():
+            self.tabs.setCurrentWidget(self._response_page if self.runs else self.mistakes)
+        self._losses.setVisible(bool(self.runs))
+        self._live.setVisible(bool(self.runs or self._mistakes))
 
     def _request(self) -> None:
         self.train_requested.emit(self.options.values())
@@ -194,6 +219,7 @@ class TrainingPanel(QWidget):
         if self._job not in self._jobs.running:
             return
         if run not in self.runs:
+            run.number = self.runs[-1].number + 1 if self.runs else 1
             self.runs = [*self.runs, run][-RUNS_KEPT:]
             self.unfold.setChecked(False)  # The room is needed for watching.
         run.add(snapshot)
@@ -203,37 +229,39 @@ class TrainingPanel(QWidget):
     def _show_run(self, run: Run) -> None:
         self.shown, latest = run, run.latest
         assert latest
-        validation = "" if latest.validation_loss is None else f", on validation {latest.validation_loss:.3g}"
-        stage = latest.stage[:1].upper() + latest.stage[1:]
+        (held_out_loss, dice), stage = run.held_out, latest.stage[:1].upper() + latest.stage[1:]
         self.status.setText(
-            f"{stage}: step {latest.step:,} of {latest.steps:,}\nLoss {latest.loss:.3g}{validation}"
+            f"{stage}: step {latest.step:,} of {latest.steps:,}\nLoss {latest.loss:.2g}"
+            + ("" if held_out_loss is None else f", held out {held_out_loss:.2g}")
+            + ("" if dice is None else f". Held-out Dice {dice:.2f}")
         )
         few = slice(gallery.MOST_TILES)
         self.samples.show_tiles(list(map(gallery.sample_picture, latest.samples[few], latest.targets[few])))
         self.weights.show_tiles(list(map(gallery.weights_picture, latest.filters[few])))
         self._list_runs()
         self._plot_losses()
-        for section in self._live, self._runs_section:
-            section.show()
+        self.show_summary(run.summary)
+        self._show_tabs()
         self.refresh_buttons()
         if run.model is not None or not (self._loader.busy or time.monotonic() < self._respond_after):
             self.refresh_response()
 
     def _list_runs(self) -> None:
         self.run_list.clear()
-        for index, run in enumerate(self.runs):
+        for run in self.runs:
             assert run.latest
-            loss = run.latest.loss if run.latest.validation_loss is None else run.latest.validation_loss
-            item = QTreeWidgetItem(self.run_list, [run.name, f"{run.seconds:.0f} s", f"{loss:.3g}"])
-            item.setIcon(0, theme.swatch(theme.colour(index)))
-            item.setToolTip(0, controls.tooltip(run.name))
+            (loss, dice), name = run.held_out, f"{run.number}. {run.name}"
+            result = f"loss {loss or run.latest.loss:.2g}" if dice is None else f"Dice {dice:.2f}"
+            item = QTreeWidgetItem(self.run_list, [name, f"{run.seconds:.0f} s", result])
+            item.setIcon(0, theme.swatch(theme.colour(run.number - 1)))
+            item.setToolTip(0, controls.tooltip(name))
             item.setSelected(run is self.shown)
 
     def _plot_losses(self) -> None:
         if self._plot is None:  # Not before it is needed, since pyqtgraph is slow to load.
-            from foveate.gui.training.losses import LossPlot
+            from foveate.gui.training.curves import Curves
 
-            self._plot = LossPlot()
+            self._plot = Curves()
             layout = self._losses.layout()
             assert layout is not None
             layout.addWidget(self._plot)
@@ -241,4 +269,4 @@ class TrainingPanel(QWidget):
 
     def _show_response(self, pixels: Array | None) -> None:
         self.response.canvas.set_image(pixels)
-        self.response.setVisible(pixels is not None)
+        self._response_page.set_hint(NO_RESPONSE if pixels is None else "")

@@ -88,6 +88,13 @@ def fill(parent: QWidget, *widgets: QWidget | None, margin: int = 0, spacing: in
     _box(QVBoxLayout, widgets, margin, spacing, parent)
 
 
+def give_spare_room(widget: QWidget) -> None:
+    """It takes all the height that its column has left, and asks for no more than its minimum."""
+    policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+    policy.setVerticalStretch(255)
+    widget.setSizePolicy(policy)
+
+
 def _box(
     kind: type[QHBoxLayout | QVBoxLayout],
     widgets: tuple[QWidget | None, ...],
