@@ -1,4 +1,4 @@
-"""Surfaces, measures, comparison and interpolation, beside VTK and scipy."""
+"""Surfaces, measures, comparison and interpolation, beside scipy."""
 
 import numpy as np
 from scipy import ndimage
@@ -9,6 +9,7 @@ from foveate.organs.image.scan import Grid, Scan
 from foveate.organs.interpolate import filled_slices, interpolate
 from foveate.organs.measures import measure, volume_mm3
 from foveate.organs.surface import surface
+from foveate.threads import in_parallel
 from tests.benchmarks.harness import Figure, data, seconds
 
 SHAPES = (100, 128, 128), (400, 512, 512)
@@ -22,22 +23,6 @@ def ellipsoid(shape, share=0.35):
     return Mask.from_array(y + x < 1 - z)
 
 
-def vtk_surface(mask):
-    from vtkmodules.util.numpy_support import numpy_to_vtk
-    from vtkmodules.vtkCommonDataModel import vtkImageData
-    from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkWindowedSincPolyDataFilter
-
-    voxels, image = np.pad(mask.voxels, 1).view(np.uint8), vtkImageData()
-    image.SetDimensions(*voxels.shape[::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(voxels.ravel()))
-    edges, smoother = vtkFlyingEdges3D(), vtkWindowedSincPolyDataFilter()
-    edges.SetInputData(image)
-    edges.SetValue(0, 0.5)
-    edges.ComputeNormalsOff()
-    smoother.SetInputConnection(edges.GetOutputPort())
-    smoother.Update()
-
-
 def scipy_distances(found, truth):
     borders = [mask.read(found.box) for mask in (found, truth)]
     borders = [inside & ~ndimage.binary_erosion(inside) for inside in borders]
@@ -46,8 +31,7 @@ def scipy_distances(found, truth):
 
 def sized(shape):
     name, grid, mask = " × ".join(map(str, shape[::-1])), Grid.from_affine(shape, np.eye(4)), ellipsoid(shape)
-    peer = seconds(lambda: vtk_surface(mask))
-    yield Figure(f"Surface, {name}", seconds(lambda: surface(mask, grid)), "s", peer, "VTK")
+    yield Figure(f"Surface, {name}", seconds(lambda: surface(mask, grid)))
     scan, smaller = Scan(np.zeros(shape, np.int16), grid), ellipsoid(shape, 0.345)
     yield Figure(f"Measures, {name}", seconds(lambda: measure(mask, scan)))
     peer = seconds(lambda: scipy_distances(mask, smaller), 1)
@@ -73,6 +57,24 @@ def bench_real_surfaces(work):
         yield Figure(f"Surfaces of one scan, {district}", each)
         errors = [abs(surface(*organ).volume() / volume_mm3(*organ) - 1) for organ in organs]
         yield Figure(f"Largest error of a surface's volume, {district}", 100 * max(errors), "%")
+
+
+def bench_twenty_surfaces(work):
+    """The twenty largest organs of a chest's label map, on the voxels of a 512 × 512 × 400 scan."""
+    from foveate.formats.labels.placing import place
+    from foveate.formats.labels.read import blank_scan, read_labels
+
+    path = max((data() / "organs/chest_ct/label_maps").glob("*.nii.gz"), key=lambda one: one.stat().st_size)
+    scan, shape = blank_scan(path), SHAPES[1]
+    grid = Grid.from_affine(shape, scan.grid.affine * np.r_[np.divide(scan.grid.shape, shape), 1])
+    largest = sorted(read_labels(path, scan), key=lambda organ: -organ.mask.count())[:20]
+    masks, meshes = [place(organ.mask, scan.grid, grid) for organ in largest], []
+    taken = seconds(lambda: meshes.extend(in_parallel(lambda mask: surface(mask, grid), masks)), 1)
+    yield Figure("Surfaces of twenty organs, 512 × 512 × 400", taken)
+    errors = [
+        abs(mesh.volume() / volume_mm3(mask, grid) - 1) for mesh, mask in zip(meshes, masks, strict=True)
+    ]
+    yield Figure("Largest error of their volumes", 100 * max(errors), "%")
 
 
 def bench_interpolation(work):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
 from pydicom import uid
@@ -13,6 +14,8 @@ from foveate.formats.labels.write import write_labels
 from foveate.formats.scans.read import read_scan
 from foveate.formats.scans.write import write_scan
 from foveate.organs.image.scan import Grid
+from foveate.study.segmenting.many import segment_files
+from foveate.study.segmenting.options import SegmentOptions
 from tests.benchmarks.harness import Figure, command, data, seconds
 from tests.scan_files import posed_scan, write_dicom
 
@@ -92,6 +95,29 @@ def bench_large_series(work):
         "SimpleITK only reading",
     )
     yield Figure("its peak memory", megabytes, "MB", 2000, "the limit")
+
+
+def bench_ejection_fraction(work):
+    """End-diastolic and end-systolic stacks, put together as cines of two phases."""
+    truths = {}
+    for systole in sorted((data() / "organs/other_sites/heart_mr").glob("*_ES_image.nii.gz")):
+        paths = [systole.with_name(systole.name.replace("_ES_", phase)) for phase in ("_ED_", "_ES_")]
+        name = systole.name.partition("_")[0]
+        nib.save(nib.concat_images(paths, check_affines=False), work / f"{name}.nii")
+        full, empty = (
+            organ.mask.count()
+            for path in paths
+            for organ in read_labels(path.with_name(path.name.replace("_image", "_label")), read_scan(path))
+            if organ.name == "left_ventricle_cavity"
+        )
+        truths[name] = 100 * (1 - empty / full)
+    outcomes = segment_files([work], work / "out", SegmentOptions(surfaces=None, cine=True))
+    rows = [row for outcome in outcomes for row in outcome.rows if "ejection_fraction_percent" in row]
+    yield Figure("Cines of another site that get an ejection fraction", len(rows), f"of {len(truths)}")
+    for kind, own in (("all", rows), ("undoubted", [row for row in rows if not row["cine_doubt"]])):
+        if errors := [abs(row["ejection_fraction_percent"] - truths[row["scan"]]) for row in own]:
+            yield Figure(f"Mean error of the ejection fraction, {kind} {len(own)}", np.mean(errors), "points")
+            yield Figure("its largest", max(errors), "points")
 
 
 def bench_cohort(work):

@@ -73,20 +73,28 @@ def _smooth_mesh(voxels: Array) -> Any:
     image.GetPointData().SetScalars(numpy_to_vtk(padded.ravel()))
     cubes = vtkFlyingEdges3D(compute_normals=False, compute_scalars=False)
     cubes.SetValue(0, 0.5)
-    stepped = cubes(image)
-    mesh = vtkWindowedSincPolyDataFilter(
+    stepped = _filtered(image, cubes)
+    smoother = vtkWindowedSincPolyDataFilter(
         number_of_iterations=SMOOTHING_PASSES, pass_band=PASS_BAND, normalize_coordinates=True
-    )(stepped)
+    )
+    mesh = _filtered(stepped, smoother)
     before, after = (vtk_to_numpy(one.GetPoints().GetData()) for one in (stepped, mesh))
     np.clip(after, before - MOST_SHIFT_VOXELS, before + MOST_SHIFT_VOXELS, out=after)
     return mesh
+
+
+def _filtered(data: Any, algorithm: Any) -> Any:
+    """`Update` releases the interpreter lock, which calling the filter does not."""
+    algorithm.SetInputData(data)
+    algorithm.Update()
+    return algorithm.GetOutput()
 
 
 def _normals(mesh: Any) -> Array:
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkFiltersCore import vtkTriangleMeshPointNormals
 
-    return vtk_to_numpy(vtkTriangleMeshPointNormals()(mesh).GetPointData().GetNormals())[:, ::-1].copy()
+    return vtk_to_numpy(_filtered(mesh, vtkTriangleMeshPointNormals()).GetPointData().GetNormals())[:, ::-1].copy()
 
 
 def _in_patient(points: Array, grid: Grid) -> Array:

@@ -35,6 +35,7 @@ class SectionPicture:
     mask: Mask
     colour: Colour
     levels: tuple[float, float] | None = None
+    least_width_mm: float = 0  # of an organ that must fit, so that two pictures can share a scale
 
     @property
     def index(self) -> int:
@@ -52,7 +53,7 @@ class SectionPicture:
         grey = plane.show(plane.cut(self.scan.voxels, index).astype(np.float32), np.nan)
         ends = np.array([(side.start, side.stop) for side in bounding_box(inside[None])[:0:-1]]) - 0.5
         field = max(
-            FIELD_TO_ORGAN * (np.ptp(ends, axis=1) * plane.pixel).max(),
+            FIELD_TO_ORGAN * max(*np.ptp(ends, axis=1) * plane.pixel, self.least_width_mm),
             LEAST_FIELD_VOXELS * plane.pixel.min(),
         )
         field = min(field, (plane.size * plane.pixel).max())

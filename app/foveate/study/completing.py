@@ -40,4 +40,4 @@ def complete_file(
     volumes = [
         f"{one.name}: {area @ scan.grid.voxel_volumes[one.mask.box[0]] / 1000:.1f} ml" for one, area in areas
     ]
-    return [*volumes, *notes, f"Wrote {out}"]
+    return [*volumes, *filter(None, [scan.notice]), *notes, f"Wrote {out}"]

@@ -26,6 +26,8 @@ def beads(
     with progress_bar() as progress:
         read = read_scan(scan, volume, scan_options.in_array_order(spacing), progress=progress.part(0, 0.5))
         found = find_beads(read, threshold=threshold, progress=progress.part(0.5, 1))
+    if read.notice:
+        print(read.notice)
     write_beads(out, found, unit, [scan, *read.files])
     for name, position, width in zip(
         found.names, found.positions * UNITS_PER_MM[unit], found.diameters, strict=True

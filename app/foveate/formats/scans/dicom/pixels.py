@@ -79,9 +79,11 @@ def _stored_values(frames: Sequence[Frame], progress: Progress) -> Array:
                 top, left = frames[number].tile
                 stored[number] = picture[top : top + rows, left : left + columns]
 
+    # Threads pay only in the decoders, which release the interpreter lock.
     headers = [*places]
-    for start in progress.each(range(0, len(headers), _FILES_BETWEEN_UPDATES), "Reading slices"):
-        in_parallel(read, headers[start : start + _FILES_BETWEEN_UPDATES])
+    at_once = _FILES_BETWEEN_UPDATES if headers[0].dataset.file_meta.TransferSyntaxUID in CODECS else 1
+    for start in progress.each(range(0, len(headers), at_once), "Reading slices"):
+        in_parallel(read, headers[start : start + at_once])
     return stored
 
 

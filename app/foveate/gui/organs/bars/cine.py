@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QSignalBlocker, Qt, QTimer
 from PyQt6.QtGui import QHideEvent
-from PyQt6.QtWidgets import QFormLayout, QLabel, QSlider, QWidget
+from PyQt6.QtWidgets import QFormLayout, QLabel, QSizePolicy, QSlider, QWidget
 
 from foveate.gui import theme
 from foveate.gui.organs import exports
@@ -39,7 +39,6 @@ class CineBar(QWidget):
         self.place = controls.Line(colour=theme.TEXT)
         self.place.setFixedWidth(self.fontMetrics().horizontalAdvance("Phase 000 of 000, at 0000 ms"))
         self.plot = LivePlot("", "mL", "volume curve")
-        self.plot.setFixedHeight(PLOT_HEIGHT)
         self.plot.setMouseEnabled(False, False)
         self.plot.setToolTip("The chosen organ's volume in each phase. Click a point to go there.")
         self._line = self.plot.plot(symbol="o", symbolSize=6, symbolPen=None, connect="finite")
@@ -54,6 +53,8 @@ class CineBar(QWidget):
         self._form.setContentsMargins(6, 4, 6, 0)
         self.remark = controls.label(role="warning", wrap=True)
         self._results = controls.row(self.plot, self._table)
+        self._results.setFixedHeight(PLOT_HEIGHT)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         player = controls.row(self.play_button, self.slider, self.place)
         controls.fill(self, player, self._results, self.remark, margin=4, spacing=2)
         self.hide()
@@ -164,7 +165,7 @@ class CineBar(QWidget):
     def _show_curve(self, curve: VolumeCurve, colour: tuple[int, int, int]) -> None:
         volumes, words = curve.volumes_ml, function_in_words(curve)
         self._line.setData(np.arange(len(volumes)) + 1, volumes, pen=colour, symbolBrush=colour)
-        self.plot.setYRange(0, 1.1 * np.nanmax(volumes), padding=0)
+        self.plot.setYRange(0, 1.25 * np.nanmax(volumes), padding=0)
         self._table.setVisible(bool(words))
         for name, text in words.items():
             if name not in self.values:

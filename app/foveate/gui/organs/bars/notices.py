@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QComboBox, QWidget
+from PyQt6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from foveate.gui.loader import Loader
 from foveate.gui.organs.session import Session
@@ -44,6 +44,7 @@ class Notices(QWidget):
             margin=4,
         )
         controls.fill(self, self.warning, self.offer, spacing=0)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.offer.hide()
         session.opened.connect(self._show_scan)
         session.changed.connect(lambda: self._show_found(self._found))

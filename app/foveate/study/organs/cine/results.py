@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from foveate.formats.table import write_table
-from foveate.reports.blocks import COLOURS, Block, Curve, Heading, Paragraph, Pictures, Plot, Table
+from foveate.organs.image.planes import first_view, planes_of
+from foveate.reports.blocks import COLOURS, Block, Curve, Heading, Paragraph, Picture, Pictures, Plot, Table
+from foveate.reports.organs import SectionPicture
 from foveate.study.organs.cine.curve import VolumeCurve, volume_curve
 from foveate.study.organs.part import OrgansPart
 from foveate.study.organs.results.formatting import millilitres
@@ -68,8 +71,23 @@ def report_blocks(part: OrgansPart) -> Iterator[Block]:
             ["Organ", *next(iter(words.values()))], [[name, *own.values()] for name, own in words.items()]
         )
     if curves:
-        yield Pictures([_plot(curves, part.cine.times_ms)], height=PLOT_HEIGHT_MM)
+        ends = next((_ends(part, curve) for curve in curves.values() if curve.function), {})
+        pictures: list[Picture] = [_plot(curves, part.cine.times_ms), *ends.values()]
+        yield Pictures(pictures, ["", *ends], PLOT_HEIGHT_MM)
     yield Paragraph(f"The rest of this report is of {part.cine.title_of(part.phase)}.")
+
+
+def _ends(part: OrgansPart, curve: VolumeCurve) -> dict[str, Picture]:
+    """The two outlines that the ejection fraction rests on."""
+    plane = planes_of(part.scan.grid)[first_view(part.scan.grid)]
+    ends = {"End-diastole": curve.largest, "End-systole": curve.smallest}
+    pictures = {
+        title: SectionPicture(part.phases[index].scan, plane, entry.mask.trimmed(), entry.shown_colour)
+        for title, index in ends.items()
+        if (entry := curve.entries[index])
+    }
+    width = max((one.mask.voxels.shape * part.scan.grid.spacing)[plane.within].max() for one in pictures.values())
+    return {title: replace(one, least_width_mm=width) for title, one in pictures.items()}
 
 
 def _plot(curves: Mapping[str, VolumeCurve], times_ms: Sequence[float] | None) -> Plot:
