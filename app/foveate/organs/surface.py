@@ -94,7 +94,9 @@ def _normals(mesh: Any) -> Array:
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkFiltersCore import vtkTriangleMeshPointNormals
 
-    return vtk_to_numpy(_filtered(mesh, vtkTriangleMeshPointNormals()).GetPointData().GetNormals())[:, ::-1].copy()
+    return vtk_to_numpy(_filtered(mesh, vtkTriangleMeshPointNormals()).GetPointData().GetNormals())[
+        :, ::-1
+    ].copy()
 
 
 def _in_patient(points: Array, grid: Grid) -> Array:

@@ -62,6 +62,25 @@ def test_a_manual_contour_beside_a_scan_is_offered_and_stays_manual(user, tmp_pa
     assert written.RTROIObservationsSequence[0].RTROIInterpretedType == "GTV"
 
 
+def test_a_folder_offers_its_cine_as_one_scan_and_a_slice_opens_it(user, tmp_path):
+    for series, turn in (("1.2", 0), ("1.2", 1), ("1.3", 0)):
+
+        def mark(dataset, number, series=series, turn=turn):
+            dataset.SeriesInstanceUID, dataset.SeriesNumber, dataset.TriggerTime = (
+                series,
+                series[-1],
+                40 * turn,
+            )
+
+        write_dicom(tmp_path, posed_scan(), change=mark)
+    user.answers.append("1: Secret series, series 2, CT 23 × 19 × 7, 2 phases")
+    user.open(tmp_path)
+    assert "holds 2 scans" in user.answers.asked[-1] and len(user.session.part.phases) == 2
+    before = user.session.part
+    user.open(before.phases[1].scan.files[0])
+    assert user.session.part is not before and len(user.session.part.phases) == 2
+
+
 def test_missing_slices_are_named_on_opening(user, tmp_path):
     user.open(write_dicom(tmp_path, posed_scan("uneven")))
     warning = user.page.notices.warning

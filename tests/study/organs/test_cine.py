@@ -6,6 +6,7 @@ from pypdf import PdfReader
 
 from foveate.errors import InputError
 from foveate.formats.scans.cine import read_phases
+from foveate.formats.scans.read import read_scan
 from foveate.study.cohort import export_reviewed
 from foveate.study.organs.cine.curve import volume_curve
 from foveate.study.organs.entry import Entry, Review
@@ -89,5 +90,6 @@ def test_dicom_phases_go_by_time_and_one_that_lacks_a_slice_is_left_out(tmp_path
     read = read_phases(tmp_path, 2)
     assert [one.voxels[0, 0, 0] - scan.voxels[0, 0, 0] for one in read.scans] == [0, 1, 2]
     assert read.times_ms == [0, 43, 86] and len(read_phases(read.scans[1].files[0]).scans) == 3
+    np.testing.assert_array_equal(read_scan(read.scans[1].files[0]).voxels, scan.voxels + 1)
     read.scans[2].files[3].unlink()
     assert "1 of 3 phases" in OrgansPart.open(tmp_path, volume=1, cine=True).notice

@@ -32,6 +32,7 @@ from foveate.threads import WORKERS, in_parallel
 
 LABEL_ENDINGS = SCAN_ENDINGS
 LABEL_WORD = "(labels?|labelmap|masks?|segs?|segmentations?)"
+_FEWEST_ORGAN_NAMES = 2  # A scan too may be called brain.nii.gz.
 _HAS_LABEL_WORD = re.compile(rf"(^|[\W_]){LABEL_WORD}([\W_]|$)", re.I)
 
 
@@ -122,11 +123,11 @@ def mask_files(folder: Path) -> list[Path]:
 
 def is_mask_folder(folder: Path) -> bool:
     """Whether its images are named after organs, as TotalSegmentator names them."""
-    if not (names := [scan_name(file) for file in mask_files(folder)]):
+    if len(names := [scan_name(file) for file in mask_files(folder)]) < _FEWEST_ORGAN_NAMES:
         return False
     from foveate.formats.labels.terminology import term_of
 
-    return sum(term_of(name) is not None for name in names) >= min(2, len(names))
+    return sum(term_of(name) is not None for name in names) >= _FEWEST_ORGAN_NAMES
 
 
 def _read_masks(folder: Path, scan: Scan, progress: Progress) -> list[Organ]:

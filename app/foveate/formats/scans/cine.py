@@ -9,10 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.scans.read import chosen_volume, list_volumes, scan_of
-from foveate.formats.scans.volume import cines_in, same_grid
+from foveate.formats.scans.volume import SeveralVolumes, cines_in, same_grid
 from foveate.organs.image.scan import Scan
 from foveate.progress import SILENT, Progress
 
@@ -38,7 +37,9 @@ def read_phases(
         stacks = [cine for cine in cines if offered[cine[0] - 1].shape[0] > 1] or cines
         if len(stacks) > 1:
             listed = "; ".join(f"all:{cine[0]} for {offered[cine[0] - 1].title}" for cine in stacks)
-            raise InputError(f"{path}: holds {len(stacks)} cines; choose one with --volume ({listed})")
+            question = SeveralVolumes(path, offered)
+            question.args = (f"{path}: holds {len(stacks)} cines; choose one with --volume ({listed})",)
+            raise question
         volume = stacks[0][0] if stacks else None
     chosen = chosen_volume(path, offered, volume)
     every = next(([offered[number - 1] for number in cine] for cine in cines if volume in cine), [chosen])

@@ -43,6 +43,7 @@ def read_scan(
     """
     path = Path(path)
     offered = list_volumes(path, progress.part(0, 0.4))
+    offered = [one for one in offered if path in one.files] or offered  # A slice of a cine names its phase.
     return scan_of(path, chosen_volume(path, offered, volume), spacing, progress.part(0.4, 1))
 
 

@@ -82,7 +82,8 @@ class Opener:
 
     def open_scan(self, path: Path, then: Callable[[], object] | None = None, **reading: Any) -> None:
         def work(progress: Progress) -> OrgansPart:
-            part = OrgansPart.open(path, progress, **reading)
+            is_dicom_file = path.is_file() and not format_of(path)  # It stands for all its cine's phases.
+            part = OrgansPart.open(path, progress, **({"cine": True} if is_dicom_file else {}) | reading)
             for plane in planes_of(part.scan.grid).values():  # Lay out uneven slices off the GUI thread.
                 plane.show(plane.cut(part.scan.voxels, 0))
             return part
@@ -160,9 +161,7 @@ class Opener:
             )
         if not answer:
             return None
-        return {"volume": choices[answer]} | (
-            {"cine": True} if any(choices[answer] in one for one in error.cines) else {}
-        )
+        return {"volume": choices[answer], "cine": any(choices[answer] in cine for cine in error.cines)}
 
     def _ask_spacing(self, path: Path, error: NeedsSpacing) -> dict[str, Any] | None:
         unsaid = "where left and right are" if error.suggested else "how large its voxels are"

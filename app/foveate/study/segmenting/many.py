@@ -96,7 +96,7 @@ def _scans(paths: Sequence[Path]) -> list[Path]:
             seen.add(scan.resolve())
             if len(given) > 1 and scan.is_file() and not format_of(scan):
                 with suppress(InputError):
-                    seen |= {file.resolve() for file in list_volumes(scan)[0].files}
+                    seen |= {file.resolve() for volume in list_volumes(scan) for file in volume.files}
     if not scans:
         raise InputError("There is no scan to segment")
     return scans

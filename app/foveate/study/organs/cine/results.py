@@ -86,7 +86,9 @@ def _ends(part: OrgansPart, curve: VolumeCurve) -> dict[str, Picture]:
         for title, index in ends.items()
         if (entry := curve.entries[index])
     }
-    width = max((one.mask.voxels.shape * part.scan.grid.spacing)[plane.within].max() for one in pictures.values())
+    width = max(
+        (part.scan.grid.spacing * one.mask.voxels.shape)[plane.within].max() for one in pictures.values()
+    )
     return {title: replace(one, least_width_mm=width) for title, one in pictures.items()}
 
 
