@@ -149,7 +149,9 @@ def test_a_hundred_kills_during_saving_leave_a_whole_study(study):
     ],
 )
 def test_an_unsaved_study_is_named_after_its_input(path, name):
-    assert Study(organs=SimpleNamespace(inputs={"scan": FileReference(Path(path), "")})).name == name
+    assert (
+        Study(markers=SimpleNamespace(trial="", inputs={"scan": FileReference(Path(path), "")})).name == name
+    )
 
 
 def test_two_scans_of_one_name_each_have_their_own_study(tmp_path):

@@ -155,3 +155,13 @@ def test_dicom_labels_carry_their_code_type_and_method(tmp_path):
     ):
         assert (parotid.CodeValue, oesophagus.CodeValue) == ("45289007", "32849002")
         assert parotid.SegmentedPropertyTypeModifierCodeSequence[0].CodeMeaning == "Left"
+
+
+def test_labels_refer_to_each_series_of_a_stack(data, tmp_path):
+    scan = read_scan(data / "faults/series_per_slice/study", 2)
+    write_labels(tmp_path / "seg.dcm", [box(scan.grid, np.s_[1:4])], scan)
+    referred = pydicom.dcmread(tmp_path / "seg.dcm").ReferencedSeriesSequence
+    assert [
+        (one.SeriesInstanceUID, one.ReferencedInstanceSequence[0].ReferencedSOPInstanceUID)
+        for one in referred
+    ] == [(one.SeriesInstanceUID, one.SOPInstanceUID) for one in map(pydicom.dcmread, scan.files)]

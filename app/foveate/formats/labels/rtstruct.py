@@ -18,7 +18,7 @@ from foveate.formats import limits
 from foveate.formats.labels import outlines, placing, terminology
 from foveate.formats.labels.names import colour_of
 from foveate.formats.labels.slabs import SAME_PLANE_MM, slabs
-from foveate.formats.labels.source import check_belongs, is_drawn_on, reference_to, source_frames
+from foveate.formats.labels.source import by_series, check_belongs, is_drawn_on, reference_to, source_frames
 from foveate.formats.output import replacing
 from foveate.formats.scans.dicom.frames import Frame
 from foveate.formats.scans.dicom.write import dataset_of, line_of, new_instance, save
@@ -71,14 +71,14 @@ def write_rtstruct(path: Path, organs: Sequence[Organ], scan: Scan, inputs: Iter
     dataset = new_instance(uid.RTStructureSetStorage, "RTSTRUCT", frames[0].header.dataset)
     dataset.StructureSetLabel, dataset.OperatorsName, dataset.ApprovalStatus = "Foveate", "", "UNAPPROVED"
     dataset.StructureSetDate, dataset.StructureSetTime = dataset.SeriesDate, dataset.SeriesTime
-    series = dataset_of(
-        SeriesInstanceUID=frames[0].header["SeriesInstanceUID"],
-        ContourImageSequence=list(map(reference_to, frames)),
-    )
+    series = [
+        dataset_of(SeriesInstanceUID=name, ContourImageSequence=list(map(reference_to, own)))
+        for name, own in by_series(frames).items()
+    ]
     study = dataset_of(
         ReferencedSOPClassUID=_STUDY_CLASS,
         ReferencedSOPInstanceUID=dataset.StudyInstanceUID,
-        RTReferencedSeriesSequence=[series],
+        RTReferencedSeriesSequence=series,
     )
     space = dataset.FrameOfReferenceUID
     dataset.ReferencedFrameOfReferenceSequence = [

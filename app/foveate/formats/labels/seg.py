@@ -21,7 +21,7 @@ from foveate.formats.labels import placing, terminology
 from foveate.formats.labels.image import overlaps
 from foveate.formats.labels.names import colour_of
 from foveate.formats.labels.slabs import slabs
-from foveate.formats.labels.source import check_belongs, is_drawn_on, reference_to, source_frames
+from foveate.formats.labels.source import by_series, check_belongs, is_drawn_on, reference_to, source_frames
 from foveate.formats.labels.terminology import coded
 from foveate.formats.output import replacing
 from foveate.formats.scans.dicom.frames import Frame, frames_of
@@ -116,12 +116,13 @@ def write_seg(path: Path, organs: Sequence[Organ], scan: Scan, inputs: Iterable[
     dataset.ContentDate, dataset.ContentTime = dataset.SeriesDate, dataset.SeriesTime
     dataset.SegmentsOverlap = "YES" if overlaps(organs) else "NO"
     dataset.SegmentSequence = [_segment(number, organ) for number, organ in enumerate(organs, 1)]
-    files = {frame.header: reference_to(frame, whole_file=True) for frame in frames}
     dataset.ReferencedSeriesSequence = [
         dataset_of(
-            SeriesInstanceUID=frames[0].header["SeriesInstanceUID"],
-            ReferencedInstanceSequence=[*files.values()],
+            SeriesInstanceUID=name,
+            ReferencedInstanceSequence=[reference_to(one, whole_file=True) for one in files],
         )
+        for name, own in by_series(frames).items()
+        for files in [{frame.header: frame for frame in own}.values()]
     ]
     ranks = {index: rank for rank, index in enumerate(sorted({index for _, index in planes}), 1)}
     dataset.PerFrameFunctionalGroupsSequence = [

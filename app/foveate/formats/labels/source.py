@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,6 +30,14 @@ def source_frames(path: Path, scan: Scan) -> list[Frame]:
         if not all(header[keyword] for header in headers):
             raise InputError(f"{path}: cannot refer to the scan {scan.name}, whose files have no {keyword}")
     return [frame for frame in found if frame]
+
+
+def by_series(frames: Sequence[Frame]) -> dict[str, list[Frame]]:
+    """Each slice of a cardiac stack may be a series of its own."""
+    series = defaultdict(list)
+    for frame in frames:
+        series[frame.header["SeriesInstanceUID"]].append(frame)
+    return series
 
 
 def reference_to(frame: Frame, whole_file: bool = False) -> Dataset:
