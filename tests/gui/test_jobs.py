@@ -1,9 +1,11 @@
+import sys
 import threading
 
 import pytest
 from PyQt6.QtCore import Qt
 
 from foveate.errors import InputError
+from foveate.gui.application import show_exceptions
 from foveate.gui.loader import Loader
 from foveate.gui.shell.job_bar import time_left
 
@@ -70,3 +72,12 @@ def test_a_loader_skips_the_requests_that_were_superseded(window, settle):
     loader.drop()
     settle(window)
     assert delivered == ["first", 49]
+
+
+def test_a_fault_in_a_job_is_shown_as_one_and_logged(window, settle, home, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    show_exceptions(window)
+    window.jobs.run("Work", lambda _: {}["missing"])
+    settle(window)
+    assert "fault of Foveate" in window.banner.text() and str(home) in window.banner.text()
+    assert "KeyError" in (home / "foveate.log").read_text()
