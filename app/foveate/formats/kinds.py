@@ -4,15 +4,17 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from pathlib import Path
 
+SCAN, ARCHIVE = "a scan", "a compressed archive"
+IMAGES, DICOM, BINARY = "an image or a stack of images", "a DICOM file", "a binary file"
 VIDEO, WORKBOOK, HDF5, MATLAB = "a video", "a spreadsheet workbook", "an HDF5 file", "a MATLAB file"
 _KINDS = {
     VIDEO: ".avi .mp4 .m4v .mov .mkv .wmv .cine .mpg .mpeg .mts .webm .mraw .seq",
     WORKBOOK: ".xlsx .xlsm .xls .ods .numbers",
     HDF5: ".h5 .hdf5 .slp",
     MATLAB: ".mat",
-    "an image or a stack of images": ".tif .tiff .png .jpg .jpeg .bmp .gif",
-    "a DICOM file": ".dcm",
-    "a scan": ".nii .nrrd .mha",
+    IMAGES: ".tif .tiff .png .jpg .jpeg .bmp .gif",
+    DICOM: ".dcm",
+    SCAN: ".nii .nrrd .mha",
     "a C3D file of 3D points": ".c3d",
     "an XMALab project": ".xma",
     "an XMAPortal trial": ".xmatrial",
@@ -21,7 +23,7 @@ _KINDS = {
     "a surface mesh": ".stl .ply",
     "a document": ".pdf .doc .docx",
     "a NumPy or pickle file": ".npy .npz .pkl .pickle",
-    "a compressed archive": ".zip .gz .7z .rar .tar",
+    ARCHIVE: ".zip .gz .7z .rar .tar",
 }
 ADVICE = {
     WORKBOOK: "; export its sheet as CSV",
@@ -40,4 +42,10 @@ def kind_of(path: Path) -> str:
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not (b"\0" in head or head.startswith(b"%PDF")):
         return ""
     named = (kind for kind, endings in _KINDS.items() if path.suffix.lower() in endings.split())
-    return next(named, "a DICOM file" if head[128:132] == b"DICM" else "a binary file")
+    return next(named, DICOM if head[128:132] == b"DICM" else BINARY)
+
+
+def is_not(path: Path, wanted: str) -> str:
+    """The line that refuses it: "a.mat: is a MATLAB file, not a video; export ...", given "a video"."""
+    kind = kind_of(path)
+    return f"{path}: is {f'{kind}, ' * bool(kind)}not {wanted}{ADVICE.get(kind, '') * ('table' in wanted)}"

@@ -18,7 +18,7 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.input import check_file
-from foveate.formats.kinds import ADVICE, kind_of
+from foveate.formats.kinds import is_not, kind_of
 from foveate.formats.output import replacing
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
@@ -189,8 +189,8 @@ def _as_typed(cell: str) -> str:
 
 def _read_text(path: Path) -> str:
     check_file(path)
-    if kind := kind_of(path):
-        raise InputError(f"{path}: is {kind}, not a text table{ADVICE.get(kind, '')}")
+    if kind_of(path):
+        raise InputError(is_not(path, "a text table"))
     try:
         limits.check(path, "bytes", path.stat().st_size, limits.TABLE_BYTES)
         return path.read_text(encoding="utf-8-sig")

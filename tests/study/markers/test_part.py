@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import tifffile
 
+from foveate.errors import InputError
 from foveate.markers.tracking.settings import TrackSettings
 from foveate.markers.tracks import Doubt
 from foveate.study.markers import edits
 from foveate.study.markers.blocks import ARRAYS, copy_of
 from foveate.study.markers.doubts import doubts_of
 from foveate.study.markers.part import MarkersPart
+from foveate.study.markers.sorting import sort_files
 from foveate.study.saving import load_study, save_study
 from foveate.study.study import Study
 
@@ -58,3 +60,9 @@ def test_imported_points_are_doubted_at_a_swap_and_nowhere_else(part):
     assert doubts_of(part.tracks) == []
     part.tracks.points2d[17:, [0, 3]] = part.tracks.points2d[17:, [3, 0]]
     assert [(doubt.marker, doubt.first) for doubt in doubts_of(part.tracks)] == [("a", 17), ("d", 17)]
+
+
+def test_a_file_of_another_kind_among_the_videos_is_named(tmp_path):
+    (tmp_path / "coefficients.mat").write_bytes(b"MATLAB 5.0\0")
+    with pytest.raises(InputError, match="is a MATLAB file, not a video"):
+        sort_files([tmp_path / "cam1.avi", tmp_path / "cam2.avi", tmp_path / "coefficients.mat"])

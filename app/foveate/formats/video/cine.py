@@ -31,7 +31,11 @@ def open_cine(path: Path, progress: Progress = SILENT) -> FileVideo:
         (length,) = _unpack(file, setup + SETUP_LENGTH_AT, "<H")
         flip, rate, bits = (_unpack(file, setup + at, "<I")[0] for at in (FLIP_AT, RATE_AT, SENSOR_BITS_AT))
         times = _time_stamps(file, setup + length, min(offsets, path.stat().st_size))
-    video = _Packed(path, (height, width), count, offsets, rate) if packing else _Plain(path, bits, progress)
+    video = (
+        PackedCine(path, (height, width), count, offsets, rate)
+        if packing
+        else PlainCine(path, bits, progress)
+    )
     video.is_numbered, video.has_flip_flag = True, bool(flip)
     if len(video) < count:
         video.cut_short = f"it holds {len(video)} of {count} frames"
@@ -41,7 +45,7 @@ def open_cine(path: Path, progress: Progress = SILENT) -> FileVideo:
     return video
 
 
-class _Plain(Movie):
+class PlainCine(Movie):
     def __init__(self, path: Path, bits: int, progress: Progress) -> None:
         super().__init__(path, progress)
         self._bits = bits
@@ -53,7 +57,7 @@ class _Plain(Movie):
         return frame
 
 
-class _Packed(FileVideo):
+class PackedCine(FileVideo):
     """Ten bits a pixel on the maker's curve, made linear again in twelve."""
 
     def __init__(self, path: Path, shape: tuple[int, int], count: int, offsets: int, rate: int) -> None:

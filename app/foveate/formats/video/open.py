@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from foveate.errors import InputError
 from foveate.formats.input import check_file, reading
-from foveate.formats.kinds import VIDEO, kind_of
+from foveate.formats.kinds import is_not
 from foveate.formats.video.base import FileVideo
 from foveate.formats.video.pair import in_step
 from foveate.markers.video import Video
@@ -19,6 +22,7 @@ _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PICTURE = (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"P5", b"\0\0\0\x0cjP")
 _MOVIE = (b"RIFF", b"\x1aE\xdf\xa3", b"0&\xb2u")
 _QUICKTIME_ATOMS = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")
+log = logging.getLogger(__name__)
 
 
 class CutShort(InputError):
@@ -40,6 +44,9 @@ def open_video(path: Path | str, progress: Progress = SILENT, *, partial: bool =
     if video.cut_short and not partial:
         video.close()
         raise CutShort(f"{path}: is cut short: {video.cut_short}")
+    dropped = int(np.ptp(video.numbers)) + 1 - len(video)
+    sizes = *video.shape[::-1], len(video), dropped, video.rate
+    log.info("%s: %d × %d pixels, %d frames with %d skipped, at %s Hz", type(video).__name__, *sizes)
     return video
 
 
@@ -83,12 +90,6 @@ def _open(path: Path, progress: Progress) -> FileVideo:
         from foveate.formats.video.movie import Movie
 
         return Movie(path, progress)
-    kind = kind_of(path)
-    what = (
-        "a video of a kind that is not read"
-        if kind == VIDEO
-        else f"{kind}, not a video"
-        if kind
-        else "not a video"
+    raise InputError(
+        is_not(path, "a video that is read (AVI, MP4, MOV, cine, TIFF, DICOM or a folder of images)")
     )
-    raise InputError(f"{path}: is {what} (AVI, MP4, MOV, cine, TIFF, DICOM and folders of images are read)")

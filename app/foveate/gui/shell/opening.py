@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from foveate.errors import InputError
+from foveate.formats.kinds import is_not
 from foveate.gui.shell.pages import PagedShell
 from foveate.gui.shell.registry import WORKSPACES
 from foveate.gui.shell.workspace import Claim, workspace_class
@@ -47,9 +48,7 @@ def _opener(window: PagedShell, paths: Sequence[Path]) -> Callable[[], object]:
         if max(claims.values()) < Claim.YES and (studies := _studies_in(paths)):
             return partial(_open_studies, window, studies)
     if max(claims.values()) == Claim.NO:
-        raise InputError(
-            f"{first}: is not a study, video, calibration, scan or label file that Foveate reads"
-        )
+        raise InputError(is_not(first, "a study, video, calibration, scan or label file that Foveate reads"))
     return partial(
         _hand_over, window, paths, [name for name in claims if claims[name] == max(claims.values())]
     )

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from foveate.errors import InputError
 from foveate.formats import detector, xma
 from foveate.formats.cameras.read import in_camera_order
+from foveate.formats.kinds import BINARY, DICOM, IMAGES, VIDEO, is_not, kind_of
 from foveate.formats.own_results import current_files
 from foveate.formats.points import deeplabcut, trc, xmalab
 from foveate.formats.points.read import POINT_ENDINGS
@@ -40,6 +42,8 @@ def sort_files(paths: Iterable[Path]) -> Files:
             files.projects.append(path)
         elif ending in POINT_ENDINGS and _holds_points(path):
             files.points.append(path)
+        elif kind_of(path) not in ("", VIDEO, IMAGES, DICOM, BINARY):
+            raise InputError(is_not(path, "a video, a calibration or a table of points"))
         else:
             (files.calibration if ending in (".csv", ".txt") else files.videos).append(path)
     return replace(

@@ -13,6 +13,7 @@ from pydicom import uid
 from foveate.errors import InputError
 from foveate.formats import limits
 from foveate.formats.input import reading
+from foveate.formats.kinds import ARCHIVE, BINARY, DICOM, SCAN, is_not, kind_of
 from foveate.formats.scans.dicom.frames import Frame, frames_of
 from foveate.formats.scans.dicom.header import LABEL_MODALITIES, Header, read_header
 from foveate.formats.scans.dicom.pixels import read_values
@@ -71,6 +72,8 @@ def _round_file(path: Path, progress: Progress) -> list[Frame]:
     """One slice stands for its series."""
     header = read_header(path)
     if header is None:
+        if kind_of(path) not in ("", BINARY, DICOM, SCAN, ARCHIVE):
+            raise InputError(is_not(path, "a scan in DICOM, NIfTI, NRRD, MetaImage or TIFF"))
         raise InputError(f"{path}: is not DICOM, NIfTI, NRRD, MetaImage or TIFF, or is cut short")
     if header["Modality"] in LABEL_MODALITIES:
         raise InputError(f"{path}: holds labels ({header['Modality']}), not a scan")
