@@ -36,7 +36,7 @@ def test_the_demo_writes_results_that_match_the_truth(foveate, tmp_path, monkeyp
     assert (out / "organs/volumes.csv").exists() and QImage(str(out / "window.png")).width() > 1000
 
 
-@pytest.mark.parametrize("title", ["Demo: a beating heart", "Demo: a head"])
+@pytest.mark.parametrize("title", ["Demo: a heart", "Demo: a knee", "Demo: a head"])
 def test_a_cancelled_demo_goes_no_further(window, qtbot, title):
     (button,) = (one for one in window.findChildren(QPushButton) if one.text() == title)
     qtbot.mouseClick(button, Qt.MouseButton.LeftButton)

@@ -59,7 +59,7 @@ def declare_actions(state: BoneState, reveal: Callable[[], object]) -> list[Acti
             enabled=lambda: len(session.selected) > 1,
             tip="As of a muscle, through the markers in the order in which you selected them",
         ),
-        add(beads, partial(ct.choose_scan, tasks)),
+        add(beads, partial(ct.choose_scan, tasks), enabled=lambda: session.part.frames),
         change(BUTTONS["Axes…"], tasks.choose_axes, tip="A 4 × 4 matrix: its anatomical axes in CT space"),
         change(
             BUTTONS["Mesh…"],

@@ -82,8 +82,7 @@ def _find(tasks: BoneTasks, path: Path, volume: int | None = None) -> None:
 
     def done(outcome: tuple[ScanBeads, list[tuple[Array, Array]], list[Path]]) -> None:
         found, projections, inputs = outcome
-        if shell.study.markers:
-            session.do(change_skeleton(session.part, "Find beads", beads=found.positions))
+        session.do(change_skeleton(session.part, "Find beads", beads=found.positions))
         BeadsDialog(shell, found, projections, [*inputs, *shell.study.protected_paths]).open()
 
     def failed(error: Exception) -> None:

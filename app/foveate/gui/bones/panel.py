@@ -62,13 +62,13 @@ class BonesPanel(QWidget):
     def _lay_out(self) -> None:
         *of_item, export = (button for button, _ in self.buttons.values())
         self.measure.setMinimumWidth(150)
-        top = controls.row(self.measure, self.notes, controls.label("Filter", "muted"), self.cutoff, export)
+        top = controls.row(self.measure, None, controls.label("Filter", "muted"), self.cutoff, export)
         halves = QSplitter()
         halves.addWidget(controls.column(top, self.hinted, spacing=3))
         halves.addWidget(controls.column(controls.row(self.add, *of_item, spacing=3), self.list, spacing=3))
         halves.setStretchFactor(0, 1)
         halves.setSizes([700, 300])
-        controls.fill(self, halves, margin=4)
+        controls.fill(self, halves, self.notes, margin=4, spacing=3)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if self._is_stale:  # A dock behind a tab is shown, but never painted.
@@ -95,6 +95,7 @@ class BonesPanel(QWidget):
         self.list.blockSignals(False)
         notes = [*map(str, motion.refusals), *motion.notes] if motion else []
         self.notes.setText(" ".join(notes))
+        self.notes.setVisible(bool(notes))
         self.notes.setToolTip(controls.tooltip("\n".join(notes)))
         show_number(self.cutoff, state.skeleton.cutoff or 0)
         self.cutoff.setEnabled(bool(self.session.part.rate or state.skeleton.cutoff))

@@ -15,6 +15,7 @@ from foveate.gui.shell.pages import PagedShell
 from foveate.gui.shell.window_actions import PAGES, choose_folder, choose_study
 from foveate.gui.widgets import controls, dialogs
 from foveate.gui.widgets.hint import Hinted
+from foveate.study.saving import saved_name
 
 WIDTH = 920
 
@@ -56,7 +57,7 @@ class StartPage(QScrollArea):
     def refresh(self) -> None:
         self.recent.clear()
         for path in settings.recent_studies():
-            item = QTreeWidgetItem(self.recent, [path.stem, str(path.parent)])
+            item = QTreeWidgetItem(self.recent, [saved_name(path), str(path.parent)])
             item.setIcon(0, theme.icon("file-document-outline", theme.MUTED))
             item.setData(0, Qt.ItemDataRole.UserRole, path)
         self._clear.setVisible(bool(self.recent.topLevelItemCount()))
@@ -78,9 +79,10 @@ class StartPage(QScrollArea):
             "markers",
             "Track markers",
             "Follow radiopaque markers through biplane X-ray video with no clicks, "
-            "and measure how the heart deforms.",
+            "and measure how a heart deforms or how bones move.",
             controls.button("Open videos…", partial(self._choose, "markers"), "video-outline", primary=True),
-            controls.button("Demo: a beating heart", partial(self._demo, "markers"), "play"),
+            controls.button("Demo: a heart", partial(self._demo, "markers"), "play"),
+            controls.button("Demo: a knee", partial(self._demo, "bones"), "play"),
         )
 
     def _organs_card(self) -> QFrame:

@@ -59,7 +59,7 @@ def laid_on(bone: Bone, mesh: Mesh) -> tuple[Mesh, str]:
 class Outline:
     """The curves along which a mesh turns away from a camera. X-rays show just these as borders.
 
-    They follow smoothed normals (Hertzmann and Zorin, 2000), so a rough CT surface is not covered in specks.
+    They follow smoothed normals, so a rough CT surface is not covered in specks.
     """
 
     def __init__(self, mesh: Mesh) -> None:

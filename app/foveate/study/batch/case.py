@@ -128,13 +128,17 @@ def _organs_doubt(organs: list[Entry]) -> float:
 
 
 def _track(case: BatchCase, stage: Path, settings: TrackSettings) -> Row:
+    from foveate.study.bones.run import NO_TABLES
     from foveate.study.tracking_run import track_files
 
-    result = track_files(case.videos[0], case.videos[1], case.calibration, stage, settings)
+    result = track_files(
+        case.videos[0], case.videos[1], case.calibration, stage, settings, animal=case.animal, trial=case.name
+    )
     tracks = result.tracks
     seen = float((tracks.status() == Status.BOTH_VIEWS).mean()) if tracks.names else 0.0
     errors = tracks.error[np.isfinite(tracks.error)]
-    doubts = [f"{one.marker}, frames {one.first} to {one.last}: {one.reason}" for one in tracks.doubts]
+    doubts = [note for note in result.notes if note.startswith(NO_TABLES)]
+    doubts += [f"{one.marker}, frames {one.first} to {one.last}: {one.reason}" for one in tracks.doubts]
     return {
         "doubt": round(len(doubts) + 1 - seen, 4),
         "doubts": "; ".join(doubts[:5] + [f"and {len(doubts) - 5} more"] * (len(doubts) > 5)),

@@ -1,4 +1,4 @@
-"""The manifest: a table with `name`, then `scan` or `cam1,cam2,calibration`."""
+"""The manifest: a table with `name`, then `scan` or `cam1,cam2` with `calibration` or `animal`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from foveate.formats.table import read_records
 
 SUMMARY_FILE = "summary.csv"
 _VIDEO_COLUMNS = ("cam1", "cam2", "calibration")
+_ANIMAL_ENDINGS = ".foveate", ".xma"  # Other text in that column is the user's own label for the animal.
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,11 @@ class BatchCase:
     calibration: tuple[Path, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)  # the row's own, which outrank the run's
     fault: str = ""  # what is wrong with the row; the other rows still run
+    animal: Path | None = None  # a study whose calibration, unit, rate, names and bones it takes over
 
     @property
     def inputs(self) -> list[Path]:
-        return [path for path in (self.scan, self.reference, *self.videos, *self.calibration) if path]
+        return list(filter(None, (self.scan, self.reference, *self.videos, *self.calibration, self.animal)))
 
 
 def read_manifest(path: Path) -> list[BatchCase]:
@@ -37,8 +39,11 @@ def read_manifest(path: Path) -> list[BatchCase]:
     records = read_records(path, required=["name"])
     if not records:
         raise InputError(f"{path}: lists no cases")
-    if "scan" not in records[0][1] and not set(_VIDEO_COLUMNS) <= records[0][1].keys():
-        raise InputError(f"{path}: needs the column scan, or the columns cam1, cam2 and calibration")
+    columns = records[0][1].keys()
+    if "scan" not in columns and not ({"cam1", "cam2"} <= columns and {"calibration", "animal"} & columns):
+        raise InputError(
+            f"{path}: needs the column scan, or the columns cam1, cam2 and calibration or animal"
+        )
     lines: dict[str, int] = {}
     for line, cells in records:
         if not cells["name"]:
@@ -64,12 +69,13 @@ def _case(cells: dict[str, str], folder: str, base: Path) -> BatchCase:
         settings: dict[str, Any] = {"district": cells.get("district"), "volume": _whole(cells, "volume")}
         settings["spacing"] = _numbers(cells, "spacing", 3)[::-1]
         return BatchCase(cells["name"], folder, located(cells["scan"]), reference, settings=_stated(settings))
-    if cells.get("scan") or not all(given):
-        raise ValueError("needs either a scan, or all of cam1, cam2 and calibration")
+    animal = located(cells["animal"]) if cells.get("animal", "").lower().endswith(_ANIMAL_ENDINGS) else None
+    if cells.get("scan") or not (all(given[:2]) and (given[2] or animal)):
+        raise ValueError("needs either a scan, or all of cam1, cam2 and calibration, or a study under animal")
     videos = located(given[0]), located(given[1])
     calibration = tuple(located(part.strip()) for part in re.split(r"[|;]", given[2]) if part.strip())
     settings = {"markers": _whole(cells, "markers"), "diameter": sum(_numbers(cells, "diameter", 1))}
-    return BatchCase(cells["name"], folder, None, None, videos, calibration, _stated(settings))
+    return BatchCase(cells["name"], folder, None, None, videos, calibration, _stated(settings), animal=animal)
 
 
 def _stated(settings: dict[str, Any]) -> dict[str, Any]:
