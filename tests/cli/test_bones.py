@@ -89,6 +89,13 @@ def test_bad_input_gets_one_line_and_writes_nothing(foveate, files, options, cau
     assert not (files / "out").exists()
 
 
+def test_ct_files_read_the_same_after_a_spreadsheet(files):
+    for name, read in ("femur.csv", lambda path: read_ct_markers(path)[1]), ("axes.csv", read_axes):
+        text = (files / name).read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n")
+        (files / "saved.csv").write_text(f"\ufeffRat 7;;\r\n{text.upper()}", encoding="utf-8", newline="")
+        np.testing.assert_allclose(read(files / "saved.csv"), read(files / name))
+
+
 def test_from_a_ct_scan_to_joint_angles_with_no_other_program(foveate, files):
     write_scan(files / "ct.nii.gz", KNEE.scan())
     assert foveate("beads", "ct.nii.gz", "--out", "beads.csv").status == 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.formats.points.read import read_points3d
+from foveate.formats.points import xmalab
 from foveate.formats.table import is_number, read_table, write_table
 
 ROUNDING = 0.01  # how far from orthonormal the axes in a file may be
@@ -18,7 +18,10 @@ TITLE_ROWS = 20
 
 def read_ct_markers(path: Path) -> tuple[tuple[str, ...], Array]:
     """The names, and the positions (markers, 3). Maya repeats the one row for every frame."""
-    points = read_points3d(path)
+    table = read_table(path).without_empty_rows()
+    top = next((row for row, cells in enumerate(table[:TITLE_ROWS].rows()) if xmalab.is_header(cells)), None)
+    if top is None or not (points := xmalab.parse_xmalab(table[top:])).is_3d:
+        raise InputError(f"{path}: a CT marker file has the header NAME_x,NAME_y,NAME_z,... over one row")
     first = points.positions[0]
     if lacking := np.flatnonzero(np.isnan(first[:, 0])).tolist():
         raise InputError(f"{path}: has no position for {points.names[lacking[0]]}")

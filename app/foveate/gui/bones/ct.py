@@ -62,7 +62,9 @@ def choose_mesh(tasks: BoneTasks) -> None:
     path = dialogs.open_file(shell, f"The mesh of {bone.name}", MESHES)
     if path and path.suffix.lower() == ENDING:
         answers = Answers(without_missing=True)
-        shell.jobs.run("Opening", lambda progress: load_study(path, answers, progress).organs, choose_organ)
+        shell.jobs.run(
+            "Opening", lambda progress: load_study(path, answers, progress=progress).organs, choose_organ
+        )
     elif path:
         tasks.set_mesh(bone, partial(read_mesh, path))
 

@@ -121,7 +121,7 @@ def _shapes(motion: Motion, frame: int) -> Iterator[tuple[str, Shape]]:
             yield name, Surface(placed(bone.mesh.vertices, pose), bone.mesh.triangles, colour, 0.6, False)
         else:
             yield name, Lines(_strokes(np.array(list(combinations(placed(bone.shape, pose), 2)))), colour)
-        if not np.array_equal(bone.axes, np.eye(4)):
+        if bone.has_axes:
             ends = np.stack([np.zeros((3, 3)), radius(bone.shape) * np.eye(3)], axis=1)
             colours = np.repeat(theme.PALETTE[:3], 3, axis=0)
             yield f"{name}/axes", Lines(_strokes(placed(ends, bone.axes @ pose)), colours, 3)

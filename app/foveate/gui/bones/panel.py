@@ -106,7 +106,7 @@ class BonesPanel(QWidget):
     def _describe(self, item: Item) -> str:
         motion, unit = self.state.motion, self.session.part.unit
         if isinstance(item, Joint):
-            has_axes = all(not np.array_equal(self.state.skeleton.bone(end).axes, np.eye(4)) for end in item)
+            has_axes = all(self.state.skeleton.bone(end).has_axes for end in item)
             return "" if has_axes else "without anatomical axes"
         if not motion:
             return ""

@@ -87,6 +87,14 @@ def summary(motion: Motion) -> list[str]:
             f"{name}: {len(is_named)} markers matched by {way}; a pose in {posed.sum()} of {len(posed)} "
             f"frames, with a median fit error of {np.median(fit.error[posed]):.2g} {unit}."
         )
+    jointed = [
+        bone for bone in motion.skeleton.bones if any(bone.name in one for one in motion.skeleton.joints)
+    ]
+    lines += [
+        f"{bone.name}: has no anatomical axes, so its joints use the CT's."
+        for bone in jointed
+        if not bone.has_axes
+    ]
     return lines + [f"{name}: L₀ is {curve.rest:.4g} {unit}." for name, curve in motion.lengths.items()]
 
 

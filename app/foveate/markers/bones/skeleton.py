@@ -42,6 +42,10 @@ class Bone:
         if len(self.markers) < FEWEST_MARKERS or not np.isfinite(self.shape).all():
             raise InputError(f"Bone {self.name}: needs the positions of at least {FEWEST_MARKERS} markers")
 
+    @property
+    def has_axes(self) -> bool:
+        return not np.array_equal(self.axes, np.eye(4))
+
     def scaled(self, factor: float) -> Bone:
         mesh = self.mesh and Mesh(self.mesh.vertices * factor, self.mesh.triangles)
         shape, axes = self.shape * factor, scaled_axes(self.axes, factor)
