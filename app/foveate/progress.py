@@ -16,8 +16,8 @@ Item = TypeVar("Item")
 class Progress:
     """Passed down into a job. `report` gets the fraction done and a few words, on the job's thread.
 
-    Setting `cancel` aborts the job at its next update. Setting `finish_early` ends a training and
-    keeps what it has learnt.
+    Setting `cancel` aborts the job at its next update. Setting `finish_early` ends a training, or the
+    search for markers, and keeps what is done.
     """
 
     report: Callable[[float, str], None] = lambda fraction, text: None

@@ -1,8 +1,10 @@
 """What the commands share: the progress bar and common options."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -34,3 +36,26 @@ def progress_bar() -> Iterator[Progress]:
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=1)
         yield Progress(lambda done, text: bar.update(task, completed=done, description=text or None))
+
+
+@contextmanager
+def keeping_on_interrupt(progress: Progress, stage: str, offer: str) -> Iterator[Progress]:
+    """Once a job has reported `stage`, a first Ctrl+C prints `offer` and has it finish early."""
+    stages = set()
+
+    def report(done: float, text: str) -> None:
+        stages.add(text)
+        progress.report(done, text)
+
+    def interrupt(*_: object) -> None:
+        if stage not in stages or progress.finish_early.is_set():
+            progress.cancel.set()  # For the job's other threads.
+            raise KeyboardInterrupt
+        progress.finish_early.set()
+        print(offer, file=sys.stderr)
+
+    before = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield replace(progress, report=report)
+    finally:
+        signal.signal(signal.SIGINT, before)

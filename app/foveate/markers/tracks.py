@@ -8,6 +8,9 @@ from enum import IntEnum
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.alignment import Alignment
+
+EVERY_MARKER = "all markers"  # in place of a name, for a doubt of whole frames
 
 
 class Source(IntEnum):
@@ -50,6 +53,7 @@ class Tracks:
     points3d: Array  # (frames, markers, 3), in the calibration's unit
     error: Array  # (frames, markers), reprojection error in pixels
     doubts: list[Doubt] = field(default_factory=list)
+    alignment: Alignment | None = None  # of the second view, where the 3D points need one
 
     @classmethod
     def empty(cls, frames: int, names: list[str]) -> Tracks:

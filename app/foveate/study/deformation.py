@@ -8,6 +8,7 @@ from foveate.errors import InputError
 from foveate.markers.deformation.settings import DeformationSettings, Recording
 from foveate.progress import SILENT, Progress
 from foveate.study.history import Assign
+from foveate.study.markers.doubts import markers_in
 from foveate.study.markers.part import MarkersPart
 from foveate.study.study import ENDING
 
@@ -16,7 +17,9 @@ def recording_of(part: MarkersPart, source: str) -> tuple[Recording, Deformation
     """A copy of its tracks, which another thread may use, and its settings less any deleted markers."""
     names, settings = list(part.tracks.names), DeformationSettings.unpack(part.deformation)
     used = {*settings.apex, *settings.base}.union(*settings.regions.values(), *settings.matches.values())
-    doubtful = tuple(sorted({doubt.marker for doubt in part.tracks.doubts}))
+    doubtful = tuple(
+        sorted({name for doubt in part.tracks.doubts for name in markers_in(doubt, part.tracks)})
+    )
     recording = Recording(source, names, part.tracks.points3d.copy(), part.rate, part.unit, doubtful)
     return recording, settings.renamed(dict.fromkeys(used - set(names), ""))
 

@@ -77,6 +77,7 @@ def track_files(
     part = replace(
         part, tracks=result.tracks, cameras=result.cameras, detector=result.detector, notes=result.notes
     )
+    part.rejected_tracks = result.rejected
     part.unit, part.rate = unit or part.unit, rate or part.rate
     progress.update(0.97, "Writing the results")
     study, kept = out / f"{TRACKS_STEM}{ENDING}", list[str]()

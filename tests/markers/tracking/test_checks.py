@@ -28,15 +28,16 @@ def test_swapped_cameras_are_refused(run, videos):
 
 
 @pytest.mark.parametrize("offset", [-10, 1, 3])
-def test_videos_out_of_step_are_refused_until_the_offset_is_given(heart, run, videos, offset):
+def test_videos_out_of_step_are_corrected_and_the_offset_is_named(heart, run, videos, offset):
     first, second = slice(10, 50), slice(10 - offset, 50 - offset)
     shifted = [
         ArrayVideo(video.pixels[frames]) for video, frames in zip(videos, (first, second), strict=True)
     ]
-    with pytest.raises(InputError, match=rf"out of step.*Use offset {offset}\."):
-        run(shifted)
-    found = score(heart.points2d[first], run(shifted, offset=offset).tracks)
-    assert found[:3] == (pytest.approx(1 - abs(offset) / 40), 0, 0)
+    given, found = run(shifted, offset=offset), run(shifted)
+    result = score(heart.points2d[first], given.tracks)
+    assert result[:3] == (pytest.approx(1 - abs(offset) / 40), 0, 0) and given.tracks.alignment is None
+    assert any(f"Use offset {offset} " in note for note in found.notes)
+    assert found.tracks.points3d == pytest.approx(given.tracks.points3d, abs=0.1, nan_ok=True)
 
 
 def test_a_calibration_that_does_not_fit_is_refused_with_its_error(heart, run):

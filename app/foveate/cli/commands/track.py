@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from foveate.cli.terminal import OutFolder, Seed, progress_bar
-from foveate.errors import InputError
+from foveate.cli.terminal import OutFolder, Seed, keeping_on_interrupt, progress_bar
+from foveate.errors import Cancelled, InputError
 
 Box = tuple[float, float, float, float]
 BOX = "LEFT TOP RIGHT BOTTOM"
@@ -88,7 +88,8 @@ def track(
     settings = TrackSettings(
         diameter, markers, (region1, region2), span, offset, None, refine_pose, seed, dlt_origin
     )
-    with progress_bar() as progress:
+    offer = "Keeping the frames that are done. Press Ctrl+C again to discard them."
+    with progress_bar() as bar, keeping_on_interrupt(bar, "Finding markers", offer) as progress:
         result = track_files(
             cam1,
             cam2,
@@ -107,3 +108,5 @@ def track(
     doubts = len(result.tracks.doubts)
     review = f"Stretches to review: {doubts}, listed in doubts.csv." if doubts else "No stretch is in doubt."
     print(*result.notes, review, sep="\n")
+    if progress.finish_early.is_set():
+        raise Cancelled

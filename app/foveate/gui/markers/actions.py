@@ -73,6 +73,12 @@ def _tracking(space: MarkersWorkspace) -> list[Action]:
             tip="Follow the markers on from the points that you corrected, in the selected frames or in all",
         ),
         run(
+            "Rejected tracks…",
+            space.rejected.open_list,
+            enabled=lambda: session.part.rejected_tracks and session.part.rejected_tracks.names,
+            tip="Show the tracks that were taken for no markers, and restore any that is one",
+        ),
+        run(
             "Take names from another trial…",
             runs.take_names,
             enabled=has_tracks,

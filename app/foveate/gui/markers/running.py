@@ -114,7 +114,12 @@ class Runs:
             self.session.do(edit)
             tracks = self.session.tracks
             doubts = "Press N for each stretch to check" if tracks.doubts else "Nothing is in doubt"
-            self.shell.say(f"Tracked {len(tracks.names)} markers in {edits.describe(frames)}. {doubts}.")
+            done = f"Tracked {len(tracks.names)} markers in {edits.describe(result.frames or frames)}."
+            if tracks.alignment:
+                done += " The cameras' timing or position was corrected: see the Tracking panel."
+            if result.rejected and result.rejected.names:
+                done += f" {len(result.rejected.names)} more under Tracking, Rejected tracks."
+            self.shell.say(f"{done} {doubts}.")
 
         self.shell.jobs.run(
             "Keeping your corrections", lambda _: adopt_run(part, result, frames, tracked.tracks), adopt

@@ -17,6 +17,7 @@ from foveate.gui.markers.actions import GESTURES, LIST_BUTTONS, declare_actions
 from foveate.gui.markers.corrections import Corrections
 from foveate.gui.markers.files import FileTasks
 from foveate.gui.markers.panels.marker_list import MarkerList
+from foveate.gui.markers.panels.rejected import RejectedTracks
 from foveate.gui.markers.panels.settings_panel import SettingsPanel
 from foveate.gui.markers.panels.training import DetectorTraining
 from foveate.gui.markers.running import Runs
@@ -47,6 +48,7 @@ class MarkersWorkspace(Workspace):
         self.views = [MarkerView(session, view) for view in range(2)]
         self.training = DetectorTraining(session, self.views)
         self.runs = Runs(session, self.training)
+        self.rejected = RejectedTracks(session, self.views)
         self._region_tools = [RegionTool(view) for view in self.views]
         self.transport, self.timeline = Transport(self.player, self.corrections), Timeline(self.axis)
         self.scene = MarkerScene(session)

@@ -1,14 +1,17 @@
 """The status bar's display of the latest running job."""
 
 import math
+import time
 
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from foveate.gui.jobs import Jobs
-from foveate.gui.widgets import controls
+from foveate.gui.widgets import controls, dialogs
 
 STEPS = 1000
+WORTH_KEEPING_SECONDS = 20
+KEEP, ABANDON = "Keep what is done", "Abandon it"
 
 
 def time_left(seconds: float | None) -> str:
@@ -26,12 +29,8 @@ class JobBar(QWidget):
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.bar.setFixedWidth(180)
-        self.finish = controls.button(
-            "Stop and keep", self._finish, tip="End the training and use what it has learnt"
-        )
-        self.cancel = controls.button(
-            "Cancel", lambda: jobs.cancel(jobs.running[-1]), tip="Abandon this work"
-        )
+        self.finish = controls.button("Stop and keep", self._finish, tip="Stop here, and keep what is done")
+        self.cancel = controls.button("Cancel", self._cancel, tip="Abandon this work")
         for button in self.finish, self.cancel:
             button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
             button.setStyleSheet("QPushButton { padding: 1px 8px; }")
@@ -45,6 +44,17 @@ class JobBar(QWidget):
 
     def _finish(self) -> None:
         self._jobs.running[-1].progress.finish_early.set()
+
+    def _cancel(self) -> None:
+        """Work that has taken long is not thrown away without an offer to keep it."""
+        job = self._jobs.running[-1]
+        answer: str | None = ABANDON
+        if job.can_finish_early and time.monotonic() - job.started > WORTH_KEEPING_SECONDS:
+            answer = dialogs.ask(self, f"{job.title} has not finished.", KEEP, ABANDON)
+        if answer == KEEP:
+            job.progress.finish_early.set()
+        elif answer == ABANDON:
+            self._jobs.cancel(job)
 
     def _refresh(self) -> None:
         self.setVisible(self._jobs.busy)

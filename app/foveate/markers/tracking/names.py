@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
@@ -9,14 +11,34 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.tracking.settings import NamedPoints
+from foveate.markers.tracks import Doubt, Tracks
 
 COMPARED_FRAMES = 200
+NUMBERED = re.compile(r"marker\d+")
 
 
 def numbered(names: list[str | None], taken: list[str]) -> list[str]:
     """Give each None the first free name of XMALab's series marker001, marker002, ..."""
     free = (name for name in map("marker{:03}".format, count(1)) if name not in taken and name not in names)
     return [name or next(free) for name in names]
+
+
+def in_order_of(known: Sequence[str], tracks: Tracks) -> Tracks:
+    """With the `known` names first, found or not, so that each trial of an animal has the same columns."""
+    if not set(known) & set(tracks.names):
+        return tracks
+    ordered = Tracks.empty(len(tracks.source), list(dict.fromkeys([*known, *tracks.names])))
+    columns = [ordered.names.index(name) for name in tracks.names]
+    for array in ("points2d", "source", "points3d", "error"):
+        getattr(ordered, array)[:, columns] = getattr(tracks, array)
+    lost = (name for name in known if name not in tracks.names)
+    last = len(tracks.source) - 1
+    ordered.doubts = [
+        *(Doubt(name, 0, last, "not recognised in this trial") for name in lost),
+        *tracks.doubts,
+    ]
+    ordered.alignment = tracks.alignment
+    return ordered
 
 
 def same_tracks(old: Array, new: Array, diameter: float) -> list[int | None]:

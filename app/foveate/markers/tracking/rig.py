@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.alignment import Alignment
 from foveate.markers.camera import Camera, fundamental_matrix, triangulate
 from foveate.markers.tracking.detection.spots import Spots
 
@@ -42,6 +43,7 @@ class Rig:
     pixels_per_unit: float
     noise: float
     bias: float
+    alignment: Alignment
 
     @cached_property
     def matrices(self) -> Array:
@@ -73,6 +75,11 @@ class Rig:
 
     def off_line(self, first: Array, second: Array) -> Array:
         return off_line(epipolar_lines(self.fundamental, first), second)
+
+    def misses(self, pixels: Array, frames: slice = slice(None)) -> Array:
+        """For some `frames` of recorded tracks (frames, markers, 2, 2), the distances from the lines."""
+        ideal = self.to_ideal(self.alignment.aligned(pixels, frames))
+        return self.off_line(ideal[..., 0, :], ideal[..., 1, :])
 
     def combine(self, guess: Array, leeway: Array, ideal: Array, spread: Array) -> Array:
         """The likeliest world points (n, 3), given a `guess` and pixels (n, 2, 2), of which any may be NaN.

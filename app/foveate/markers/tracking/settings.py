@@ -50,3 +50,5 @@ class TrackResult:
     cameras: list[Camera]  # with a DLT file's origin resolved, and the pose refined if asked
     detector: Detector
     notes: list[str] = field(default_factory=list)  # sentences for the user: what was estimated or chosen
+    rejected: Tracks | None = None  # those taken for no marker, each with the reason as its doubt
+    frames: range | None = None  # that were tracked, if they are consecutive

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from foveate.errors import InputError
+from foveate.markers.alignment import spliced
 from foveate.markers.camera import Camera
 from foveate.markers.tracking.names import names_from_trial, numbered
 from foveate.markers.tracking.settings import NamedPoints, TrackResult
@@ -56,7 +57,10 @@ def track_stretches(
         ]
         renamed[frames] = names = numbered(found, taken)
         taken += names
-        doubts += [replace(doubt, marker=names[own.index(doubt.marker)]) for doubt in result.tracks.doubts]
+        now = dict(zip(own, names, strict=True))
+        doubts += [
+            replace(doubt, marker=now.get(doubt.marker, doubt.marker)) for doubt in result.tracks.doubts
+        ]
         doubts += [
             Doubt(name, frames.start, frames.start, BY_ARRANGEMENT)
             for name in found
@@ -71,6 +75,8 @@ def track_stretches(
         cells = np.ix_(frames, [tracks.names.index(name) for name in names])
         for array in ("points2d", "source", "points3d", "error"):
             getattr(tracks, array)[cells] = getattr(results[frames].tracks, array)[frames]
+    for frames, result in results.items():
+        tracks.alignment = spliced(tracks.alignment, frames, result.tracks.alignment)
     counts = sorted({len(names) for names in renamed.values()})
     notes = [
         f"The frames are not consecutive, so {len(results)} stretches were tracked apart, each with "
@@ -82,4 +88,4 @@ def track_stretches(
             for frames, error in failures.items()
         ),
     ]
-    return replace(first, tracks=tracks, cameras=list(cameras), notes=notes)
+    return replace(first, tracks=tracks, cameras=list(cameras), notes=notes, frames=None)

@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.markers.calibration.refine import refine_pose
 from foveate.markers.camera import Camera, triangulate
-from foveate.markers.tracking.association.gap_closing import rejoin
-from foveate.markers.tracking.association.grow import grow_trails
-from foveate.markers.tracking.association.unmatched import adopt_orphans
+from foveate.markers.tracking.alignment.calibrate import calibrate
+from foveate.markers.tracking.alignment.remarks import alignment_doubts, alignment_notes
+from foveate.markers.tracking.alignment.retime import retime
+from foveate.markers.tracking.association.grow import grow_tracklets
+from foveate.markers.tracking.association.unmatched import match_unmatched
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.detection.finder import Finder, log_odds
 from foveate.markers.tracking.detection.search import find_spots
 from foveate.markers.tracking.detection.spots import LASTING, NONE, Spots
-from foveate.markers.tracking.draft import Draft
-from foveate.markers.tracking.names import names_from_trial, numbered, same_tracks
-from foveate.markers.tracking.quality.checks import check_calibration, check_sizes, measure_rig
-from foveate.markers.tracking.quality.doubts import double_worries, list_doubts, pairing_worries, untracked
-from foveate.markers.tracking.quality.filtering import sift
-from foveate.markers.tracking.refinement.constraints import hold_to_pins
+from foveate.markers.tracking.draft import Draft, Worry
+from foveate.markers.tracking.identity.identify import identify
+from foveate.markers.tracking.names import in_order_of, names_from_trial, numbered
+from foveate.markers.tracking.quality.checks import check_sizes
+from foveate.markers.tracking.quality.doubts import double_worries, list_doubts, untracked
+from foveate.markers.tracking.quality.filtering import rejections
+from foveate.markers.tracking.quality.pairing import pairing_worries
+from foveate.markers.tracking.refinement.constraints import continue_tracks, named_tracks
 from foveate.markers.tracking.refinement.fill import fill_gaps
-from foveate.markers.tracking.refinement.refit import revisit
+from foveate.markers.tracking.refinement.refit import refit
 from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracking.settings import NamedPoints, TrackResult, TrackSettings
 from foveate.markers.tracking.stretches import track_stretches
-from foveate.markers.tracks import Source, Tracks
+from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.markers.video import Video, for_offset
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
@@ -55,7 +58,8 @@ def track(
     """Track every marker that both videos show. Raises InputError if the cameras do not fit them.
 
     Without a `detector`, one is trained on the videos while `watch` looks on. Of `fixed`, the tracks
-    of an earlier run, the names and the points set or deleted by hand are kept.
+    of an earlier run, the names and the points set or deleted by hand are kept. If `progress` is told
+    to finish early, the frames searched so far are tracked.
     """
     check_sizes(videos, cameras)
     videos = for_offset(videos, settings.offset)
@@ -74,19 +78,30 @@ def track(
     finders = in_parallel(
         lambda view: Finder.learn(detector.for_view(view), settings.threshold, clip.views[view]), range(2)
     )
+    recorded, notes = find_spots(finders, progress.part(0, 0.65)), []
+    if recorded.frames < len(clip):
+        clip = Clip.of(videos, replace(settings, frames=(clip.frames.start, clip.frames[recorded.frames])))
+        finders = [replace(finder, view=view) for finder, view in zip(finders, clip.views, strict=True)]
+        notes.append(
+            f"Tracking was stopped early, so only frames {clip.frames[0]} to {clip.frames[-1]} have tracks."
+        )
 
-    spots = find_spots(finders, progress.part(0, 0.65))
-    rig, notes = _calibrate(spots, clip, cameras, settings)
-    draft, spots = _identify(spots, clip, finders, rig, progress.part(0.65, 0.8))
-    revisit(draft, spots, clip, finders, rig, progress.part(0.8, 0.95))
-    draft, remarks = _keep_markers(draft, spots, clip, finders[0].detector.threshold, settings)
-    notes += remarks
+    rig, estimate, remarks = calibrate(recorded, clip, cameras, settings)
+    notes += [*remarks, *alignment_notes(estimate, clip.frames, settings.offset)]
+    draft, spots = _associate(recorded, clip, finders, rig, progress.part(0.65, 0.8))
+    refit(draft, spots, clip, finders, rig, progress.part(0.8, 0.95))
+    least_odds = float(log_odds(np.array(finders[0].detector.threshold)))
+    reasons = rejections(draft, spots, least_odds, settings, named_tracks(draft, fixed, clip, spots.diameter))
+    rejected = _rejected(draft, reasons, len(videos[0]), clip, rig)
+    draft = draft.select(draft.top_down([marker for marker, reason in enumerate(reasons) if not reason]))
+    if not draft.markers:
+        raise _no_markers(clip)
+    notes += _left_out(draft, rejected, spots, clip, settings)
 
     names: list[str | None] = [None] * draft.markers
     if fixed is not None and fixed.names:
-        draft, names, pins, earlier = _continue(draft, fixed, clip, spots.diameter)
-        hold_to_pins(draft, pins, earlier, spots, clip, finders, rig, progress.part(0.95, 0.96))
-        _delete_as_before(draft, fixed, clip)
+        draft, names = continue_tracks(draft, fixed, recorded, clip, finders, rig, progress.part(0.95, 0.96))
+        names_from = None
     elif names_from is not None:
         names, note = names_from_trial(names_from, draft.points(rig) / rig.pixels_per_unit)
         notes.append(note)
@@ -94,9 +109,11 @@ def track(
         rig, note = _refine(draft, rig)
         notes.append(note)
     fill_gaps(draft, clip, rig, spots.diameter, progress.part(0.96, 1))
+    draft.worries += [Worry(NONE, *doubt) for doubt in alignment_doubts(estimate)]
     others = names_from.names if names_from else []
     tracks = _finish(draft, numbered(names, others), len(videos[0]), clip, rig, spots.diameter)
-    return TrackResult(tracks, list(rig.cameras), detector, [_summary(tracks, clip, detector), *notes])
+    notes.insert(0, _summary(tracks, clip, detector))
+    return TrackResult(in_order_of(others, tracks), list(rig.cameras), detector, notes, rejected, clip.frames)
 
 
 def _detector_for(
@@ -114,108 +131,98 @@ def _detector_for(
         diameter=settings.diameter, markers=settings.markers, regions=settings.regions, seed=settings.seed
     )
     if given is None:
-        return train_detector(clip.views, chosen, progress, watch)
+        trained = train_detector(clip.views, chosen, progress, watch)
+        progress.finish_early.clear()  # It ended the training, and may now end the search.
+        return trained
     if first_run:
         check_reuse(given, clip.views, chosen, progress)
     return given
 
 
-def _keep_markers(
-    draft: Draft, spots: Spots, clip: Clip, threshold: float, settings: TrackSettings
-) -> tuple[Draft, list[str]]:
-    """The tracks that are markers, and notes on what seems to be left out."""
-    least_odds = float(log_odds(np.array(threshold)))
-    draft = sift(draft, spots, least_odds, settings.threshold is not None, settings.markers)
-    if not draft.markers:
-        raise _no_markers(clip)
+def _rejected(draft: Draft, reasons: list[str], frames: int, clip: Clip, rig: Rig) -> Tracks:
+    """The tracks that have a reason against them, each with that as its one doubt."""
+    markers = draft.top_down([marker for marker, reason in enumerate(reasons) if reason])
+    tracks = _as_tracks(
+        draft.select(markers), [f"rejected{n + 1}" for n in range(len(markers))], frames, clip, rig
+    )
+    for name, marker in zip(tracks.names, markers, strict=True):
+        first, last = np.flatnonzero(draft.source[:, marker].any(axis=1))[[0, -1]]
+        tracks.doubts.append(Doubt(name, clip.frames[first], clip.frames[last], reasons[marker]))
+    return tracks
+
+
+def _left_out(
+    draft: Draft, rejected: Tracks, spots: Spots, clip: Clip, settings: TrackSettings
+) -> Iterator[str]:
+    if count := len(rejected.names):
+        tracks = "1 track was" if count == 1 else f"{count} tracks were"
+        yield f"{tracks} rejected. In the window, Rejected tracks shows why, and can restore them."
     if settings.markers:
-        short = f"Only {draft.markers} of the {settings.markers} markers were found in both views."
-        return draft, [short] if draft.markers < settings.markers else []
-    notes = [
-        f"{view.name} also shows about {left} marker-like spot{'s' * (left > 1)} with no track."
-        for view, left in zip(clip.views, untracked(draft, spots), strict=True)
-        if left
-    ]
+        if draft.markers < settings.markers:
+            yield f"Only {draft.markers} of the {settings.markers} markers were found in both views."
+        return
+    for view, left in zip(clip.views, untracked(draft, spots), strict=True):
+        if left:
+            yield f"{view.name} also shows about {left} marker-like spot{'s' * (left > 1)} with no track."
     if len(clip) < LASTING and (draft.picks == NONE).any():
-        notes.append(
+        yield (
             "The clip is short and some markers are faint in it, so others may have no track. "
             "Check their number, or track more frames."
         )
-    return draft, notes
 
 
 def _no_markers(clip: Clip) -> InputError:
     return InputError(f"{clip.name}: no markers were found that both videos show.")
 
 
-def _calibrate(
-    spots: Spots, clip: Clip, cameras: Sequence[Camera], settings: TrackSettings
-) -> tuple[Rig, list[str]]:
-    for index, view in enumerate(clip.views):
-        if not len(spots.rows[spots.of_view(index)]):
-            raise InputError(f"{view.name}: no markers were found.")
-    cameras, fit, notes = check_calibration(
-        spots, clip.views, cameras, settings.offset, settings.refine_cameras, dlt_origin=settings.dlt_origin
-    )
-    if settings.refine_cameras:
-        notes.append(f"With the cameras as given, the best-matched markers were {fit.error:.2f} px off.")
-        for lenient in (True, True, False):  # A better pose matches more chains rightly.
-            cameras = refine_pose(cameras, fit.pixels.astype(float)).cameras
-            cameras, fit, _ = check_calibration(spots, clip.views, cameras, settings.offset, lenient)
-    return measure_rig(spots, cameras, fit), notes
-
-
 def _refine(draft: Draft, rig: Rig) -> tuple[Rig, str]:
-    refined = refine_pose(rig.cameras, draft.pixels[draft.measured.all(axis=2)])
+    refined = refine_pose(
+        rig.cameras, rig.alignment.aligned(np.where(draft.measured[..., None], draft.pixels, np.nan))
+    )
     note = (
         f"The second camera's pose was refined, to a median reprojection error of {refined.after_px:.2f} px."
     )
     return replace(rig, cameras=refined.cameras), note
 
 
-def _identify(
-    spots: Spots, clip: Clip, finders: Sequence[Finder], rig: Rig, progress: Progress
+def _associate(
+    recorded: Spots, clip: Clip, finders: Sequence[Finder], rig: Rig, progress: Progress
 ) -> tuple[Draft, Spots]:
-    trails, contested = grow_trails(spots, rig, progress.part(0, 0.7))
-    if not trails:
+    """The tracks, and the spots that they pick from, which are aligned in time and pose."""
+    spots, origin = retime(recorded, rig.alignment)
+    tracklets = grow_tracklets(spots, rig, progress.part(0, 0.6))
+    if not tracklets:
         raise _no_markers(clip)
-    trails, contested, spots = adopt_orphans(trails, contested, spots, finders, rig, progress.part(0.7, 0.8))
-    draft = rejoin(trails, spots, rig.ideal_spots(spots), rig, progress.part(0.8, 1))
-    draft.worries += [*pairing_worries(draft, spots, contested), *double_worries(draft, spots)]
+    tracklets, spots, moved = match_unmatched(tracklets, spots, finders, rig, progress.part(0.6, 0.7))
+    draft = identify(tracklets, spots, rig, progress.part(0.7, 1))
+    draft.worries += [*pairing_worries(draft, spots, rig), *double_worries(draft, spots)]
     if (left := min(untracked(draft, spots))) > 2 * (draft.source > 0).all(axis=2).sum() / len(clip) + 1:
         raise InputError(
             f"{clip.name}: the calibration does not fit these videos. Each shows {left} or more markers "
             "that have no partner in the other. Are they of one trial, and in step?"
         )
-    return draft, spots
+    points, second = spots.points.copy(), spots.of_view(1)
+    points[second] += rig.alignment.shift[spots.frame[second]]
+    points[moved] = recorded.points[origin]
+    return draft.as_recorded(points, rig.alignment), spots
 
 
-def _continue(
-    draft: Draft, fixed: Tracks, clip: Clip, diameter: float
-) -> tuple[Draft, list[str | None], Array, Array]:
-    """The draft with the earlier markers first, the names, the points set by hand, and the earlier points."""
-    rows = slice(clip.frames.start, clip.frames.stop)
-    successors = same_tracks(fixed.points2d[rows], draft.pixels, diameter)
-    new = [marker for marker in range(draft.markers) if marker not in successors]
-    added = [(0, 0), (0, len(new)), (0, 0), (0, 0)]
-    earlier = np.pad(fixed.points2d[rows], added, constant_values=np.nan)
-    pins = np.where(np.pad(fixed.source[rows, ..., None] == Source.MANUAL, added), earlier, np.nan)
-    return draft.select([*successors, *new]), [*fixed.names, *[None] * len(new)], pins, earlier
-
-
-def _delete_as_before(draft: Draft, fixed: Tracks, clip: Clip) -> None:
-    deleted = np.nonzero(fixed.source[clip.frames.start : clip.frames.stop] == Source.DELETED)
-    draft.pixels[deleted], draft.source[deleted] = np.nan, Source.DELETED
+def _as_tracks(draft: Draft, names: list[str], frames: int, clip: Clip, rig: Rig) -> Tracks:
+    tracks, rows = Tracks.empty(frames, names), slice(clip.frames.start, clip.frames.stop)
+    tracks.points2d[rows], tracks.source[rows] = draft.pixels, draft.source
+    tracks.points3d[rows], tracks.error[rows] = triangulate(rig.cameras, rig.alignment.aligned(draft.pixels))
+    tracks.alignment = rig.alignment.within(frames, clip.frames)
+    return tracks
 
 
 def _finish(draft: Draft, names: list[str], frames: int, clip: Clip, rig: Rig, diameter: float) -> Tracks:
     used = [marker for marker in range(draft.markers) if draft.source[:, marker].any()]
     if len(used) < draft.markers:
-        draft, names = draft.select([*used]), [names[marker] for marker in used]
-    tracks, rows = Tracks.empty(frames, names), slice(clip.frames.start, clip.frames.stop)
-    tracks.points2d[rows], tracks.source[rows] = draft.pixels, draft.source
-    tracks.points3d[rows], tracks.error[rows] = triangulate(rig.cameras, draft.pixels)
-    tracks.doubts = list_doubts(draft, names, tracks.error[rows], clip, rig, diameter)
+        draft, names = draft.select(used), [names[marker] for marker in used]
+    tracks = _as_tracks(draft, names, frames, clip, rig)
+    tracks.doubts = list_doubts(
+        draft, names, tracks.error[clip.frames.start : clip.frames.stop], clip, rig, diameter
+    )
     return tracks
 
 
@@ -226,5 +233,5 @@ def _summary(tracks: Tracks, clip: Clip, detector: Detector) -> str:
         f"Tracked {len(tracks.names)} {'bright' if marker.bright else 'dark'} markers about "
         f"{marker.visible_width:.1f} px wide over {len(clip)} frame{'s' * (len(clip) > 1)}. "
         f"{share:.1%} of their positions were seen in both views, with a mean reprojection error of "
-        f"{tracks.error[seen].sum() / max(seen.sum(), 1):.2f} px."
+        f"{np.nansum(tracks.error[seen]) / max(seen.sum(), 1):.2f} px."
     )

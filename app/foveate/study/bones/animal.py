@@ -10,7 +10,7 @@ import numpy as np
 
 from foveate.errors import InputError
 from foveate.markers.bones.naming import recognise, sample_frames
-from foveate.markers.tracking.names import numbered
+from foveate.markers.tracking.names import in_order_of, numbered
 from foveate.markers.tracking.settings import NamedPoints, TrackResult
 from foveate.study.markers.doubts import reassigned
 from foveate.study.markers.part import MarkersPart
@@ -63,7 +63,8 @@ def with_animal_names(part: MarkersPart, result: TrackResult) -> TrackResult:
     log.info("%d of the animal's %d markers were recognised", len(expected) - len(missed), len(expected))
     note = f"{len(expected) - len(missed)} of the animal's {len(expected)} markers were recognised and named."
     note += f" Not found: {', '.join(missed)}." * bool(missed)
-    return replace(result, tracks=replace(tracks, names=names, doubts=doubts), notes=[*result.notes, note])
+    tracks = in_order_of(known.names if known else [], replace(tracks, names=names, doubts=doubts))
+    return replace(result, tracks=tracks, notes=[*result.notes, note])
 
 
 def _known_markers(animal: MarkersPart) -> NamedPoints | None:

@@ -1,7 +1,7 @@
 """The two changes that every edit of tracks is made of: overwrite a block, and add or remove tracks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ def block_of(tracks: Tracks, frames: slice, markers: Sequence[int]) -> Tracks:
 
 def copy_of(tracks: Tracks) -> Tracks:
     arrays = {name: getattr(tracks, name).copy() for name in ARRAYS}
-    return Tracks(list(tracks.names), **arrays, doubts=list(tracks.doubts))
+    return Tracks(list(tracks.names), **arrays, doubts=list(tracks.doubts), alignment=tracks.alignment)
 
 
 def lengthened(tracks: Tracks, frames: int) -> Tracks:
@@ -30,6 +30,7 @@ def lengthened(tracks: Tracks, frames: int) -> Tracks:
     longer = Tracks.empty(frames, list(tracks.names))
     copy_cells(longer, slice(len(tracks.source)), tracks, ALL)
     longer.doubts = list(tracks.doubts)
+    longer.alignment = tracks.alignment and tracks.alignment.within(frames, range(len(tracks.source)))
     return longer
 
 
@@ -45,6 +46,8 @@ def shift_second_view(tracks: Tracks, by: int) -> None:
     for array, nothing in (tracks.points2d, np.nan), (tracks.source, Source.MISSING):
         array[:, :, 1] = array[rows % len(rows), :, 1]
         array[rows != rows % len(rows), :, 1] = nothing
+    if tracks.alignment:
+        tracks.alignment = replace(tracks.alignment, delay=tracks.alignment.delay + by)
 
 
 def can_triangulate(cameras: Sequence[Camera]) -> bool:
@@ -53,8 +56,25 @@ def can_triangulate(cameras: Sequence[Camera]) -> bool:
 
 def retriangulate(tracks: Tracks, cameras: Sequence[Camera], cells: Any = ALL) -> None:
     """Make the 3D points and errors of some (frames, markers) follow their 2D points."""
-    found = triangulate(cameras, tracks.points2d[cells]) if can_triangulate(cameras) else (np.nan, np.nan)
+    pixels = tracks.alignment.aligned(tracks.points2d) if tracks.alignment else tracks.points2d
+    found = triangulate(cameras, pixels[cells]) if can_triangulate(cameras) else (np.nan, np.nan)
     tracks.points3d[cells], tracks.error[cells] = found
+
+
+def realigned(
+    tracks: Tracks, cameras: Sequence[Camera], span: slice, markers: Sequence[int], block: Tracks
+) -> tuple[slice, Tracks]:
+    """A `block` for `span`, triangulated as the tracks are aligned, and widened to the frames it affects."""
+    if not tracks.alignment or not can_triangulate(cameras):
+        return span, block
+    whole = block_of(tracks, ALL, markers)
+    copy_cells(whole, span, block, ALL)
+    reach = int(np.abs(tracks.alignment.delay).max()) + 2  # The cubic reaches two rows to either side.
+    span = slice(max(span.start - reach, 0), min(span.stop + reach, len(tracks.source)))
+    whole.points3d[span], whole.error[span] = triangulate(
+        cameras, tracks.alignment.aligned(whole.points2d, span)
+    )
+    return span, block_of(whole, span, range(len(markers)))
 
 
 @dataclass(eq=False)

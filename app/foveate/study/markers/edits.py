@@ -17,7 +17,16 @@ from foveate.markers.tracking.association.motion import runs
 from foveate.markers.tracking.names import numbered
 from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.study.history import Assign, Edit, Together
-from foveate.study.markers.blocks import ALL, Insert, Overwrite, Remove, block_of, copy_cells, retriangulate
+from foveate.study.markers.blocks import (
+    ALL,
+    Insert,
+    Overwrite,
+    Remove,
+    block_of,
+    copy_cells,
+    realigned,
+    retriangulate,
+)
 from foveate.study.markers.doubts import STEPS_COMPARED, reassigned, rechecked, unusual_error
 from foveate.study.markers.interpolation import bridge
 from foveate.study.markers.part import MarkersPart
@@ -210,6 +219,7 @@ def _overwrite(
     part: MarkersPart, span: slice, markers: Sequence[int], block: Tracks, moves: Sequence[_Move]
 ) -> list[Edit]:
     """Put `block` into the tracks, pass the doubts on, and check it among the frames round it."""
+    span, block = realigned(part.tracks, part.cameras, span, markers, block)
     tracks, start = part.tracks, max(span.start - 2 * STEPS_COMPARED, 0)
     wider = block_of(tracks, slice(start, span.stop + 2 * STEPS_COMPARED), markers)
     copy_cells(wider, slice(span.start - start, span.stop - start), block, ALL)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.alignment import resample
 from foveate.markers.camera import Camera, fundamental_matrix
 from foveate.study.markers.blocks import can_triangulate
+from foveate.study.markers.part import MarkersPart
 
 SAMPLES = 48
 
@@ -26,3 +28,14 @@ def epipolar_curve(cameras: Sequence[Camera], view: int, other: Array, shape: tu
         ideal = ideal[(np.abs(ideal - size / 2) < 0.55 * size).all(axis=1)]
     curve = here.to_raw(ideal)
     return curve[np.isfinite(curve).all(axis=1)]
+
+
+def partner_curve(part: MarkersPart, frame: int, marker: int, view: int, other: Array) -> Array:
+    """The curve for a marker whose point in the other view is `other`, at this view's own time and pose."""
+    tracks, shift = part.tracks, np.zeros(2)
+    if alignment := tracks.alignment:
+        path, delay = tracks.points2d[:, marker, 1 - view], alignment.delay[frame]
+        moved = resample(path, np.array([frame + delay if view else frame - delay]))[0] - path[frame]
+        other, shift = other + np.nan_to_num(moved), alignment.shift[frame]
+    shape = part.videos[view].shape
+    return epipolar_curve(part.cameras, view, other - (1 - view) * shift, shape) + view * shift

@@ -10,6 +10,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.formats.bones.packing import pack_skeleton, unpack_skeleton
+from foveate.markers.alignment import Alignment
 from foveate.markers.bones.skeleton import Skeleton
 from foveate.markers.tracking.settings import NamedPoints, TrackSettings
 from foveate.markers.tracks import Doubt, Source, Tracks
@@ -38,6 +39,7 @@ def pack(part: MarkersPart) -> Packed:
     header = {
         "tracks": nest("tracks", map(_pack_tracks, [part.tracks])),
         "truth": nest("truth", map(_pack_tracks, [part.truth] if part.truth else [])),
+        "rejected_tracks": nest("rejected_tracks", map(_pack_tracks, filter(None, [part.rejected_tracks]))),
         "cameras": nest("cameras", map(pack_camera, part.cameras)),
         "detector": nest("detector", map(_pack_detector, [part.detector] if part.detector else [])),
         "rejected": nest("rejected", (({}, {"sightings": rows}) for rows in part.rejected)),
@@ -68,6 +70,7 @@ def unpack(header: Header, arrays: Mapping[str, Array]) -> dict[str, Any]:
     return {
         "tracks": each("tracks", _unpack_tracks)[0],
         "truth": next(iter(each("truth", _unpack_tracks)), None),
+        "rejected_tracks": next(iter(each("rejected_tracks", _unpack_tracks)), None),
         "cameras": each("cameras", unpack_camera),
         "detector": next(iter(each("detector", _unpack_detector)), None),
         "rejected": tuple(each("rejected", lambda _, own: own["sightings"])),
@@ -103,15 +106,23 @@ def _unpack_detector(header: Header, arrays: Mapping[str, Array]) -> Detector:
 
 def _pack_tracks(tracks: Tracks) -> Packed:
     header = {"names": list(tracks.names), "doubts": list(map(astuple, tracks.doubts))}
-    return header, {name: getattr(tracks, name).copy() for name in ARRAYS}
+    arrays = {name: getattr(tracks, name).copy() for name in ARRAYS}
+    if tracks.alignment:
+        arrays |= {"delay": tracks.alignment.delay, "shift": tracks.alignment.shift}
+    return header, arrays
 
 
 def _unpack_tracks(header: Header, arrays: Mapping[str, Array]) -> Tracks:
     own = {name: np.require(arrays[name], requirements=["W", "C"]) for name in ARRAYS}
-    tracks = Tracks(header["names"], **own, doubts=[Doubt(*doubt) for doubt in header["doubts"]])
+    tracks = Tracks(
+        header["names"], **own, doubts=[Doubt(*doubt) for doubt in header["doubts"]], alignment=None
+    )
     shapes = [(len(tracks.source), len(tracks.names), *rest) for rest in [(2, 2), (2,), (3,), ()]]
     if [array.shape for array in own.values()] != shapes or tracks.source.max(initial=0) > max(Source):
         raise ValueError("its tracks do not fit together")
+    if "delay" in arrays:
+        frames = len(tracks.source)
+        tracks.alignment = Alignment(arrays["delay"].reshape(frames), arrays["shift"].reshape(frames, 2))
     return tracks
 
 

@@ -44,6 +44,7 @@ class MarkersPart:
     hidden: frozenset[str] = frozenset()
     colours: dict[str, int] = field(default_factory=dict)  # by name, since tracks were last removed
     rejected: tuple[Array, ...] = ()  # the sightings of each track that the user deleted
+    rejected_tracks: Tracks | None = None  # those that the last run took for no markers; see TrackResult
     dismissed: tuple[Doubt, ...] = ()  # those that the user looked at and found right
     unit: str = ""  # of the calibration; empty until somebody states it
     rate: float | None = None  # frames a second
@@ -109,6 +110,7 @@ class MarkersPart:
             video_notes=[note for note in self.video_notes if AFTER_THE_END not in note],
             tracks=lengthened(self.tracks, frames),
             truth=self.truth and lengthened(self.truth, frames),
+            rejected_tracks=None,
             reviewed=np.pad(self.reviewed, (0, frames - len(self.reviewed))),
         )
 

@@ -32,6 +32,8 @@ def set_cameras(
     """The unit is the calibration's, so an old one never carries over to a new calibration."""
     tracks = copy_of(part.tracks)
     cameras = resolved_cameras(replace(part, cameras=list(cameras)), tracks)
+    if tracks.alignment:  # The shift was measured against the old calibration.
+        tracks.alignment = replace(tracks.alignment, shift=np.zeros_like(tracks.alignment.shift))
     retriangulate(tracks, cameras)
     errors = tracks.error[np.isfinite(tracks.error)]
     if len(errors) and (error := np.median(errors)) > MISFIT_PX:
@@ -54,6 +56,7 @@ def change_settings(part: MarkersPart, **changes: Any) -> Edit:
     if shift := settings.offset - part.settings.offset:
         whole = part.with_settings(settings)
         also |= {name: getattr(whole, name) for name in ("videos", "video_notes", "truth", "reviewed")}
+        also["rejected_tracks"] = None
         also["tracks"] = tracks = copy_of(whole.tracks)
         shift_second_view(tracks, shift)  # Its points stay on their own video frames.
         retriangulate(tracks, part.cameras)

@@ -12,7 +12,7 @@ from foveate.gui.markers.views.player import Picture
 from foveate.gui.markers.views.tools import PointTool
 from foveate.gui.viewers.canvas import Pointer, automatic_levels
 from foveate.gui.viewers.image_view import ImageView
-from foveate.study.markers.epipolar import epipolar_curve
+from foveate.study.markers.epipolar import partner_curve
 
 MARGIN = 6
 KEEP_CLEAR = 30  # screen pixels between a marker that is brought into view and the view's edge
@@ -122,7 +122,7 @@ class MarkerView(ImageView):
         other = self.point_of(marker, 1 - self.view)
         if marker is None or other is None or self.shown.pixels is None or not session.options["tracks"]:
             return
-        curve = epipolar_curve(session.part.cameras, self.view, other, self.shown.pixels.shape)
+        curve = partner_curve(session.part, self.shown.frame, marker, self.view, other)
         clip = QPainterPath()
         clip.addRect(transform.mapRect(self.canvas.image_rect))
         if (own := self.point_of(marker)) is not None:  # The marker itself stays uncovered.

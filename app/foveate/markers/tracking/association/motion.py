@@ -17,7 +17,10 @@ from foveate.arrays import Array
 COMPANIONS = 8
 LEARNT_FROM = 120  # frames at most
 PIECE = 40  # frames of a long gap that share their companions
-BRIDGED = 3  # a companion's own gaps are interpolated up to this length
+BRIDGED, BRIDGE_ERROR = (
+    3,
+    2.0,
+)  # a companion's own gaps are interpolated up to this length and error, in pixels
 NOISE = 0.15  # of a 3D coordinate, in pixels
 WEIGHT_LEEWAY = 0.3
 NEAR_FRAMES = 6.0  # over which a known frame's misfit fades
@@ -34,13 +37,16 @@ def interpolate(frames: Array, known: Array, values: Array) -> Array:
 
 
 def bridge(path: Array) -> Array:
-    """One marker's points (frames, 3), with its short gaps interpolated."""
-    path, missing = path.copy(), np.isnan(path[:, 0])
-    short = [
-        t for gap in runs(missing) if len(gap) <= BRIDGED and gap.start and gap.stop < len(path) for t in gap
-    ]
-    if short:
-        path[short] = interpolate(np.array(short), np.flatnonzero(~missing), path[~missing])
+    """One marker's points (frames, 3), with its short gaps interpolated where it moves steadily."""
+    path, known = path.copy(), np.flatnonzero(np.isfinite(path[:, 0]))
+    if len(known) < 3:
+        return path
+    spans = np.diff(known)
+    bends = np.linalg.norm(np.diff(np.diff(path[known], axis=0) / spans[:, None], axis=0), axis=1)
+    errors = np.maximum(np.r_[0, bends], np.r_[bends, 0]) * spans / 4
+    for gap in np.flatnonzero((spans > 1) & (spans <= BRIDGED + 1) & (errors < BRIDGE_ERROR)):
+        start, stop = known[gap : gap + 2]
+        path[start : stop + 1] = np.linspace(path[start], path[stop], stop - start + 1)
     return path
 
 

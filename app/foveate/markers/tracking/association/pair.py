@@ -30,7 +30,7 @@ def uncertainty(spots: Spots, rig: Rig) -> Array:
     return np.where(spots.weight > HEAVY, np.maximum(sigma, spots.diameter / 24), sigma)
 
 
-def _near_lines(spots: Spots, ideal: Array, variance: Array, rig: Rig, frames: range) -> Array:
+def near_lines(spots: Spots, ideal: Array, variance: Array, rig: Rig, frames: range) -> Array:
     """Every pair of spots (pairs, 2) that lies near one epipolar line."""
     pairs = []
     for t in frames:
@@ -64,7 +64,7 @@ def pair(spots: Spots, ideal: Array, sigma: Array, rig: Rig) -> list[Stretch]:
     variance = sigma**2
     stretches = []
     for frames in np.array_split(np.arange(spots.frames), -(-spots.frames // BLOCK)):
-        pairs = _near_lines(spots, ideal, variance, rig, range(frames[0], frames[-1] + 1))
+        pairs = near_lines(spots, ideal, variance, rig, range(frames[0], frames[-1] + 1))
         stretches += _stretches(spots, ideal, variance, rig, pairs)
     return sorted(stretches, key=lambda stretch: -stretch.evidence)
 

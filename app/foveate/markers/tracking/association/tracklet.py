@@ -1,4 +1,4 @@
-"""Trails: one marker's spots in both views, for as long as it could be followed without a break."""
+"""Tracklets: one marker's spots in both views, for as long as it could be followed without a break."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ SHARING_COSTS, DOUBLE = (8.0, 3.2), 1.8
 
 
 @dataclass(frozen=True, eq=False)
-class Trail:
+class Tracklet:
     start: int
     picks: Array  # (frames, 2): a spot or NONE
     merged: Array  # (frames, 2): whether the spot seems to hold another marker too
-    gains: Array  # (frames,): what each frame adds to the log odds that the trail is real
+    gains: Array  # (frames,): what each frame adds to the log odds that the tracklet is real
 
     @property
     def frames(self) -> slice:
@@ -56,7 +56,7 @@ class Follower:
         self.spots, self.rig = spots, rig
         self.claimed = np.zeros(len(spots), bool)
         odds = np.where(spots.weight > HEAVY, LIKELY_MERGED, UNLIKELY_MERGED).astype(np.float32)
-        across = epipolar_lines(rig.fundamental, ideal[spots.of_view(0)].mean(axis=0))[:2].copy()
+        across = epipolar_lines(rig.fundamental, ideal[spots.of_view(0)].mean(axis=0))[:2]
         self.scene = Scene(
             spots.first,
             ideal,
@@ -65,7 +65,7 @@ class Follower:
             spots.links,
             self.claimed,
             rig.matrices,
-            across,
+            np.outer([0, 1], across),
             rig.bias,
             spots.diameter,
         )
@@ -88,7 +88,7 @@ class Follower:
         gains = np.concatenate([first, np.diff(path[:, 4], prepend=0) / SCORE_STEPS], dtype=np.float32)
         return np.vstack([[*picks, *self.claimed[picks]], path[:, :4]], dtype=np.int32), gains
 
-    def trail_through(self, picks: Array, back: int) -> Trail:
+    def tracklet_through(self, picks: Array, back: int) -> Tracklet:
         """Follow a pair to one end, and from there all the way to the other.
 
         A wrong pair soon turns into one of its two markers, and the way back then stays with that one.
@@ -101,11 +101,11 @@ class Follower:
         start, path, gains = (end, path, gains) if back else (end - len(path) + 1, path[::-1], gains[::-1])
         return self._trimmed(start, path[:, :2].copy(), path[:, 2:] > 0, gains)
 
-    def _trimmed(self, start: int, picks: Array, merged: Array, gains: Array) -> Trail:
-        """Beyond its last frame in both views, nothing checks a trail but the chain that it is on."""
+    def _trimmed(self, start: int, picks: Array, merged: Array, gains: Array) -> Tracklet:
+        """Beyond its last frame in both views, nothing checks a tracklet but the chain that it is on."""
         both = np.flatnonzero((picks != NONE).all(axis=1) & ~merged.all(axis=1))
         if not len(both):
-            return Trail(start, picks[:0], merged[:0], gains[:0])
+            return Tracklet(start, picks[:0], merged[:0], gains[:0])
         for end in (picks[both[-1] :], picks[both[0] :: -1]):
             on_chain = self.spots.chain[end] == self.spots.chain[end[0]]
             held = (end != NONE) & (on_chain | (end != NONE).all(axis=1, keepdims=True))
@@ -115,4 +115,4 @@ class Follower:
         # The filter forgives a slow drift from the epipolar line, which is just what betrays a wrong pair.
         paired = (picks != NONE).all(axis=1)
         gains[paired] -= self.misfit(picks[paired]) / 2
-        return Trail(start + int(used[0]), picks[kept], (merged & (picks != NONE))[kept], gains[kept])
+        return Tracklet(start + int(used[0]), picks[kept], (merged & (picks != NONE))[kept], gains[kept])

@@ -1,7 +1,7 @@
 """Checks the calibration against the spots, and refuses when something else explains them better.
 
 A calibration fits when each chain of one view has a chain in the other that stays on its epipolar
-line. No fixed limit can tell swapped cameras or a few frames' delay, so those are tried as rivals.
+line. No fixed limit can tell swapped cameras, so the other order is tried as a rival.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
+from foveate.markers.alignment import Alignment
 from foveate.markers.camera import Camera, fundamental_matrix, triangulate
 from foveate.markers.readings import Reading, readings, share_a_source
 from foveate.markers.tracking.detection.spots import NONE, SPREAD, Spots
@@ -20,8 +21,8 @@ from foveate.markers.tracking.quality.choice import explain_choice
 from foveate.markers.tracking.rig import Rig, epipolar_lines, off_line, project_with_slopes
 from foveate.markers.video import Video
 
-LARGEST_OFFSET = 10
-WINDOW, WINDOWS = 48, 4  # frames; a long clip is judged on its liveliest stretches
+WINDOW, WINDOWS = 48, 4  # frames; a long clip is judged on the stretches with the most links
+SINGLE_FRAMES, BEYOND_LUCK = 16, 0.2  # how many, and the share of the error by chance that they may have
 CHAINS, PARTNERS = 40, 400
 MATCHED_SHARE = 0.7  # the rest may be clutter, or out of the other camera's sight
 CLEARLY_BETTER, LUCK = 0.75, 3.6
@@ -42,21 +43,12 @@ class Fit:
         return float(np.nanmean(np.abs(self.distances), axis=0).mean() / 2) if self.distances.size else np.inf
 
     @property
-    def scatter(self) -> float:
-        """The part of the error that changes from frame to frame. No fault of the calibration is in it."""
-        return Fit(self.distances - np.nanmean(self.distances, axis=0), self.pixels).error
-
-    @property
     def clear_share(self) -> float:
         """The share of a rival's error that this must stay under. Among few points, luck goes further."""
         return min(CLEARLY_BETTER, float(np.exp(-LUCK / np.sqrt(max(np.isfinite(self.distances).sum(), 1)))))
 
     def beats(self, other: Fit) -> bool:
         return self.error < self.clear_share * other.error - 0.005
-
-    def is_steadier(self, other: Fit) -> bool:
-        steadier = self.scatter < self.clear_share * other.scatter - 0.002
-        return self.beats(other) or (steadier and self.error < other.error)
 
 
 def check_sizes(videos: Sequence[Video], cameras: Sequence[Camera]) -> None:
@@ -87,11 +79,10 @@ def _both(videos: Sequence[Video]) -> str:
 
 def _windows(spots: Spots) -> Iterator[range]:
     linked = np.flatnonzero(spots.links[0] != NONE)
-    steps = np.linalg.norm(spots.points[spots.links[0, linked]] - spots.points[linked], axis=1)
     count = max(1, round(spots.frames / WINDOW))
     edges = np.linspace(0, spots.frames, count + 1).astype(int)
-    motion = np.bincount(np.searchsorted(edges, spots.frame[linked], "right") - 1, steps, count)
-    return (range(edges[k], edges[k + 1]) for k in np.argsort(-motion, kind="stable")[:WINDOWS])
+    links = np.bincount(np.searchsorted(edges, spots.frame[linked], "right") - 1, minlength=count)
+    return (range(edges[k], edges[k + 1]) for k in np.argsort(-links, kind="stable")[:WINDOWS])
 
 
 def _chains(spots: Spots, view: int, frames: range) -> Array:
@@ -137,33 +128,17 @@ def _match(cameras: Sequence[Camera], first: Array, second: Array, by_motion: bo
 
 
 class _Evidence:
-    """Samples of both views' chains, against which any cameras and any delay can be tried."""
+    """Samples of both views' chains, against which any cameras can be tried."""
 
-    def __init__(self, spots: Spots) -> None:
-        windows = list(_windows(spots))
+    def __init__(self, spots: Spots, windows: Sequence[range]) -> None:
         self.frames = min(map(len, windows))
         self._chains = [[_chains(spots, view, w)[: self.frames] for view in range(2)] for w in windows]
 
-    def fit(
-        self, cameras: Sequence[Camera], offset: int = 0, frames: slice | None = None, by_motion: bool = False
-    ) -> Fit:
-        early = self.shared(offset) if frames is None else frames
-        late = slice(early.start + offset, early.stop + offset)
-        fits = [_match(cameras, first[early], second[late], by_motion) for first, second in self._chains]
+    def fit(self, cameras: Sequence[Camera], by_motion: bool = False) -> Fit:
+        fits = [_match(cameras, first, second, by_motion) for first, second in self._chains]
+        # In fast motion chains pass from one marker to another, which is no fault of the calibration.
+        fits = sorted(fits, key=lambda fit: fit.error)[: (len(fits) + 1) // 2]
         return Fit(np.hstack([fit.distances for fit in fits]), np.hstack([fit.pixels for fit in fits]))
-
-    def shared(self, offset: int) -> slice:
-        """The first view's frames that still have a partner at this offset."""
-        return slice(max(0, -offset), self.frames - max(0, offset))
-
-    def better_offset(self, cameras: Sequence[Camera]) -> tuple[int, Fit] | None:
-        reach = min(LARGEST_OFFSET, self.frames // 2, self.frames - 4)
-        fits = {offset: self.fit(cameras, offset) for offset in range(-reach, reach + 1)}
-        best = min(fits, key=lambda offset: fits[offset].error + fits[offset].scatter, default=0)
-        # Judged on the same frames too, since the dropped ones may simply be the noisy ones.
-        if best and all(map(fits[best].is_steadier, (fits[0], self.fit(cameras, 0, self.shared(best))))):
-            return best, fits[best]
-        return None
 
     def chance(self, cameras: Sequence[Camera], shift: float) -> float:
         """The error that wrong partners reach, which is small among many markers."""
@@ -181,23 +156,35 @@ def _best_readings(evidence: _Evidence, given: Sequence[Reading]) -> tuple[list[
     return tied, fits[tied[0]]
 
 
+def _weigh(spots: Spots, given: Sequence[Reading]) -> tuple[_Evidence, list[Reading], Fit]:
+    """By chains or, where motion is too fast for those, by single frames, which luck matches more easily."""
+    chains = _Evidence(spots, list(_windows(spots)))
+    tied, fit = _best_readings(chains, given)
+    shown = np.flatnonzero(np.diff(spots.first).all(axis=0))
+    if len(shown) and fit.error > 2 * np.median(spots.rows[:, SPREAD]):
+        frames = _Evidence(spots, [range(t, t + 1) for t in shown[:: len(shown) // SINGLE_FRAMES + 1]])
+        alone, better = _best_readings(frames, given)
+        if better.error < BEYOND_LUCK * min(fit.error, frames.chance(alone[0].cameras, 3 * spots.diameter)):
+            return frames, alone, better
+    return chains, tied, fit
+
+
 def check_calibration(
     spots: Spots,
     videos: Sequence[Video],
     cameras: Sequence[Camera],
-    offset: int = 0,
     lenient: bool = False,
     *,
     dlt_origin: str | None = None,
 ) -> tuple[list[Camera], Fit, list[str]]:
     """A camera for each video, read in the way that fits; how they fit; and notes for the user.
 
-    `offset` is the one already applied. With `lenient`, a misfit is left for the caller to mend.
+    With `lenient`, a misfit is left for the caller to mend.
     """
-    evidence, names = _Evidence(spots), _both(videos)
+    names = _both(videos)
     given = readings(videos, cameras, dlt_origin)
     swapped = readings(videos, cameras[::-1], dlt_origin) if len(cameras) == 2 else []
-    tied, fit = _best_readings(evidence, given)
+    evidence, tied, fit = _weigh(spots, given)
     chosen = tied[0].cameras
     if not fit.distances.size:
         raise InputError(f"{names}: no marker was found in both videos at the same time.")
@@ -212,22 +199,6 @@ def check_calibration(
             f"{names}: the cameras seem to be swapped. The markers fit to {other.error:.2f} px in the other "
             f"order, and to {measured}. Exchange the two videos."
         )
-    rivals = [(False, chosen)]
-    if fit.error > limit and not lenient:
-        rivals = [(each in swapped, each.cameras) for each in given + swapped]
-    delays = [(swap, *delay) for swap, each in rivals if (delay := evidence.better_offset(each))]
-    for swap, frames, better in sorted(delays, key=lambda delay: delay[2].error)[:1]:
-        if better.error < limit and better.is_steadier(fit):
-            advice = (
-                f"Exchange the videos and use offset {-offset - frames}"
-                if swap
-                else f"Use offset {offset + frames}"
-            )
-            raise InputError(
-                f"{names}: the videos seem to be {'swapped and ' * swap}"
-                f"{abs(frames)} frame{'s' * (abs(frames) > 1)} "
-                f"out of step. The markers then fit to {better.error:.2f} px, and to {measured}. {advice}."
-            )
     if fit.error > limit and not lenient:
         error = max(fit.error, evidence.fit(chosen, by_motion=True).error)
         raise InputError(
@@ -240,7 +211,7 @@ def check_calibration(
     return chosen, fit, explain_choice(tied, fit.pixels, videos, len(cameras), bool(dlt_origin))
 
 
-def measure_rig(spots: Spots, cameras: Sequence[Camera], fit: Fit) -> Rig:
+def measure_rig(spots: Spots, cameras: Sequence[Camera], fit: Fit, alignment: Alignment) -> Rig:
     """The scale, noise and bias that the matched chains show."""
     points = triangulate(cameras, fit.pixels.astype(float))[0]
     middle = np.nanmedian(points.reshape(-1, 3), axis=0)
@@ -250,4 +221,6 @@ def measure_rig(spots: Spots, cameras: Sequence[Camera], fit: Fit) -> Rig:
     expected = np.sqrt(2) * np.median(spots.rows[:, SPREAD])
     noise = max(1.3 * np.nanmean(scatter) if scatter.size else 0, expected, LEAST_NOISE_PX)
     # The best-matched pairs understate the bias, hence the generous factor.
-    return Rig(cameras, float(scale), float(noise), float(max(2 * np.abs(means).mean(), noise / 4)))
+    return Rig(
+        cameras, float(scale), float(noise), float(max(2 * np.abs(means).mean(), noise / 4)), alignment
+    )

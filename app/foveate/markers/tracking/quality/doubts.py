@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +13,9 @@ from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.detection.spots import NONE, Spots
 from foveate.markers.tracking.draft import Draft, Worry
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracks import Doubt, Source
+from foveate.markers.tracks import EVERY_MARKER, Doubt, Source
+
+log = logging.getLogger(__name__)
 
 LONG_FILL = 5  # frames
 NEAR_BORDER = 3.0  # diameters within which a marker may simply leave the picture
@@ -53,18 +56,15 @@ def untracked(draft: Draft, spots: Spots) -> list[int]:
     return [round(left[spots.of_view(view)].sum() / spots.frames) for view in range(2)]
 
 
-def pairing_worries(draft: Draft, spots: Spots, contested: list[Array]) -> Iterator[Worry]:
-    """`contested` holds runs of spots that another partner fits as well."""
-    doubtful = np.zeros(len(spots) + 1, bool)  # The last answers for the pick NONE.
-    for picks in contested:
-        doubtful[picks] = True
-    reason = "another marker lies on the same epipolar line, so the two views may be paired wrongly"
-    for marker in range(draft.markers):
-        flags, present = doubtful[draft.picks[:, marker]], draft.picks[:, marker] != NONE
-        # A wrong pairing lasts through the overlaps, in which it cannot be tested.
-        flags = present if 2 * flags.any(axis=1).sum() > present.any(axis=1).sum() else flags
-        for run in _episodes(flags[:, 0] | flags[:, 1]):
-            yield Worry(marker, run, reason)
+def split_worries(draft: Draft) -> Iterator[Worry]:
+    """Two tracks that are never seen at once may be one marker, which was not recognised after hiding."""
+    seen = (draft.source != Source.MISSING).all(axis=2).astype(np.float32)
+    together = seen.T @ seen
+    for marker, count in enumerate(np.diag(together)):
+        frames = np.flatnonzero(seen[:, marker])
+        for other in np.flatnonzero((together[marker] == 0) & (np.diag(together) >= count) & (count > 0))[:1]:
+            reason = "it is never seen together with {other}, so the two may be one marker"
+            yield Worry(marker, range(frames[0], frames[-1] + 1), reason, int(other))
 
 
 def _gaps(draft: Draft, marker: int, clip: Clip, diameter: float) -> Iterator[Worry]:
@@ -98,14 +98,24 @@ def list_doubts(
 ) -> list[Doubt]:
     """In order of time, with frames counted as in the first video. `errors` are the reprojection errors."""
     by_hand = (draft.source == Source.MANUAL).any(axis=2)
-    worries = [worry for worry in draft.worries if not by_hand[worry.frames, worry.marker].any()]
+    worries = [
+        worry
+        for worry in [*draft.worries, *split_worries(draft)]
+        if worry.marker == NONE or not by_hand[worry.frames, worry.marker].any()
+    ]
     for marker in range(draft.markers):
         worries += [
             *_gaps(draft, marker, clip, diameter),
             *_misfits(errors[:, marker], marker, rig, diameter),
         ]
+    log.info("%d stretches are in doubt", len(set(worries)))
     doubts = (
-        Doubt(names[marker], clip.frames[at[0]], clip.frames[at[-1]], reason)
-        for marker, at, reason in worries
+        Doubt(
+            [*names, EVERY_MARKER][marker],
+            clip.frames[at[0]],
+            clip.frames[at[-1]],
+            reason.format(other=[*names, "another marker"][other]),
+        )
+        for marker, at, reason, other in worries
     )
     return sorted(set(doubts), key=lambda doubt: (doubt.first, doubt.marker, doubt.reason))

@@ -1,94 +1,118 @@
-"""Keeps the tracks that are markers. A wire's tip is a point in 3D too, but looks different."""
+"""Track filtering: which tracks are no markers, and why. A wire's tip is a point in 3D too.
+
+An overlap makes a true marker weak or misshapen in one view, so no single sign condemns a track.
+"""
 
 from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import diameter_of
-from foveate.markers.tracking.detection.spots import LOOKS, NONE, RESIDUAL, SCORE, Spots, elongation_of
+from foveate.markers.centring import elongation_of
+from foveate.markers.tracking.detection.spots import LOOKS, NONE, SCORE, Spots
 from foveate.markers.tracking.draft import Draft
+from foveate.markers.tracking.settings import TrackSettings
 
-# Against the usual track:
-ROUND, LONGEST, WIDEST, FAINTEST = 1.15, 1.7, 1.5, 0.5
-PALE, MISFIT, STREAK, TYPICAL = 0.75, 1.3, 1.5, 0.1
-UNCONVINCING = 0.5  # of its log odds above the threshold
-BRIEF = 0.5  # of its frames
-PATCHY = 0.7  # of the frames that a track spans
+log = logging.getLogger(__name__)
 
-
-def _describe(picks: Array, spots: Spots, view: int) -> Array:
-    """A track's log odds, depth, width, elongation and count of spots in one view."""
-    own = picks[:, view][picks[:, view] != NONE]
-    looks = spots.rows[own, LOOKS]
-    # The lower quartile, because overlaps and blur only ever make a marker wider and longer.
-    shape = np.quantile([diameter_of(looks), elongation_of(looks)[0]], 0.25, axis=1)
-    odds, depth, residual = np.median(spots.rows[own][:, [SCORE, LOOKS.start, RESIDUAL]], axis=0)
-    return np.array([odds, depth, *shape, residual, len(own)])
+# As multiples of what is usual for markers of the track's size:
+WEAK_SCORE, PALE, ELONGATED, POOR_FIT, BRIEF = 0.5, 0.75, 1.3, 1.3, 0.5
+MOSTLY = 0.7  # of the frames
 
 
-def _borrowed(draft: Draft, spots: Spots) -> Array:
-    """(2, markers): the views in which most of a track's spots are shared or rough, and tell nothing."""
+@dataclass(frozen=True)
+class Traits:
+    """Of every track: (2, markers) for each view, or (markers,) for both."""
+
+    odds: Array  # the detector's log odds above its threshold
+    score: Array  # the same, and the next three, as multiples of the usual
+    contrast: Array
+    elongation: Array
+    residual: Array  # of the blob's fit
+    shared: Array  # whether most of its spots are shared or rough, and so tell nothing
+    used: Array  # the share of its chains' spots in which it has both views
+    duration: Array  # the frames in which both views show it, as a multiple of the usual
+    support: Array  # its summed log odds
+
+    @property
+    def unconvincing(self) -> Array:
+        """Weak in one view, and not borne out by the other."""
+        weak = self.score < WEAK_SCORE
+        return np.asarray(weak.any(axis=0) & (weak | self.shared).all(axis=0))
+
+
+def streak(track: Traits) -> Array:
+    faint = (track.score < WEAK_SCORE / 2) & (track.contrast < 1) & ~track.shared
+    return np.asarray(((track.elongation > ELONGATED) & (faint | track.unconvincing)).any(axis=0))
+
+
+def tip(track: Traits) -> Array:
+    pale = (track.contrast < PALE) & (track.residual > POOR_FIT)
+    return track.unconvincing & (pale | track.shared).all(axis=0)
+
+
+def flicker(track: Traits) -> Array:
+    return (track.score < WEAK_SCORE).all(axis=0) & (track.duration < BRIEF)
+
+
+def chance_pair(track: Traits) -> Array:
+    return (track.used < MOSTLY).all(axis=0) & (track.duration < MOSTLY)
+
+
+RULES: dict[str, Callable[[Traits], Array]] = {
+    "long and faint in one view, like a piece of wire or the edge of a bone": streak,
+    "pale, and part of something larger, like the tip of a catheter or a tooth": tip,
+    "unlike a marker in both views, and seen only now and then": flicker,
+    "two spots that share an epipolar line for a while, and otherwise go their own ways": chance_pair,
+}
+
+
+def traits_of(draft: Draft, spots: Spots, least_odds: float) -> Traits:
+    odds, elongation = spots.rows[:, SCORE] - least_odds, elongation_of(spots.rows[:, LOOKS])[0]
+    score = odds / np.maximum(spots.usual(odds), 1e-3)
     picked = draft.picks != NONE
-    telling = (np.bincount(draft.picks[picked], minlength=len(spots)) == 1) & ~spots.vague
-    return (2 * (telling[draft.picks] & picked).sum(axis=0) < picked.sum(axis=0)).T
-
-
-def _is_twin(draft: Draft, marker: int, diameter: float) -> bool:
-    """Whether it exists only beside a longer track, as the second half of a blurred marker does."""
-    paired = (draft.picks != NONE).all(axis=2)
-    frames = np.flatnonzero(paired[:, marker])
-    sample = frames[:: len(frames) // 100 + 1]
-    beside = (
-        np.linalg.norm(draft.pixels[sample] - draft.pixels[sample, marker, None], axis=3) < diameter
-    ).all(axis=2)
-    return bool(((beside.mean(axis=0) > 0.7) & (len(frames) < PATCHY * paired.sum(axis=0))).any())
-
-
-def sift(draft: Draft, spots: Spots, least_odds: float, strict: bool, most: int | None) -> Draft:
-    """At most `most` tracks, in order from the top of the first view to its bottom.
-
-    If `strict`, a track must reach `least_odds` however much it looks and moves like a marker.
-    """
-    tracks = [draft.picks[:, marker] for marker in range(draft.markers)]
-    odds, depth, width, length, residual, counts = np.array(
-        [[_describe(picks, spots, v) for v in range(2)] for picks in tracks]
-    ).T
-    odds = odds - least_odds
-    support = (np.maximum(odds, 0.01) * counts).sum(axis=0)
+    users = np.bincount(draft.picks[picked], minlength=len(spots))
+    spare = np.bincount(spots.chain, users == 0)
+    values = np.c_[odds, score, spots.relative_contrast, spots.relative_residual, (users > 1) | spots.vague]
+    rows = np.ones((values.shape[1] + 2, 2, draft.markers))
+    for marker, view in np.ndindex(draft.markers, 2):
+        if len(own := draft.picks[picked[:, marker, view], marker, view]):
+            paired = picked[:, marker].all(axis=1).sum()
+            used = paired / (len(own) + spare[np.unique(spots.chain[own])].sum())
+            # Overlaps and blur only ever make a marker longer, so its shape is the lower quartile.
+            rows[:, view, marker] = *np.median(values[own], axis=0), np.quantile(elongation[own], 0.25), used
+    odds, score, contrast, residual, shared, elongation, used = rows
+    support = (np.maximum(odds, 0.01) * picked.sum(axis=0).T).sum(axis=0)
     usual = support >= support.max() / 3
-
-    def relative(values: Array) -> Array:
-        return values / np.maximum(np.median(values[:, usual], axis=1, keepdims=True), 1e-3)
-
+    elongation /= np.median(elongation[:, usual], axis=1, keepdims=True)
     seen = draft.measured.all(axis=2).sum(axis=0)
-    present = (draft.picks != NONE).any(axis=2)
-    spans = len(present) - present.argmax(axis=0) - present[::-1].argmax(axis=0)
-    brief, patchy = seen < BRIEF * np.median(seen[usual]), seen < PATCHY * spans
-    weak, long = relative(odds) < UNCONVINCING, relative(length) > ROUND
-    misshapen = (relative(length) > LONGEST) | (np.abs(np.log(relative(width))) > np.log(WIDEST))
-    misshapen |= relative(depth) < FAINTEST
-    # The end of a catheter is paler or longer than a marker, and its shaft spoils the fit.
-    pale, spoilt = relative(depth) < PALE, relative(residual) > MISFIT
-    tip = spoilt & (np.sum([weak, long, pale], axis=0) >= 2)
-    borrowed = _borrowed(draft, spots)
-    # A marker that is often hidden in one view is still a round blob of the usual size in the other.
-    typical = ~borrowed & ~long & (np.abs(np.log(relative(width))) < TYPICAL)
-    typical &= np.abs(np.log(relative(depth))) < -np.log(PALE)
-    flickers = brief & patchy & ~(typical.any(axis=0) & ~tip.any(axis=0))
-    # A marker out of one camera's sight may be paired with a streak there. One on a wire is darker.
-    streak = (relative(odds) < UNCONVINCING / 2) & (relative(length) > STREAK) & (relative(depth) < 1)
-    # Overlaps make a true marker weak or misshapen in one view, so no single sign condemns it.
-    rejected = (
-        (misshapen.all(axis=0) & weak.any(axis=0))
-        | (weak.all(axis=0) & (misshapen.any(axis=0) | flickers | (brief & (spans < len(present) / 2))))
-        | (misshapen & weak).any(axis=0) & flickers
-        | ((odds < 0) & long).any(axis=0) & (long.all(axis=0) | patchy)
-        | (long.all(axis=0) & weak.any(axis=0) & brief & patchy)
-        | ((tip | pale & spoilt | borrowed).all(axis=0) & (tip | weak & borrowed).any(axis=0))
-        | (streak & ~borrowed).any(axis=0)
-        | (strict & (odds.sum(axis=0) < 0))
-        | np.array([_is_twin(draft, marker, spots.diameter) for marker in range(draft.markers)])
+    duration = seen / max(np.median(seen[usual]), 1)
+    return Traits(odds, score, contrast, elongation, residual, shared > 0.5, used, duration, support)
+
+
+def rejections(
+    draft: Draft, spots: Spots, least_odds: float, settings: TrackSettings, vouched: Sequence[int] = ()
+) -> list[str]:
+    """For each track the reason to reject it, or nothing. The user has `vouched` for some."""
+    traits, reasons = traits_of(draft, spots, least_odds), [""] * draft.markers
+    verdicts = {reason: rule(traits) for reason, rule in RULES.items()}
+    if settings.threshold is not None:
+        verdicts["it scores under the threshold that you set"] = traits.odds.sum(axis=0) < 0
+    kept = 0
+    for marker in sorted(range(draft.markers), key=lambda at: (at not in vouched, -traits.support[at])):
+        if marker not in vouched:
+            reasons[marker] = next((reason for reason, applies in verdicts.items() if applies[marker]), "")
+            if not reasons[marker] and settings.markers and kept >= settings.markers:
+                reasons[marker] = f"not among the {settings.markers} best tracks that you asked for"
+        kept += not reasons[marker]
+    log.info(
+        "%d of %d tracks are kept. Rejected: %s",
+        kept,
+        draft.markers,
+        "; ".join(filter(None, reasons)) or "none",
     )
-    kept = [marker for marker in np.argsort(-support, kind="stable").tolist() if not rejected[marker]][:most]
-    return draft.select(sorted(kept, key=lambda marker: np.nanmean(draft.pixels[:, marker, 0, 1])))
+    return reasons

@@ -18,8 +18,9 @@ from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.detection.finder import Finder
 from foveate.markers.tracking.detection.spots import NONE, Spots
 from foveate.markers.tracking.draft import Draft
+from foveate.markers.tracking.names import NUMBERED, same_tracks
 from foveate.markers.tracking.rig import Rig
-from foveate.markers.tracks import Source
+from foveate.markers.tracks import Source, Tracks
 from foveate.progress import Progress
 
 # In marker diameters:
@@ -67,8 +68,8 @@ class _Corrector:
 
     def misfit(self, first: int, second: int, frames: slice) -> float:
         """How far the first view of each track is from the epipolar line of the second view of the other."""
-        ideal = self.rig.to_ideal(self.draft.pixels[frames, [first, second]])
-        return float(np.nansum(np.minimum(np.abs(self.rig.off_line(ideal[:, :, 0], ideal[:, ::-1, 1])), 3)))
+        crossed = self.draft.pixels[:, [[first, second], [second, first]], [0, 1]]
+        return float(np.nansum(np.minimum(np.abs(self.rig.misses(crossed, frames)), 3)))
 
     def was_exchanged(self, marker: int, other: int, frames: slice) -> bool:
         """Whether the user's tracks had these two the other way round. A new run must not undo that."""
@@ -126,20 +127,31 @@ class _Corrector:
                 draft.pixels[at], draft.source[at], draft.picks[at] = centre, Source.SEEN, NONE
 
 
-def hold_to_pins(
+def named_tracks(draft: Draft, fixed: Tracks | None, clip: Clip, diameter: float) -> list[int]:
+    """The tracks that continue one which the user has named or restored, and so vouches for."""
+    if fixed is None:
+        return []
+    named = [marker for marker, name in enumerate(fixed.names) if not NUMBERED.fullmatch(name)]
+    earlier = fixed.points2d[clip.frames.start : clip.frames.stop, named]
+    return [marker for marker in same_tracks(earlier, draft.pixels, diameter) if marker is not None]
+
+
+def continue_tracks(
     draft: Draft,
-    pins: Array,
-    earlier: Array,
+    fixed: Tracks,
     spots: Spots,
     clip: Clip,
     finders: Sequence[Finder],
     rig: Rig,
     progress: Progress,
-) -> None:
-    """`pins` has the shape of `draft.pixels`, and is NaN where the user set nothing.
-
-    `earlier`, in the same shape, holds the tracks as the user left them.
-    """
+) -> tuple[Draft, list[str | None]]:
+    """The draft with the markers of `fixed` first, and its points that were set or deleted; and the names."""
+    rows = slice(clip.frames.start, clip.frames.stop)
+    successors = same_tracks(fixed.points2d[rows], draft.pixels, spots.diameter)
+    new = [marker for marker in range(draft.markers) if marker not in successors]
+    draft, added = draft.select([*successors, *new]), [(0, 0), (0, len(new)), (0, 0), (0, 0)]
+    earlier = np.pad(fixed.points2d[rows], added, constant_values=np.nan)
+    pins = np.where(np.pad(fixed.source[rows, ..., None] == Source.MANUAL, added), earlier, np.nan)
     corrector = _Corrector(draft, pins, earlier, spots, clip, finders, rig)
     for t, marker, view in progress.each(
         np.argwhere(np.isfinite(pins[..., 0])).tolist(), "Applying corrections"
@@ -150,3 +162,6 @@ def hold_to_pins(
         elif holder != marker:
             corrector.exchange(t, marker, holder, view)
         draft.pixels[t, marker, view], draft.source[t, marker, view] = pins[t, marker, view], Source.MANUAL
+    deleted = np.nonzero(fixed.source[rows] == Source.DELETED)
+    draft.pixels[deleted], draft.source[deleted] = np.nan, Source.DELETED
+    return draft, [*fixed.names, *[None] * len(new)]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.markers.alignment import second_view_from
 from foveate.markers.tracking.association.motion import Motion, runs
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.draft import Draft
@@ -15,24 +16,32 @@ from foveate.markers.tracking.rig import Rig
 from foveate.markers.tracks import Source
 from foveate.progress import Progress
 
+log = logging.getLogger(__name__)
+
 # In marker diameters:
 SHARED_SPOT_SPREAD = 0.25
 FILLED_WITHIN = 0.22  # the expected error that a filled point may have
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """Where one marker should be in some frames that lack a measurement in at least one view."""
+class Estimates:
+    """Where each marker should be in each recorded picture, if it lacks a measurement in either view."""
 
-    marker: int
-    frames: Array
-    pixels: Array  # (frames, 2, 2), recorded
-    error: Array  # (frames,), in pixels
-    supported: Array  # (frames,): by the other markers' motion, or by a spot in each view
+    pixels: Array  # (frames, markers, 2, 2)
+    error: Array  # (frames, markers, 2), in pixels; infinite where there is no estimate
+    supported: Array  # (frames, markers, 2): by the other markers' motion, or by a spot in each view
+
+    def within(self, error: float, clip: Clip) -> Array:
+        """Those that are this good, and lie in the picture."""
+        inside = [view.holds(self.pixels[:, :, index]) for index, view in enumerate(clip.views)]
+        return (self.error <= error) & np.stack(inside, axis=2)
 
 
-def estimate_gaps(draft: Draft, rig: Rig, diameter: float, progress: Progress) -> Iterator[Estimate]:
-    motion, measured = Motion(draft.points(rig)), draft.measured
+def estimate_gaps(draft: Draft, rig: Rig, diameter: float, progress: Progress) -> Estimates:
+    motion, alignment = Motion(draft.points(rig)), rig.alignment
+    pixels = alignment.aligned(draft.pixels).copy()
+    measured = second_view_from(draft.measured, alignment.nearest_rows, False) & np.isfinite(pixels[..., 0])
+    errors, supported = np.full(measured.shape, np.inf), np.zeros(measured.shape, bool)
     for marker in range(draft.markers):
         unknown = ~(measured[:, marker, 0] & measured[:, marker, 1])
         # A marker that is seldom alone in both views has to be learnt from the spots that it shares.
@@ -45,26 +54,28 @@ def estimate_gaps(draft: Draft, rig: Rig, diameter: float, progress: Progress) -
                 progress.update(
                     (marker + frames[0] / len(unknown)) / draft.markers, "Estimating hidden markers"
                 )
-                ideal = rig.to_ideal(draft.pixels[frames, marker])
-                spread = np.where(measured[frames, marker], rig.tolerance, SHARED_SPOT_SPREAD * diameter)
+                at = frames, marker
+                spread = np.where(measured[at], rig.tolerance, SHARED_SPOT_SPREAD * diameter)
                 leeway = np.clip(guess.error, rig.tolerance, 20 * diameter)
-                points = rig.combine(guess.points, leeway, ideal, spread)
+                points = rig.combine(guess.points, leeway, rig.to_ideal(pixels[at]), spread)
                 # A prediction that misses the view in which the marker is seen is at least that wrong.
                 error = np.maximum(guess.error, 0.7 * np.linalg.norm(points - guess.points, axis=1))
-                sighted = motion.seen[frames, marker]
+                sighted = motion.seen[at]
                 error[sighted] = np.minimum(error[sighted], FILLED_WITHIN * diameter)
-                yield Estimate(marker, frames, rig.project(points), error, guess.supported | sighted)
+                pixels[at], errors[at] = rig.project(points), error[:, None]
+                supported[at] = (guess.supported | sighted)[:, None]
+    rows = alignment.nearest_frames
+    return Estimates(
+        alignment.recorded(pixels),
+        second_view_from(errors, rows, np.inf),
+        second_view_from(supported, rows, False),
+    )
 
 
 def fill_gaps(draft: Draft, clip: Clip, rig: Rig, diameter: float, progress: Progress) -> None:
     """Measured and deleted points stay as they are, and nothing is filled outside a picture."""
-    for estimate in estimate_gaps(draft, rig, diameter, progress):
-        trusted = estimate.supported & (estimate.error <= FILLED_WITHIN * diameter)
-        for index, view in enumerate(clip.views):
-            at = estimate.frames, estimate.marker, index
-            source, pixels = draft.source[at], draft.pixels[at]
-            vacant = (source == Source.MISSING) | (source == Source.FILLED)
-            filled = vacant & trusted & view.holds(estimate.pixels[:, index])
-            source[vacant], pixels[vacant] = Source.MISSING, np.nan
-            source[filled], pixels[filled] = Source.FILLED, estimate.pixels[filled, index]
-            draft.source[at], draft.pixels[at] = source, pixels
+    estimates, vacant = estimate_gaps(draft, rig, diameter, progress), draft.vacant
+    filled = vacant & estimates.supported & estimates.within(FILLED_WITHIN * diameter, clip)
+    log.info("%d of %d unmeasured points were filled", filled.sum(), vacant.sum())
+    draft.source[vacant], draft.pixels[vacant] = Source.MISSING, np.nan
+    draft.source[filled], draft.pixels[filled] = Source.FILLED, estimates.pixels[filled]

@@ -6,17 +6,20 @@ together. The estimate only starts the fit: the centres come from the frame's pi
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import diameter_of
+from foveate.markers.alignment import second_view_from
+from foveate.markers.centring import diameter_of, mass_of
 from foveate.markers.detection.picture import distances
+from foveate.markers.detection.refine import RESOLVED
 from foveate.markers.tracking.clip import Clip
 from foveate.markers.tracking.detection.finder import Finder
-from foveate.markers.tracking.detection.spots import LOOKS, NONE, RESIDUAL, RESOLVED, Spots, mass_of
+from foveate.markers.tracking.detection.spots import LOOKS, NONE, RESIDUAL, Spots
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.refinement.fill import estimate_gaps
 from foveate.markers.tracking.rig import Rig
@@ -24,6 +27,8 @@ from foveate.markers.tracks import Source
 from foveate.markers.wire_fit import fit_on_wire
 from foveate.progress import Progress
 from foveate.threads import in_parallel
+
+log = logging.getLogger(__name__)
 
 # In marker diameters:
 WORTH_A_LOOK = 0.5  # the expected error of an estimate
@@ -93,34 +98,27 @@ def _spoilt(draft: Draft, spots: Spots, finders: Sequence[Finder]) -> Array:
     return (murky | spots.vague[draft.picks]) & (draft.picks != NONE)
 
 
-def _on_wire(finder: Finder, frame: Array, starts: Array, index: int) -> Array | None:
+def _on_wire(finder: Finder, frame: Array, starts: Array, index: int, looks: Array) -> Array | None:
     """The centre of one of the markers at `starts`, if it and a wire explain the pixels there."""
     others, diameter = np.delete(starts, index, axis=0), finder.diameter
     gaps = np.linalg.norm(others - starts[index], axis=1)
     if finder.looks is None or (gaps < 0.8 * diameter).any():
         return None
     near = others[gaps < 2 * diameter]
-    fit = fit_on_wire(frame, starts[index], finder.looks, finder.detector.appearance.bright, near)
-    if (
-        fit is None
-        or fit.residual > WIRE_MISFIT * finder.murky
-        or abs(fit.depth / finder.looks[0] - 1) > LIKE_DEPTH
-    ):
+    usual = finder.fitter.usual(looks[None])[0] if np.isfinite(looks).all() else finder.looks
+    fit = fit_on_wire(frame, starts[index], usual, finder.detector.appearance.bright, near)
+    if fit is None or fit.residual > WIRE_MISFIT * finder.murky or abs(fit.depth / usual[0] - 1) > LIKE_DEPTH:
         return None
     return fit.point if np.linalg.norm(fit.point - starts[index]) < WORTH_A_LOOK * diameter else None
 
 
-def revisit(
+def refit(
     draft: Draft, spots: Spots, clip: Clip, finders: Sequence[Finder], rig: Rig, progress: Progress
 ) -> None:
     starts, errors = draft.pixels.astype(np.float32), np.zeros(draft.source.shape, np.float32)
-    vacant = (draft.source == Source.MISSING) | (draft.source == Source.FILLED)
-    for estimate in estimate_gaps(draft, rig, spots.diameter, progress.part(0, 0.4)):
-        for index, view in enumerate(clip.views):
-            near = (estimate.error < WORTH_A_LOOK * spots.diameter) & view.holds(estimate.pixels[:, index])
-            near &= vacant[estimate.frames, estimate.marker, index]
-            at = estimate.frames[near], estimate.marker, index
-            starts[at], errors[at] = estimate.pixels[near, index], estimate.error[near] + 1e-3
+    estimates = estimate_gaps(draft, rig, spots.diameter, progress.part(0, 0.4))
+    near = draft.vacant & estimates.within(WORTH_A_LOOK * spots.diameter, clip)
+    starts[near], errors[near] = estimates.pixels[near], estimates.error[near] + 1e-3
     errors[_beside_clutter(draft, spots)] = NEAR_ESTIMATE * spots.diameter / 2
     centres = np.full_like(starts, np.nan)
     spoilt = _spoilt(draft, spots, finders)
@@ -137,7 +135,9 @@ def revisit(
             )
             failed = (errors[t, here, view] > 0) & np.isnan(centres[t, here, view, 0])
             for index in np.flatnonzero(failed | spoilt[t, here, view]).tolist():
-                if (centre := _on_wire(finders[view], frame, starts[t, here, view], index)) is not None:
+                if (
+                    centre := _on_wire(finders[view], frame, starts[t, here, view], index, looks[here[index]])
+                ) is not None:
                     centres[t, here[index], view] = centre
 
     in_parallel(look, range(2))
@@ -147,12 +147,9 @@ def revisit(
 def _adopt(draft: Draft, centres: Array, starts: Array, rig: Rig, diameter: float) -> None:
     """Take the new centres that agree with the other view."""
     found = np.isfinite(centres[..., 0]) & (draft.source != Source.MANUAL)
-    at = np.nonzero(found.any(axis=2))
-    pairs = rig.to_ideal(
-        np.stack([np.where(found[at][..., None], centres[at], starts[at]), starts[at]], dtype=float)
-    )
-    now, before = np.abs(rig.off_line(pairs[..., 0, :], pairs[..., 1, :]))
-    was_seen = draft.measured[at].all(axis=1)
+    now, before = (np.abs(rig.misses(each)) for each in (np.where(found[..., None], centres, starts), starts))
+    was_seen = second_view_from(draft.measured, rig.alignment.nearest_rows, False).all(axis=2)
     astray = now > np.where(was_seen, before + 2 * rig.tolerance, 4 * rig.tolerance + PRECISE * diameter)
-    found[at] &= ~astray[:, None]
+    found &= ~second_view_from(np.dstack([astray, astray]), rig.alignment.nearest_frames, False)
+    log.info("%d points were fitted again from their pixels", found.sum())
     draft.pixels[found], draft.source[found] = centres[found], Source.SEEN

@@ -1,0 +1,1 @@
+"""Stage 4: which marker each tracklet is, by motion, arrangement and size."""
