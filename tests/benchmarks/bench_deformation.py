@@ -9,11 +9,13 @@ from foveate.formats.points.xmalab import write_points3d
 from foveate.markers.deformation.analysis import analyse
 from foveate.markers.deformation.growth import match_visits, measure_growth, visit
 from foveate.markers.deformation.settings import DeformationSettings, Recording
+from foveate.markers.deformation.ventricle.segments import SAMPLES, SEGMENTS
 from foveate.simulate.heart import Heart
 from tests.benchmarks.harness import Figure, command, seconds
 
 NOISE = 0.03  # mm, as tracking leaves it
 PRINCIPAL = "e1", "e2", "e3"
+DIRECTIONS = "circumferential", "longitudinal", "radial"
 
 
 def recorded(heart, gaps=0.0, noise=NOISE):
@@ -34,23 +36,18 @@ def frame_by_frame(recording, groups):
 
 
 def bench_analysis(work):
+    settings = DeformationSettings(septum=("m01",))
     for frames in 2000, 20_000:
         recording = recorded(Heart(900, frames, 50), gaps=0.01)
 
         def ours(recording=recording):
-            return [
-                [strain.values(name) for name in PRINCIPAL] for strain in analyse(recording).strains.values()
-            ]
+            strains = analyse(recording, settings).strains.values()
+            return [[strain.values(name) for name in DIRECTIONS] for strain in strains]
 
-        groups = [strain.region.markers for strain in analyse(recording).strains.values()]
+        groups = [strain.region.markers for strain in analyse(recording, settings).strains.values()]
         loop = seconds(lambda: frame_by_frame(recording, groups), 1)  # noqa: B023
-        yield Figure(
-            f"Principal strains of each region, {frames} frames of 50 markers",
-            seconds(ours),
-            "s",
-            loop,
-            "a loop",
-        )
+        title = f"Checks, and strain of each ring and segment, {frames} frames of 50 markers"
+        yield Figure(title, seconds(ours), "s", loop, "a loop of plain fits")
         result = analyse(recording, DeformationSettings(cutoff=10))
         yield Figure(f"Distances and rigid bodies, {frames} frames", seconds(result.rigid_bodies, 1))
 
@@ -117,15 +114,66 @@ def bench_simulator(work):
         )
 
 
+def segment_errors(heart):
+    """Each segment's error at end-systole in DIRECTIONS, and the standard error that it states."""
+    fit = analyse(recorded(heart)).wall
+    places, axes = fit.wall.place(*SAMPLES), fit.wall.axes(*SAMPLES)
+    rest = (places.reshape(-1, 3) - heart.to_world(np.zeros((1, 3)), 0)) @ heart.axes.T
+    along = np.einsum("spdi,spij,spdj->spd", axes, heart.strain(rest, 12).reshape(axes.shape), axes)
+    for index in fit.covered:
+        strain = fit.strain(SEGMENTS[index].name, [index]).at([12])
+        values, errors = np.array([strain.measure(name) for name in DIRECTIONS])[..., 0].T
+        yield values - np.average(along[index], 0, fit.wall.areas[index]), errors
+
+
+def bench_faults(work):
+    starts, swaps, beads = [], 0, 0
+    for heart in (Heart(seed, 95, scarred=seed % 2 == 0) for seed in range(900, 920)):
+        recording, rng = recorded(heart, gaps=0.01), np.random.default_rng(heart.seed)
+        points, names = recording.points, recording.names
+
+        def peaks(points, names=names):
+            result = analyse(Recording("heart", names, points), DeformationSettings(septum=("m01",)))
+            values = [
+                result.at_peak(region, way).value for region in result.strains for way in DIRECTIONS[:2]
+            ]
+            return np.array(values), " ".join(result.notes)
+
+        true = peaks(points)[0]
+        starts.append(abs(peaks(points[rng.integers(1, 30) :])[0] - true).max())
+        pair, frame, swapped = rng.choice(len(names), 2, replace=False), rng.integers(2, 90), points.copy()
+        swapped[frame:, pair] = points[frame:, pair[::-1]]
+        values, notes = peaks(swapped)
+        swaps += "swap" in notes and abs(values - true).max() < 0.01
+        direction = rng.normal(size=3)
+        bead = rng.uniform(45, 90) * direction / np.linalg.norm(direction) + rng.normal(0, NOISE, (95, 1, 3))
+        values, notes = peaks(np.hstack([points, bead]), [*names, "bead"])
+        beads += "wall: bead" in notes and abs(values - true).max() < 0.01
+    yield Figure(
+        "Another start, in 20 hearts: the most that any region's peak changes",
+        max(starts),
+        "",
+        0.01,
+        "the goal",
+    )
+    yield Figure("A swap is named and changes no peak by 0.01", swaps, "of 20")
+    yield Figure("A still bead is named and changes no peak by 0.01", beads, "of 20")
+
+
 def bench_accuracy(work):
-    errors = []
-    for heart in (Heart(seed, 13, 100) for seed in range(900, 910)):
-        for strain in list(analyse(recorded(heart)).strains.values())[1:]:
-            rest = (strain.region.centre - heart.to_world(np.zeros((1, 3)), 0)) @ heart.axes.T
-            truth = np.linalg.eigvalsh(heart.strain(rest, 12)[0])[::-1]
-            errors.append([strain.values(name)[12] for name in PRINCIPAL] - truth)
-    for name, error in zip(PRINCIPAL, np.median(np.abs(errors), 0), strict=True):
-        yield Figure(f"100 markers: median error of regional {name}", error, "", 0.03, "the goal")
+    for markers, count in (None, 20), (100, 6):
+        for scarred in False, True:
+            hearts = (Heart(seed, 13, markers, scarred=scarred) for seed in range(900, 900 + count))
+            errors, stated = np.array([row for heart in hearts for row in segment_errors(heart)]).swapaxes(
+                0, 1
+            )
+            case = f"{markers or '12 to 18'} markers, {'a scar' if scarred else 'healthy'}"
+            for way, error, own in zip(DIRECTIONS, errors.T, stated.T, strict=True):
+                if np.isfinite(error).all():
+                    yield Figure(
+                        f"{case}: RMS error of the segments' {way} strain", np.sqrt(np.mean(error**2)), ""
+                    )
+                    yield Figure("    within two stated errors", 100 * np.mean(abs(error) < 2 * own), "%")
 
     for markers, count in (None, 40), (30, 20), (100, 10):
         found = alarms = 0
@@ -133,7 +181,7 @@ def bench_accuracy(work):
             heart = Heart(seed, 34, markers, scarred=True)
             result = analyse(recorded(heart))
             weak = [heart.rest[result.strains[name].region.markers] for name in result.weak]
-            found += any(heart.wall.contractility(places).min() < 0.1 for places in weak[:1])
+            found += any(heart.wall.contractility(places).min(initial=1) < 0.1 for places in weak[:1])
             alarms += bool(analyse(recorded(Heart(seed, 34, markers))).weak)
         yield Figure(
             f"{markers or '12 to 18'} markers: the weakest region is at the scar", found, f"of {count}"

@@ -1,17 +1,24 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pypdf import PdfReader
 
 from foveate.formats.deformation import strain_tables, write_together
 from foveate.formats.points.read import read_points3d
 from foveate.formats.points.xmalab import write_points3d
 from foveate.markers.deformation.analysis import analyse
 from foveate.markers.deformation.settings import DeformationSettings, Recording
+from foveate.markers.tracks import Doubt, Source, Tracks
 from foveate.progress import SILENT
 from foveate.simulate.heart import Heart
+from foveate.study.deformation import read_recording
+from foveate.study.markers.part import MarkersPart
+from foveate.study.saving import save_study
+from foveate.study.study import Study
 
 HEART = Heart(seed=3, frames=35)
 
@@ -19,6 +26,10 @@ HEART = Heart(seed=3, frames=35)
 def rows(path):
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def report(folder):
+    return " ".join(" ".join(page.extract_text() for page in PdfReader(folder / "report.pdf").pages).split())
 
 
 def saved(path, points, names=None):
@@ -48,14 +59,47 @@ def test_strain_writes_its_tables_plots_and_report(foveate, tmp_path):
 
 def test_the_recorded_heart_twists_and_has_no_weak_region(foveate, data, tmp_path):
     out = foveate("strain", data / "markers/heart/points3d.csv", "--out", tmp_path, "--rate", 50).out
-    assert "2 beats, 100 a minute" in out and "Hardly" not in out
+    assert "2 beats, 100 a minute" in out and "Hypokinetic" not in out and not rows(tmp_path / "bodies.csv")
     # Its markers span 28.5 mm along Y, and turn about it by 0.4° a mm.
     assert float(rows(tmp_path / "beats.csv")[0]["torsion"]) == pytest.approx(-11.4, abs=1)
 
 
+def test_the_faulty_recordings_give_their_true_values(data):
+    def analysed(name, start=0):
+        recording, _ = read_recording(data / f"faults/strain/{name}.csv", 50)
+        return analyse(replace(recording, points=recording.points[start:]))
+
+    for result in (analysed("analytic", start) for start in (0, 3, 10, 22)):
+        found = [result.at_peak(region, "circumferential").value for region in result.strains]
+        assert found == pytest.approx([-0.139] * 5, abs=0.003)
+        assert result.peak_torsion.value == pytest.approx(12, abs=0.2)
+    for name, note in ("bead", "wall: bead"), ("swap", "m03 and m10 at frame 20"):
+        result = analysed(name)
+        assert note in result.notes[0] and [beat.end - beat.start for beat in result.beats] == [30, 30]
+        assert result.at_peak("all", "volume_ratio").value == pytest.approx(0.7, abs=0.002)
+
+
+def test_the_report_has_segments_marks_unsure_values_and_tells_the_quality_of_the_tracks(foveate, tmp_path):
+    heart = Heart(seed=3, frames=35, scarred=True)
+    tracks = Tracks.empty(35, heart.names)
+    tracks.points3d[:], tracks.source[:], tracks.error[:] = heart.points3d, Source.SEEN, 0.25
+    tracks.source[:3, 0], tracks.source[:2, 1, 0] = Source.FILLED, Source.MANUAL
+    tracks.doubts.append(Doubt("m03", 4, 10, "it is faint"))
+    save_study(Study(markers=MarkersPart(videos=[], tracks=tracks)), tmp_path / "tracks.foveate")
+    points, out = saved(tmp_path / "points3d.csv", heart.points3d, heart.names), tmp_path / "out"
+    assert "in doubt: m03" in foveate("strain", points, "--septum", "m02", "--out", out).out
+    text = report(out)
+    assert "Cardiac strain" in text[:100] and "16 apical lateral" in text
+    assert "all markers 595 0 0 0 3 2 7 0.25 0.25" in text
+    unsure = [row for row in rows(out / "regions.csv") if "circumferential" in row["within_error"]]
+    assert unsure and all(f"{float(row['circumferential_error']):.3f})" in text for row in unsure)
+    assert (out / "segments_mid.png").exists()
+
+
 def test_the_pig_has_a_jaw_and_a_skull_and_no_ventricle(foveate, data, tmp_path):
     path = data / "markers/pig/xmalab_points3d_435_frames.csv"
-    assert "Torsion" not in foveate("strain", path, "--out", tmp_path).out
+    assert "orsion" not in foveate("strain", path, "--out", tmp_path).out
+    assert "Rigid bodies" in report(tmp_path)[:100] and "torsion" not in report(tmp_path).lower()
     bodies = rows(tmp_path / "bodies.csv")
     assert [row["body"] for row in bodies] == ["body1"] * 5 + ["body2"] * 5
     assert all(float(row["precision"]) < 0.01 and row["unit"] == "calibration units" for row in bodies)
@@ -77,6 +121,7 @@ def test_the_pig_has_a_jaw_and_a_skull_and_no_ventricle(foveate, data, tmp_path)
         ("--region wall=p0,nobody", "no marker 'nobody'"),
         ("--region all=p0,p1", "another name"),
         ("--region p0,p1", "--region"),
+        ("--septum nobody", "no marker 'nobody'"),
         ("--apex p0", "--base"),
         ("--apex p0 --base p0", "no direction"),
     ],

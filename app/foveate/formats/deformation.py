@@ -14,20 +14,21 @@ from foveate.formats.bones.transforms import write_poses
 from foveate.formats.output import replacing
 from foveate.formats.points.xmalab import write_points3d
 from foveate.formats.table import read_records, write_table
-from foveate.markers.deformation.analysis import Deformation
 from foveate.markers.deformation.beats import mean_beat
 from foveate.markers.deformation.fitting import gaps
 from foveate.markers.deformation.growth import Growth
+from foveate.markers.deformation.result import Deformation
 from foveate.markers.deformation.rigid import Body, Distances, distance
+from foveate.markers.deformation.screening.quality import TrackQuality, track_quality
 from foveate.markers.deformation.settings import EVERY_MARKER, Recording
-from foveate.markers.deformation.strain import MEASURES, Strain
+from foveate.markers.deformation.strain.measures import MEASURES, Strain, at_rest
+from foveate.markers.deformation.ventricle.segments import WHOLE_WALL
 from foveate.progress import SILENT, Progress
 
 Writers: TypeAlias = dict[str, Callable[[Path], object]]  # by file name
 Rows: TypeAlias = Iterator[Sequence[Any]]
 
 ERRORS = [f"{measure}_error" for measure in MEASURES]
-
 ALL_PAIRS_UP_TO = 20  # markers
 DECIMALS = 7  # of a strain
 FRAMES_AT_A_TIME = 1000
@@ -69,7 +70,7 @@ def strain_tables(
     writers: Writers = {
         "strain.csv": _table(strain_header, _strain_rows(result, progress)),
         "regions.csv": _table(
-            ["region", "kind", "weak", "area_lost", *MEASURES, *ERRORS, *place, "markers"],
+            ["region", "kind", "weak", "area_lost", *MEASURES, *ERRORS, *place, "markers", "within_error"],
             _region_rows(result),
         ),
         "beats.csv": _table(
@@ -79,7 +80,8 @@ def strain_tables(
                 "end_systole",
                 "next_end_diastole",
                 "beats_a_minute",
-                "size_lost",
+                "fractional_volume_decrease",
+                "fractional_area_decrease",
                 "torsion",
             ],
             _beat_rows(result),
@@ -95,6 +97,7 @@ def strain_tables(
             _mean_beat_rows(result, progress),
         ),
         "summary.csv": _table(["name", "value"], _summary_rows(result)),
+        "track_quality.csv": _table(TrackQuality._fields, track_quality(result)),
         "distance_summary.csv": _table(
             ["first", "second", "mean", "sd", "frames", "unit"],
             (
@@ -160,17 +163,33 @@ def _marker_list(recording: Recording, strain: Strain) -> str:
 
 def _region_rows(result: Deformation) -> Rows:
     for name, strain in result.strains.items():
-        peaks = np.transpose([result.at_peak(name, measure) for measure in MEASURES]).round(DECIMALS)
-        state = strain.region.kind, "yes" if name in result.weak else "no", result.shrinking.get(name, np.nan)
+        peaks = {measure: result.at_peak(name, measure) for measure in MEASURES}
+        unsure = [measure for measure, peak in peaks.items() if peak.is_within_error(at_rest(measure))]
+        state = (
+            strain.region.kind,
+            "yes" if name in result.weak else "no",
+            result.contraction.get(name, np.nan),
+        )
         place = *strain.region.centre, result.recording.unit_label
-        yield [name, *state, *peaks.ravel(), *place, _marker_list(result.recording, strain)]
+        numbers = np.transpose(list(peaks.values())).round(DECIMALS).ravel()
+        yield [name, *state, *numbers, *place, _marker_list(result.recording, strain), "; ".join(unsure)]
 
 
 def _beat_rows(result: Deformation) -> Rows:
-    size, torsion, rate = result.whole.size().value, result.torsion.value, result.recording.rate or np.nan
+    wall = result.strains.get(WHOLE_WALL, result.whole)
+    sizes = result.whole.values("volume_ratio"), wall.values("area_ratio")
+    torsion, rate = result.torsion.value, result.recording.rate or np.nan
     for number, (start, systole, end) in enumerate(result.beats, 1):
-        changes = 1 - size[systole] / size[start], torsion[systole] - torsion[start]
-        yield [number, start, systole, end, 60 * rate / (end - start), *changes]
+        decreases = (1 - size[systole] / size[start] for size in sizes)
+        yield [
+            number,
+            start,
+            systole,
+            end,
+            60 * rate / (end - start),
+            *decreases,
+            torsion[systole] - torsion[start],
+        ]
 
 
 def _mean_beat_rows(result: Deformation, progress: Progress) -> Rows:
@@ -186,10 +205,12 @@ def _mean_beat_rows(result: Deformation, progress: Progress) -> Rows:
 def _summary_rows(result: Deformation) -> Rows:
     axis = result.ventricle.axis if result.ventricle else [np.nan] * 3
     yield from {
+        "subject": result.subject,
         "unit": result.recording.unit_label,
         "rate_hz": result.recording.rate,
         "cutoff_hz": result.settings.cutoff,
         "reference_frame": result.reference,
+        "reference_frames_averaged": len(result.reference_frames),
         "noise": result.noise,
         "beats": len(result.beats),
         **{f"axis_{letter}": part for letter, part in zip("xyz", axis, strict=True)},
@@ -197,6 +218,7 @@ def _summary_rows(result: Deformation) -> Rows:
         "peak_torsion": float(result.peak_torsion.value),
         "peak_torsion_error": float(result.peak_torsion.error),
     }.items()
+    yield from (("left_out", result.recording.names[marker]) for marker in result.left_out)
     yield from (("note", note) for note in result.notes)
 
 

@@ -37,6 +37,7 @@ class Table:
 
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    legend: str = ""  # small print under it
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from foveate.reports.fonts import DRAWING, FAMILY, with_fonts
 DOTS_AN_INCH, MM_AN_INCH = 300, 25.4
 MOST_POINTS = 2000
 LONGEST_NAME = 40  # letters in a legend
-LETTER_WIDTH, LEGEND_SAMPLE, LEGEND_LINE = 1.45, 7.5, 3.4  # mm
+LETTER_WIDTH, LEGEND_SAMPLE, LEGEND_LINE = 1.3, 6.5, 3.4  # mm
 # On matplotlib's defaults, so that the user's own settings change no report.
 STYLE: Any = {name: rcParamsDefault[name] for name in rcParamsDefault if name != "backend"} | {
     "font.family": [FAMILY],

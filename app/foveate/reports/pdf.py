@@ -88,6 +88,8 @@ def _flowables(block: Block) -> Iterator[Any]:
             yield Text(block.text, SMALL_PRINT if block.small else BODY)
         case Table():
             yield _table(block)
+            if block.legend:
+                yield Text(block.legend, SMALL_PRINT)
         case Pictures() if len(block.pictures):
             yield _picture_row(block)
         case PageBreak():
@@ -115,7 +117,7 @@ def _table(table: Table) -> Any:
         for start in range(0, max(map(len, lines)), MOST_LINES_A_ROW):
             texts = ("\n".join(cell[start : start + MOST_LINES_A_ROW]) for cell in lines)
             cells.append(list(map(Text, texts, styles)))
-    return platypus.LongTable(cells, widths, style=looks, repeatRows=1, spaceAfter=7)
+    return platypus.LongTable(cells, widths, style=looks, repeatRows=1, spaceAfter=3 if table.legend else 7)
 
 
 def _are_numbers(cells: Iterable[str]) -> bool:

@@ -17,6 +17,7 @@ from foveate.reports.blocks import INK
 from foveate.reports.fonts import font_file, with_fonts
 
 LINE_SPACING = 1.4
+WORD = r" *[^ ]+(?: ± [^ ]+)?"  # A value keeps its error on its line.
 INVISIBLE = 3  # a PDF's mode of rendering text
 
 
@@ -47,7 +48,7 @@ class Style:
         lines = []
         for paragraph in unicodedata.normalize("NFC", text).expandtabs(1).splitlines() or [""]:
             line = ""
-            for word in [paragraph] if self.width(paragraph) <= width else re.findall(r" *[^ ]+", paragraph):
+            for word in [paragraph] if self.width(paragraph) <= width else re.findall(WORD, paragraph):
                 for piece in [word] if self.width(word.lstrip(" ")) <= width else word:
                     if line and self.width(line + piece) > width:
                         lines.append(line)
@@ -58,6 +59,8 @@ class Style:
 
 
 class Text(Flowable):
+    width: float
+
     def __init__(self, text: str, style: Style) -> None:
         super().__init__()
         self._text, self._style, self._leading = text, style, LINE_SPACING * style.size

@@ -1,11 +1,15 @@
 """The 3D tracks that an analysis of deformation starts from: a study's, or a file's."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from foveate.errors import InputError
-from foveate.markers.deformation.settings import DeformationSettings, Recording
+from foveate.markers.deformation.settings import DeformationSettings, Recording, TrackRecord
+from foveate.markers.tracks import Tracks
 from foveate.progress import SILENT, Progress
 from foveate.study.history import Assign
 from foveate.study.markers.doubts import markers_in
@@ -15,13 +19,22 @@ from foveate.study.study import ENDING
 
 def recording_of(part: MarkersPart, source: str) -> tuple[Recording, DeformationSettings]:
     """A copy of its tracks, which another thread may use, and its settings less any deleted markers."""
-    names, settings = list(part.tracks.names), DeformationSettings.unpack(part.deformation)
-    used = {*settings.apex, *settings.base}.union(*settings.regions.values(), *settings.matches.values())
-    doubtful = tuple(
-        sorted({name for doubt in part.tracks.doubts for name in markers_in(doubt, part.tracks)})
+    tracks, settings = part.tracks, DeformationSettings.unpack(part.deformation)
+    doubtful = tuple(sorted({name for doubt in tracks.doubts for name in markers_in(doubt, tracks)}))
+    recording = Recording(
+        source, list(tracks.names), tracks.points3d.copy(), part.rate, part.unit, doubtful, _record(tracks)
     )
-    recording = Recording(source, names, part.tracks.points3d.copy(), part.rate, part.unit, doubtful)
-    return recording, settings.renamed(dict.fromkeys(used - set(names), ""))
+    return recording, settings.renamed(dict.fromkeys(settings.markers - set(tracks.names), ""))
+
+
+def _record(tracks: Tracks) -> TrackRecord | None:
+    """None for 3D points that were imported, and not tracked."""
+    if not tracks.source.any():
+        return None
+    in_doubt = np.zeros(tracks.error.shape, bool)
+    for doubt in tracks.doubts:
+        in_doubt[doubt.first : doubt.last + 1, np.isin(tracks.names, list(markers_in(doubt, tracks)))] = True
+    return TrackRecord(tracks.status(), tracks.error.copy(), in_doubt)
 
 
 def change_settings(part: MarkersPart, title: str, **changes: Any) -> Assign:
@@ -51,8 +64,19 @@ def read_recording(
         recording = Recording(
             str(path), points.names, points.from_frame_zero(), points.rate, points.unit or ""
         )
+        recording = _with_record(recording, path.with_name(f"tracks{ENDING}"))
     if unit and recording.unit and unit != recording.unit:
         raise recording.error(f"states that its unit is {recording.unit}, not {unit}")
     return replace(
         recording, rate=recording.rate if rate is None else rate, unit=unit or recording.unit
     ), settings
+
+
+def _with_record(recording: Recording, study: Path) -> Recording:
+    """With the quality of its tracks, if `foveate track` wrote these very points beside that study."""
+    with suppress(InputError):
+        if study.is_file() and (tracked := read_recording(study)[0]).names == recording.names:
+            own, theirs = recording.points, tracked.points
+            if own.shape == theirs.shape and np.allclose(own, theirs, atol=1e-4, equal_nan=True):
+                return replace(recording, doubtful=tracked.doubtful, record=tracked.record)
+    return recording

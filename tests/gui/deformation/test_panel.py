@@ -49,7 +49,7 @@ def enter(window, settle):
 
 
 def test_the_curves_and_the_wall_follow_the_timeline_and_a_click_moves_it(panel, window, click):
-    assert "Hardly contracting" in panel.summary.text()
+    assert "Hypokinetic" in panel.summary.text()
     shapes = window.current.scene.canvas
     at_rest = shapes.shapes["wall"]
     place = panel.plot.mapFromScene(panel.plot.getViewBox().mapViewToScene(QPointF(42, -0.05)))
@@ -99,10 +99,26 @@ def test_a_region_of_selected_markers_is_added_exported_and_removed(panel, click
     assert "<b>mine" not in panel.result.strains
 
 
+def test_marking_the_septum_gives_segments_and_a_marker_can_be_left_out(panel, window, click):
+    assert not panel.tabs.isTabVisible(panel.tabs.indexOf(panel.bodies))
+    panel.session.select([1])
+    click(panel.regions.septum)
+    assert "16 apical lateral" in panel.regions.names
+    table = panel.regions.table
+    click(table.viewport(), pos=table.visualItemRect(table.topLevelItem(2)).center())
+    assert [series.name[:7] for series in panel.series if series.is_drawn][5:] == [
+        f"{n} basal" for n in range(1, 7)
+    ]
+    panel.tabs.setCurrentIndex(1)
+    panel.session.select([4])
+    click(panel.options.buttons["Leave out"])
+    assert "Left out by you: m05" in panel.notes.text() and 4 not in panel.result.whole.region.markers
+
+
 def test_tracks_in_doubt_are_named_beside_the_results(panel, window, settle):
     window.do(Assign("Doubt", panel.session.tracks, doubts=[Doubt("m03", 0, 9, "it is faint")]))
     settle(window)
-    assert "in doubt: m03" in panel.summary.text()
+    assert "in doubt: m03" in panel.notes.text()
 
 
 def test_distances_follow_the_selection(panel, window, settle):
@@ -125,7 +141,11 @@ def test_growth_shows_only_after_the_matches_are_confirmed_and_they_are_kept(
     answers.extend([tmp_path / "later.csv", tmp_path, tmp_path / "later.csv"])
     click(panel.growth)
     dialog = window.findChild(GrowthDialog)
-    assert [box.currentText() for box in dialog.partners[:3]] == ["lost", "lost", f"p{later.shape[1] - 1}"]
+    assert [box.currentText() for box in dialog.partners[:3]] == [
+        "no match",
+        "no match",
+        f"p{later.shape[1] - 1}",
+    ]
     assert not dialog.export.isEnabled()
     QTest.keyClick(dialog.partners[2], Qt.Key.Key_Home)
     click(dialog.confirm)
@@ -134,13 +154,14 @@ def test_growth_shows_only_after_the_matches_are_confirmed_and_they_are_kept(
     assert (tmp_path / "growth.pdf").exists()
     dialog.close()
     click(panel.growth)
-    assert window.findChildren(GrowthDialog)[-1].partners[2].currentText() == "lost"
+    assert window.findChildren(GrowthDialog)[-1].partners[2].currentText() == "no match"
 
 
 def test_the_pig_shows_two_bodies_and_no_wall(panel, window, settle, data):
     window.open_files([data / "markers/pig/xmalab_points3d_435_frames.csv"])
     settle(window)
-    panel.tabs.setCurrentWidget(panel.bodies)
     settle(window)
+    assert panel.tabs.currentWidget() is panel.bodies and panel.measure.findText("Torsion (°)") < 0
+    assert [series.name for series in panel.series] == ["body1", "body2 against body1"]
     assert [body.markers for body in panel.bodies.bodies] == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
     assert "wall" not in window.current.scene.shapes

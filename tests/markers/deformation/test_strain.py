@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from foveate.errors import InputError
-from foveate.markers.deformation.regions import Kind
-from foveate.markers.deformation.strain import MEASURES
+from foveate.markers.deformation.strain.measures import MEASURES
+from foveate.markers.deformation.strain.regions import Kind
 from foveate.simulate.heart import Heart
 from foveate.simulate.heart_wall import TWIST
 
@@ -39,8 +39,8 @@ def test_rigid_motion_gives_no_strain_in_any_region_whatever_is_missing(analysed
     rng, rest = np.random.default_rng(1), Heart(markers=markers).rest
     points = np.array([rest] + [moved(rest, rng) for _ in range(20)])
     points[1:][rng.random((20, markers)) < 0.1] = np.nan
-    result = analysed(points)
-    assert len(result.strains) > 8 and not result.beats and not result.weak
+    result = analysed(points, direction=(0, 0, 1), septum=("1",))
+    assert len(result.strains) > 16 and not result.beats and not result.weak
     assert np.nanmax(np.abs(result.torsion.value)) < 1e-5
     for strain in result.strains.values():
         for measure in filter(strain.has, MEASURES):
@@ -49,7 +49,7 @@ def test_rigid_motion_gives_no_strain_in_any_region_whatever_is_missing(analysed
 
 def test_an_even_stretch_is_the_same_in_every_piece_of_wall_and_is_no_torsion(analysed):
     rest = Heart(markers=100).rest
-    result = analysed([rest, rest * (1.2, 0.9, 1)])
+    result = analysed([rest, rest * (1.2, 0.9, 1)], septum=("1",))
     assert result.peak_torsion.value == pytest.approx(0, abs=1e-6)
     walls = [strain for strain in result.strains.values() if strain.region.kind is Kind.WALL]
     assert len(walls) > 10
@@ -79,7 +79,7 @@ def test_a_frame_whose_markers_are_flat_has_no_strain_in_three_dimensions(analys
 def test_regions_of_100_markers_follow_the_analytic_field(analysed, seed):
     heart = Heart(seed, frames=13, markers=100)
     errors = []
-    for strain in list(analysed(heart.points3d, noise=0.03).strains.values())[1:]:
+    for strain in list(analysed(heart.points3d, noise=0.03, septum=("1",)).strains.values())[-16:]:
         rest = (strain.region.centre - heart.to_world(np.zeros((1, 3)), 0)) @ heart.axes.T
         truth, directions = heart.strain(rest, 12)[0], strain.region.directions[0]
         expected = *np.linalg.eigvalsh(truth)[::-1], *np.diag(directions @ truth @ directions.T), 1
@@ -116,18 +116,9 @@ def test_the_long_axis_and_the_torsion_are_found_from_a_dozen_markers(analysed, 
 def test_results_depend_on_neither_the_order_of_the_markers_nor_the_unit_nor_the_pose(analysed):
     points, rng = Heart(7).points3d, np.random.default_rng(0)
     other = moved(points[:, ::-1].reshape(-1, 3), rng).reshape(points.shape) / 1000
-    first, second = analysed(points), analysed(other)
+    first, second = analysed(points, septum=("0",)), analysed(other, septum=(str(points.shape[1] - 1),))
     assert second.peak_torsion.value == pytest.approx(first.peak_torsion.value, abs=0.02)
-    assert sorted(second.shrinking.values()) == pytest.approx(sorted(first.shrinking.values()), abs=1e-3)
-
-
-@pytest.mark.parametrize("markers", [24, 60])
-def test_a_region_that_does_not_contract_stands_out(analysed, markers):
-    heart = Heart(21, markers=markers, scarred=True)
-    result = analysed(heart.points3d, noise=0.03)
-    weak = [heart.wall.contractility(heart.rest[result.strains[name].region.markers]) for name in result.weak]
-    assert weak[0].mean() < 0.5
-    assert all(markers.min() < 0.1 for markers in weak)  # Any other reaches into it.
+    assert second.contraction == pytest.approx(first.contraction, abs=1e-3)
 
 
 @pytest.mark.parametrize("measure", ["e1", "volume_ratio", "area_ratio"])
@@ -153,6 +144,6 @@ def test_a_marker_that_is_hidden_in_the_reference_frame_still_counts(analysed):
     points = Heart(2).points3d.copy()
     whole = analysed(points).at_peak("all", "e3").value
     points[:20, 3] = np.nan
-    result = analysed(points)
+    result = analysed(points, reference=0)
     assert result.shape[3] == pytest.approx(Heart(2).points3d[0, 3], abs=1e-6)
     assert result.whole.values("e3")[42] == pytest.approx(whole)

@@ -14,7 +14,8 @@ def strain(
         float | None, typer.Option(metavar="HZ", help="Frames a second; corrects the file's.")
     ] = None,
     reference: Annotated[
-        int | None, typer.Option(metavar="FRAME", help="The frame of zero strain, from 0.")
+        int | None,
+        typer.Option(metavar="FRAME", help="The frame of zero strain, from 0, in place of end-diastole."),
     ] = None,
     cutoff: Annotated[
         float | None, typer.Option(metavar="HZ", help="Low-pass filter the points first.")
@@ -30,6 +31,15 @@ def strain(
         tuple[float, float, float] | None,
         typer.Option(metavar="X Y Z", help="Or its direction, apex to base."),
     ] = None,
+    septum: Annotated[
+        str, typer.Option(metavar="A,...", help="Markers in the middle of the septum, for the AHA segments.")
+    ] = "",
+    leave_out: Annotated[
+        str, typer.Option(metavar="A,...", help="Markers to leave out of every strain.")
+    ] = "",
+    keep: Annotated[
+        str, typer.Option(metavar="A,...", help="Markers to use even if they do not move with the wall.")
+    ] = "",
     distances: Annotated[
         str, typer.Option(metavar="A,B,...", help="Follow the distances between these.")
     ] = "",
@@ -52,6 +62,8 @@ def strain(
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if apex or axis:
         changes |= {"apex": marker_names(apex), "base": marker_names(base), "direction": axis}
+    lists = {"septum": septum, "left_out": leave_out, "kept": keep}
+    changes |= {name: marker_names(text) for name, text in lists.items() if text}
     with progress_bar() as progress:
         recording, settings = read_recording(points3d, rate, unit, progress.part(0, 0.1))
         settings = replace(settings, regions={**settings.regions, **_regions(region or [])}, **changes)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from PyQt6 import sip
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QDialog, QTreeWidgetItem, QWidget
 
@@ -15,9 +16,10 @@ from foveate.gui.scene.shapes import Lines, Spheres
 from foveate.gui.viewers.view3d import View3D
 from foveate.gui.widgets import controls, dialogs
 from foveate.gui.widgets.hint import Hinted
-from foveate.markers.deformation.analysis import Deformation, analyse
+from foveate.markers.deformation.analysis import analyse
 from foveate.markers.deformation.fitting import rigid_motion
 from foveate.markers.deformation.growth import Growth, Phase, match_visits, measure_growth, visit
+from foveate.markers.deformation.result import Deformation
 from foveate.progress import Progress
 from foveate.reports.deformation import formatting
 from foveate.study.deformation import read_recording, recording_of
@@ -73,6 +75,8 @@ class GrowthDialog(QDialog):
         self.phase.addItems([f"At {phase}" for phase in Phase])
         self.matches = controls.table("Open study", "Other recording", f"Misfit ({own.recording.unit_label})")
         self.regions = controls.table(*formatting.GROWTH_HEADER)
+        if header := self.regions.header():
+            header.setSectionResizeMode(header.ResizeMode.Stretch)
         self.hinted = Hinted(self.regions, CHECK)
         self.view = View3D("", title="The open study (blue), and the other fitted onto it")
         self.confirm = controls.button("Confirm matches", self._confirm, primary=True)
@@ -104,7 +108,7 @@ class GrowthDialog(QDialog):
 
     def _add_row(self, name: str, partner: int | None) -> QComboBox:
         box = QComboBox()
-        box.addItems(["lost", *self._other.recording.names])
+        box.addItems(["no match", *self._other.recording.names])
         box.setCurrentIndex(0 if partner is None else partner + 1)
         box.activated.connect(lambda: self._correct(box))
         self.matches.setItemWidget(QTreeWidgetItem(self.matches, [name]), 1, box)
@@ -123,7 +127,7 @@ class GrowthDialog(QDialog):
         partners[pairs[:, 0]] = other[pairs[:, 1]]
         is_enough = np.isfinite(own + partners)[:, 0].sum() >= 3
         turn, shift = rigid_motion(partners, own, scaled=True) if is_enough else (np.eye(3), np.nan)
-        moved, radius = partners @ turn + shift, self._own.whole.region.size / 8
+        moved, radius = partners @ turn + shift, float(np.nanstd(own, 0).max()) / 8
         for row, misfit in enumerate(np.linalg.norm(moved - own, axis=1)):
             if item := self.matches.topLevelItem(row):
                 item.setText(2, formatting.number(misfit, 2))
@@ -161,12 +165,22 @@ class GrowthDialog(QDialog):
         self.export.setEnabled(True)
 
     def _export(self) -> None:
-        from foveate.reports.deformation.export import export_growth
+        growth = self.growth
+        if not (growth and (folder := choose_results_folder(self, "growth.csv"))):
+            return
+        shell = self._options.session.shell
+        inputs = [*shell.study.protected_paths, Path(self._other.recording.source)]
 
-        if self.growth and (folder := choose_results_folder(self, "growth.csv")):
-            inputs = [*self._options.session.study.protected_paths, Path(self._other.recording.source)]
+        def work(_: Progress) -> str:
+            from foveate.reports.deformation.export import export_growth
+
             try:
-                export_growth(folder, self.growth, inputs)
-                self.advice.setText(f"Wrote growth.csv, matches.csv and growth.pdf to {folder}")
-            except InputError as error:
-                self.advice.setText(str(error))
+                export_growth(folder, growth, inputs)
+            except InputError as error:  # The window's banner is behind this dialog.
+                return str(error)
+            return f"Wrote growth.csv, matches.csv and growth.pdf to {folder}"
+
+        def tell(outcome: str) -> None:
+            (shell.say if sip.isdeleted(self) else self.advice.setText)(outcome)
+
+        shell.jobs.run("Exporting", work, tell, is_export=True)

@@ -9,19 +9,20 @@ from PyQt6.QtWidgets import QTreeWidgetItem, QWidget
 from foveate.errors import InputError
 from foveate.gui import theme
 from foveate.gui.deformation.options import Options
-from foveate.gui.deformation.series import DISTANCE, TORSION, Series
+from foveate.gui.deformation.series import DISTANCE, ROTATION, TORSION, Series
 from foveate.gui.loader import Loader
 from foveate.gui.markers.panels.numbers import number_box, show_number
 from foveate.gui.widgets import controls, dialogs
-from foveate.markers.deformation.analysis import Deformation
-from foveate.markers.deformation.regions import Kind
+from foveate.markers.deformation.result import Deformation
 from foveate.markers.deformation.rigid import Body
 from foveate.markers.deformation.settings import EVERY_MARKER
+from foveate.markers.deformation.strain.measures import at_rest
+from foveate.markers.deformation.strain.regions import Kind
 from foveate.reports.deformation import formatting
 
 
 class RegionList(QWidget):
-    """It is the curves' legend too. The panel places its two buttons."""
+    """It is the curves' legend too."""
 
     chosen = pyqtSignal(str)
 
@@ -31,9 +32,12 @@ class RegionList(QWidget):
         self.names: list[str] = []
         self.table = controls.table("Region", "Value")
         self.add = controls.button("Add region", self._add, tip="Make a region of the selected markers")
-        self.remove = controls.button("Remove", self._remove, tip="Remove one of your own regions")
+        self.remove = controls.button("Remove region", self._remove, tip="Remove one of your own regions")
         self.remove.setEnabled(False)
-        controls.fill(self, self.table)
+        tip = "Select markers in the middle of the septum, and press this for the 16 AHA segments"
+        self.septum = controls.button("Mark septum", options.mark_septum, tip=tip)
+        buttons = controls.column(self.septum, self.add, self.remove, None, margin=4, spacing=4)
+        controls.fill(self, controls.row(self.table, buttons, spacing=0))
         self.table.itemSelectionChanged.connect(self._announce)
 
     @property
@@ -46,29 +50,34 @@ class RegionList(QWidget):
         self, result: Deformation, measure: str, shown: Sequence[Series], colours: Mapping[str, theme.Colour]
     ) -> None:
         current, summaries = self.current, {series.name: series.summary for series in shown}
-        is_distance, decimals = measure == DISTANCE, 1 if measure == TORSION else 3
-        names = list(summaries if is_distance else dict.fromkeys([*result.strains, *result.settings.regions]))
+        is_apart, decimals = measure in (DISTANCE, ROTATION), 1 if measure in (TORSION, ROTATION) else 3
+        names = list(summaries if is_apart else dict.fromkeys([*result.strains, *result.settings.regions]))
         self.table.blockSignals(True)
         if names != self.names:
             self.names = names
             self.table.clear()
             self.table.addTopLevelItems([QTreeWidgetItem() for _ in names])
         peak = formatting.peak_title(result).capitalize()
-        self.table.setHeaderLabels(
-            [f"In {result.recording.unit_label}", "Mean ± SD"] if is_distance else ["Region", peak]
-        )
+        headers = {
+            DISTANCE: [f"In {result.recording.unit_label}", "Mean ± SD"],
+            ROTATION: ["Body", "Largest"],
+        }
+        self.table.setHeaderLabels(headers.get(measure, ["Region", peak]))
+        drawn = {series.name for series in shown if series.is_drawn}
         for row, name in enumerate(names):
             item = self.table.topLevelItem(row)
             assert item
-            title, tip = (name, name) if is_distance else _describe(result, name)
-            value = (
-                formatting.with_error(summaries[name], decimals) if name in summaries else formatting.UNKNOWN
-            )
+            title, tip = (name, name) if is_apart else _describe(result, name)
+            value = formatting.UNKNOWN
+            if name in summaries:
+                value = formatting.with_error(summaries[name], decimals, rest=at_rest(measure))
             for column, text in enumerate((title, value)):
                 item.setText(column, text)
-                item.setToolTip(column, controls.tooltip(tip))
+                item.setToolTip(
+                    column, controls.tooltip(formatting.ERROR_NOTE if column and not is_apart else tip)
+                )
                 item.setForeground(column, QColor(theme.WARNING if name in result.weak else theme.TEXT))
-            item.setIcon(0, _swatch(colours[name] if name in summaries else formatting.NO_VALUE))
+            item.setIcon(0, _swatch(colours[name] if name in drawn else formatting.NO_VALUE))
             item.setSelected(name == current)
         self.table.blockSignals(False)
         self.remove.setEnabled(self.current in result.settings.regions)
@@ -105,14 +114,14 @@ def _describe(result: Deformation, name: str) -> tuple[str, str]:
         return name, "None of its markers is in the reference frame."
     region = result.strains[name].region
     lines = [
-        f"{name} ({region.kind})",
-        ", ".join(result.recording.names[marker] for marker in region.markers),
+        title := formatting.region_title(name, result.strains[name], name in result.weak),
+        formatting.marker_names(result, region.markers) or "Interpolated from the markers round it.",
     ]
-    if name in result.shrinking:
-        lines.append(f"Loses {result.shrinking[name]:.0%} of its area {formatting.peak_title(result)}.")
+    if name in result.contraction:
+        lines.append(f"Loses {result.contraction[name]:.0%} of its area {formatting.peak_title(result)}.")
     if region.kind is Kind.CHAMBER:
         lines.append(formatting.CHAMBER_NOTE)
-    return formatting.region_title(result, name), "\n".join(lines)
+    return title, "\n".join(lines)
 
 
 def _swatch(colour: theme.Colour) -> QIcon:
@@ -130,13 +139,13 @@ class BodyList(QWidget):
         self._result: Deformation | None = None
         self._searched: Deformation | None = None
         self.bodies: list[Body] = []
-        self.table = controls.table("Body", "SD", "Markers")
+        self.table = controls.table("Body", "Precision", "Markers")
         if header := self.table.header():
             header.setSectionResizeMode(0, header.ResizeMode.ResizeToContents)
             header.setSectionResizeMode(2, header.ResizeMode.Stretch)
         self.tolerance = number_box(
             lambda value: options.change("Set rigid tolerance", rigid_tolerance=value or None),
-            *(1e6, 4, "", "estimate", "The largest standard deviation of a distance within a body"),
+            *(1e6, 4, "", "automatic", "The largest standard deviation of a distance within a body"),
         )
         self.tolerance.setSingleStep(0.005)
         self.state = controls.Line()
@@ -162,9 +171,10 @@ class BodyList(QWidget):
 
     def _show_bodies(self, result: Deformation, bodies: list[Body]) -> None:
         self.bodies, recording = bodies, result.recording
-        for body in bodies:
+        for index, body in enumerate(bodies):
             names = ", ".join(recording.names[marker] for marker in body.markers)
             item = QTreeWidgetItem(self.table, [body.name, f"{body.precision:.2g}", names])
-            item.setToolTip(1, controls.tooltip(f"Of its distances, in {recording.unit_label}"))
+            item.setIcon(0, _swatch(theme.colour(index % 7)))
+            item.setToolTip(1, controls.tooltip(f"The mean SD of its distances, in {recording.unit_label}"))
             item.setToolTip(2, controls.tooltip(names))
         self.state.setText(recording.unit_label if bodies else "No body found")

@@ -4,20 +4,32 @@ from PyQt6.QtGui import QPaintEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QScrollArea, QSplitter, QTabWidget, QWidget
 
 from foveate.errors import InputError
+from foveate.formats.own_results import own_results
 from foveate.gui import theme
 from foveate.gui.deformation.curves import CurvePlot
 from foveate.gui.deformation.growth_dialog import choose_results_folder, compare_with_file
 from foveate.gui.deformation.lists import BodyList, RegionList
 from foveate.gui.deformation.options import Options
-from foveate.gui.deformation.series import DISTANCE, TITLES, Choice, Series, make_series, usual_measure
+from foveate.gui.deformation.series import (
+    DISTANCE,
+    ROTATION,
+    TITLES,
+    Choice,
+    Series,
+    make_series,
+    offered_measures,
+)
 from foveate.gui.deformation.wall_view import WallView
 from foveate.gui.loader import Loader
 from foveate.gui.markers.session import Session
 from foveate.gui.viewers.view3d import View3D
 from foveate.gui.widgets import controls, dialogs
 from foveate.gui.widgets.hint import Hinted
-from foveate.markers.deformation.analysis import Deformation, analyse
+from foveate.markers.deformation.analysis import analyse
+from foveate.markers.deformation.result import Deformation
+from foveate.markers.deformation.screening.subject import Subject
 from foveate.markers.deformation.settings import EVERY_MARKER, DeformationSettings, Recording
+from foveate.markers.deformation.ventricle.segments import WHOLE_WALL
 from foveate.progress import Progress
 from foveate.reports.deformation import formatting
 from foveate.study.deformation import recording_of
@@ -25,7 +37,7 @@ from foveate.study.deformation import recording_of
 NO_TRACKS = (
     "Strain, torsion and rigid bodies show here once the markers are tracked, or 3D points are opened."
 )
-WHITE = (235, 235, 235)
+WHITE, GREY = (235, 235, 235), (150, 155, 165)
 
 
 class DeformationPanel(QWidget):
@@ -38,14 +50,15 @@ class DeformationPanel(QWidget):
         self.series: list[Series] = []
         self._analyser, self._plotter, self._progress = Loader(self), Loader(self), Progress()
         self._is_stale, self._has_chosen = True, False
+        self._subject: Subject | None = None  # that the panel was last opened on
         self.options, self.plot, self.wall = Options(session), CurvePlot(), WallView(view3d)
         self.regions, self.bodies = RegionList(self.options), BodyList(self.options)
         self.hinted, self.summary, self.tabs = Hinted(self.plot, NO_TRACKS), controls.Line(), QTabWidget()
         self.measure, self.mean_beat = QComboBox(), QCheckBox("Mean beat")
-        for key, title in TITLES.items():
-            self.measure.addItem(title, key)
         self.measure.setMaxVisibleItems(len(TITLES))
         self.measure.setMinimumWidth(150)
+        self.measure.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.notes = controls.Line(colour=theme.WARNING)
         self.growth = controls.button(
             "Growth…", self._compare, tip="Compare with another recording of this heart"
         )
@@ -68,20 +81,15 @@ class DeformationPanel(QWidget):
         settings.setWidget(self.options)
         for page, title in (self.regions, "Regions"), (settings, "Settings"), (self.bodies, "Rigid bodies"):
             self.tabs.addTab(page, title)
-        self.tabs.setMinimumWidth(300)
+        self.tabs.setMinimumWidth(460)
+        self.tabs.setCornerWidget(controls.row(self.growth, self.export, spacing=4))
         top = controls.row(self.measure, self.mean_beat, None, self.wall)
         halves = QSplitter()
         halves.addWidget(controls.column(top, self.hinted, spacing=3))
         halves.addWidget(self.tabs)
         halves.setStretchFactor(0, 1)
-        halves.setSizes([700, 300])
-        controls.fill(
-            self,
-            halves,
-            controls.row(self.summary, self.regions.add, self.regions.remove, self.growth, self.export),
-            margin=4,
-            spacing=3,
-        )
+        halves.setSizes([700, 460])
+        controls.fill(self, halves, self.summary, self.notes, margin=4, spacing=1)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if self._is_stale:  # A dock behind a tab is shown, but never painted.
@@ -92,6 +100,7 @@ class DeformationPanel(QWidget):
 
     def _forget(self) -> None:
         self._has_chosen = self.wall.is_upright = False
+        self._subject = None
         self._show_result(NO_TRACKS)
 
     def _outdate(self) -> None:
@@ -124,9 +133,14 @@ class DeformationPanel(QWidget):
         self.mean_beat.setEnabled(bool(result and result.beats))
         for widget in self.measure, self.growth, self.export, self.regions.add:
             widget.setEnabled(result is not None)
-        lines = [formatting.headline(result), *result.notes] if result else []
-        self.summary.setText(" ".join(lines))
-        self.summary.setToolTip(controls.tooltip("\n".join(lines)))
+        self.regions.septum.setVisible(bool(result and result.wall))
+        for line, texts in (
+            (self.summary, [formatting.headline(result)] if result else []),
+            (self.notes, result.notes if result else []),
+        ):
+            line.setText(" ".join(texts))
+            line.setToolTip(controls.tooltip("\n".join(texts)))
+        self.notes.setVisible(bool(result and result.notes))
         if result is None:
             self.series = []
             self._plotter.drop()
@@ -135,9 +149,24 @@ class DeformationPanel(QWidget):
             self.wall.show_result(None)
             self.wall.set_frame(self.session.frame)
             return
-        if not self._has_chosen:
-            self.measure.setCurrentIndex(self.measure.findData(usual_measure(result)))
+        self._open_on(result)
         self._replot()
+
+    def _open_on(self, result: Deformation) -> None:
+        """Offers what suits a heart, bones or tissue."""
+        offered, chosen = offered_measures(result), self.measure.currentData()
+        if offered != [self.measure.itemData(index) for index in range(self.measure.count())]:
+            self.measure.clear()
+            for measure in offered:
+                self.measure.addItem(TITLES[measure], measure)
+        self.measure.setCurrentIndex(offered.index(chosen) if self._has_chosen and chosen in offered else 0)
+        self.mean_beat.setText(f"Mean {formatting.beat_word(result)}")
+        self.growth.setVisible(result.subject is not Subject.SKELETON)
+        has_bodies = result.subject is not Subject.HEART or bool(result.settings.rigid_tolerance)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.bodies), has_bodies)
+        if self._subject is None:
+            self.tabs.setCurrentWidget(self.bodies if result.subject is Subject.SKELETON else self.regions)
+        self._subject = result.subject
 
     def _choose_measure(self) -> None:
         self._has_chosen = True
@@ -164,12 +193,15 @@ class DeformationPanel(QWidget):
 
     def _show_series(self, result: Deformation, choice: Choice, made: list[Series]) -> None:
         self.series = made
-        names = [series.name for series in made] if choice.measure == DISTANCE else list(result.strains)[1:]
-        colours = {name: theme.colour(index % 7) for index, name in enumerate(names)} | {EVERY_MARKER: WHITE}
+        drawn = [series for series in made if series.is_drawn]
+        names = [series.name for series in drawn if series.name not in (EVERY_MARKER, WHOLE_WALL)]
+        colours = {name: theme.colour(index % 7) for index, name in enumerate(names)}
+        colours |= {EVERY_MARKER: GREY if WHOLE_WALL in result.strains else WHITE, WHOLE_WALL: WHITE}
         self.regions.show_series(result, choice.measure, made, colours)
-        self.plot.show_series(made, colours, choice.region, result.beats)
-        self.wall.show_result(result, choice.measure, made)
-        self.hinted.set_hint("" if made else _why_nothing(result, choice.measure))
+        beats = [] if result.subject is Subject.SKELETON and not choice.in_mean_beat else result.beats
+        self.plot.show_series(drawn, colours, choice.region, beats)
+        self.wall.show_result(result, choice.measure)
+        self.hinted.set_hint("" if made else _why_nothing(choice.measure))
         self._show_frame(self.session.frame)
 
     def _show_frame(self, frame: int) -> None:
@@ -186,7 +218,8 @@ class DeformationPanel(QWidget):
                 from foveate.reports.deformation.export import export_strain
 
                 result = analyse(recording, settings, progress.part(0, 0.1))
-                export_strain(folder, result, among, inputs, progress.part(0.1, 1))
+                with own_results("strain", lambda _: None, folder):
+                    export_strain(folder, result, among, inputs, progress.part(0.1, 1))
 
             shell.jobs.run(
                 "Exporting",
@@ -202,9 +235,7 @@ class DeformationPanel(QWidget):
             compare_with_file(self.options, path)
 
 
-def _why_nothing(result: Deformation, measure: str) -> str:
-    if measure == DISTANCE:
-        return "Select two or more markers, with Ctrl and a click in a view or the list."
-    if result.ventricle is None and measure not in ("e1", "e2", "e3", "volume_ratio"):
-        return "No region determines this. If it needs a long axis, set one under Settings."
-    return "No region's markers determine this. Strain through the wall needs neighbours at different depths."
+def _why_nothing(measure: str) -> str:
+    if measure == ROTATION:
+        return "No markers keep their distances within the tolerance."
+    return "Select two or more markers, with Ctrl and a click in a view or the list."

@@ -1,6 +1,6 @@
 """The wall in the 3D view, coloured by a measure, and the key to its colours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 from PyQt6.QtCore import QRectF, Qt
@@ -9,15 +9,17 @@ from PyQt6.QtWidgets import QWidget
 
 from foveate.arrays import Array
 from foveate.gui import theme
-from foveate.gui.deformation.series import Series
 from foveate.gui.pictures import to_picture
 from foveate.gui.scene.shapes import Lines, Shape, Spheres, Surface, Viewpoint
 from foveate.gui.viewers.view3d import View3D
-from foveate.markers.deformation.analysis import Deformation
-from foveate.markers.deformation.wall import WallMap
+from foveate.markers.deformation.result import Deformation
+from foveate.markers.deformation.strain.measures import MEASURES, at_rest
+from foveate.markers.deformation.ventricle.segments import WHOLE_WALL, Wall
+from foveate.markers.deformation.ventricle.surface import SPOKES, WallSurface
 from foveate.reports.deformation import formatting
 
 SHAPES = "wall", "long axis", "axis ends"
+WHITE = (235, 235, 235)
 
 
 class WallView(QWidget):
@@ -26,59 +28,67 @@ class WallView(QWidget):
     def __init__(self, view: View3D) -> None:
         super().__init__()
         self._view = view
-        self._wall: WallMap | None = None
-        self._changes = np.zeros((0, 0))  # (regions, frames) from the value at rest
+        self._surface: WallSurface | None = None
+        self._result: Deformation | None = None
+        self._colour_by: Callable[[int], Array] | None = None  # a frame's change from rest in each segment
         self._rest, self._limit = 0, 1.0
         self.is_upright = False  # whether the view has been turned to this heart
         self.setFixedSize(150, 20)
-        self.setToolTip("The colours of the wall in the 3D view. Grey is not determined.")
+        self.setToolTip("The colours of the wall in the 3D view. Grey has no marker near it.")
         self.hide()
 
-    def show_result(
-        self, result: Deformation | None, measure: str = "", shown: Sequence[Series] = ()
-    ) -> None:
-        self._wall = wall = WallMap(result, result.ventricle) if result and result.ventricle else None
-        is_coloured = False
-        if result and wall:
-            values, unknown = (
-                {series.name: series.values for series in shown},
-                np.full(len(result.points), np.nan),
-            )
-            self._rest, self._mesh = formatting.at_rest(measure), wall.mesh()
-            self._changes = (
-                np.reshape([values.get(name, unknown) for name in wall.regions], (-1, len(unknown)))
-                - self._rest
-            )
-            self._limit = formatting.colour_limit(self._changes[:, result.peaks])
-            is_coloured = bool(np.isfinite(self._changes).any())
+    def show_result(self, result: Deformation | None, measure: str = "") -> None:
+        fit = result.wall if result else None
+        if result is not self._result:
+            self._surface = WallSurface(fit, result.shape) if result and fit else None
+        if result and self._result and result.settings.septum != self._result.settings.septum:
+            self.is_upright = False
+        self._result, self._colour_by = result, None
+        if result and fit:
+            strain, self._rest = fit.strain(WHOLE_WALL, fit.covered), at_rest(measure)
+            if measure in MEASURES and strain.has(measure):
+                self._colour_by = lambda frame: strain.at([frame]).by_segment(measure)[0] - self._rest
+                self._limit = formatting.colour_limit(
+                    strain.at(result.peaks).by_segment(measure) - self._rest
+                )
             if not self.is_upright:
-                self._turn_upright(wall)
-        self.setVisible(is_coloured)
+                self._turn_upright(fit.wall)
+        self.setVisible(self._colour_by is not None)
         self.update()
 
     def set_frame(self, frame: int) -> None:
-        if self._wall or SHAPES[0] in self._view.shapes:
-            others = {name: shape for name, shape in self._view.shapes.items() if name not in SHAPES}
-            is_there = self._wall and frame < self._changes.shape[1] and self._view.isVisible()
-            self._view.set_shapes(others | (self._shapes(frame) if is_there else {}))
+        result, surface = self._result, self._surface
+        if surface or SHAPES[0] in self._view.shapes:
+            shapes = {name: shape for name, shape in self._view.shapes.items() if name not in SHAPES}
+            if result and surface and frame < len(result.points) and self._view.isVisible():
+                shapes |= self._shapes(result, surface, frame)
+            self._view.set_shapes(shapes)
 
-    def _turn_upright(self, wall: WallMap) -> None:
-        """Seen from the side, with the base up."""
-        self.is_upright, (right, away) = True, wall.across()
-        self._view.home = Viewpoint(np.array([right, wall.ventricle.axis, -away])).turned(0, 0.35)
-        self._view.fit()
+    def _turn_upright(self, wall: Wall) -> None:
+        """Seen from the front, with the base up."""
+        self.is_upright, (lateral, anterior) = True, wall.across
+        self._view.home = Viewpoint(np.array([lateral, wall.ventricle.axis, anterior])).turned(0, 0.35)
+        if self._result and self._surface:  # The wall reaches beyond its markers.
+            whole = Lines(self._surface.through(self._result.shape), WHITE)
+            self._view.canvas.look_from(self._view.home.fitted([whole]))
 
-    def _shapes(self, frame: int) -> dict[str, Shape]:
-        wall, (places, triangles) = self._wall, self._mesh
-        assert wall
-        colours = formatting.colours(wall.blend(places, self._changes[:, frame]), self._limit)
-        apex, base = wall.carry(wall.axis_ends(), frame)
-        ends: Array = np.array([apex, base]) + np.outer((-0.1, 0.2), base - apex)
-        surface = Surface(wall.carry(places, frame), triangles, colours, opacity=0.9, pickable=False)
-        tips = Spheres(
-            ends, formatting.NO_VALUE, wall.ventricle.radius / 60, ("apex", "base"), pickable=False
+    def _shapes(self, result: Deformation, surface: WallSurface, frame: int) -> dict[str, Shape]:
+        changes = surface.blend(self._colour_by(frame)) if self._colour_by else 0 * surface.measured
+        share = surface.measured[:, None]
+        colours = share * formatting.colours(changes, self._limit) + (1 - share) * formatting.NO_VALUE
+        points = surface.through(result.points[frame])
+        rings = points.reshape(-1, SPOKES, 3)
+        apex, base = rings[0].mean(0), rings[-1].mean(0)
+        places, labels = [apex - 0.06 * (base - apex), base + 0.15 * (base - apex)], ["apex", "base"]
+        if result.settings.septum:
+            places, labels = [*places, rings[-1, SPOKES // 2]], [*labels, "septum"]
+        radius = float(np.ptp(surface.places, axis=0).max()) / 150
+        shapes = (
+            Surface(points, surface.triangles, colours.astype(np.uint8), pickable=False),
+            Lines(np.array(places[:2]), WHITE),
+            Spheres(np.array(places), WHITE, radius, labels, pickable=False),
         )
-        return dict(zip(SHAPES, (surface, Lines(ends, (235, 235, 235)), tips), strict=True))
+        return dict(zip(SHAPES, shapes, strict=True))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         bar, middle = QRectF(48, 5, self.width() - 96, 10), Qt.AlignmentFlag.AlignCenter

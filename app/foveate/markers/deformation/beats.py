@@ -12,6 +12,7 @@ from foveate.markers.deformation.fitting import mean_and_deviation
 
 LEAST_SWING = 0.01  # of the size
 SHORTEST = 5  # frames
+LEAST_RECOVERY = 0.5  # A beat's fall and rise are alike to within this ratio; a step in the size is no beat.
 LONGEST_GAP = 0.2  # of a beat
 
 
@@ -31,37 +32,64 @@ class MeanBeat:
 def find_beats(size: Array) -> list[Beat]:
     """The whole beats in `size` (frames,). A swing that noise could give is none."""
     frames = np.flatnonzero(np.isfinite(size))
-    if len(frames) <= SHORTEST:
-        return []
     known = size[frames]
-    noise = 1.4826 * np.median(np.abs(np.diff(known, 4))) / np.sqrt(70)
-    least = max(10 * noise, LEAST_SWING * abs(np.median(known)))
-    # The range includes drift, so it serves only to learn how large a beat is.
-    swings = np.abs(
-        np.diff(known[_turning_points(known, max(least, 0.15 * np.ptp(np.quantile(known, [0.02, 0.98]))))])
-    )
-    if len(swings) < 2:
-        return []
-    turns = _turning_points(known, max(least, 0.4 * np.quantile(swings, 0.75, method="lower")))
-    turns = turns[int(len(turns) > 1 and known[turns[0]] < known[turns[1]]) :]
-    peaks, troughs = turns[::2], turns[1::2]
-    # The size may rest at its largest for a while. End-diastole is where it starts to fall.
-    starts = [
-        peak + int(np.flatnonzero(known[peak:stop] >= 0.99 * known[peak] + 0.01 * known[low])[-1])
-        for peak, stop, low in zip(peaks, [*troughs, None], troughs + troughs[-1:], strict=False)
-    ]
+    starts, troughs = _highs_and_lows(known)
     beats = []
     for (start, end), trough in zip(pairwise(starts), troughs, strict=False):
         fall, rise = known[start] - known[trough], known[end] - known[trough]
         is_cut = (start <= 1 and fall < 0.93 * rise) or (end >= len(known) - 2 and rise < 0.93 * fall)
         length = frames[end] - frames[start]
+        is_seen = np.diff(frames[start : end + 1]).max() <= LONGEST_GAP * length + 1
         if (
             not is_cut
+            and is_seen
             and length >= SHORTEST
-            and np.diff(frames[start : end + 1]).max() <= LONGEST_GAP * length + 1
+            and min(fall, rise) > LEAST_RECOVERY * max(fall, rise)
         ):
             beats.append(Beat(*frames[[start, trough, end]].tolist()))
-    return beats
+    return [beat for beat in beats if not _is_cut_short(beat, beats, frames[-1])]
+
+
+def _is_cut_short(beat: Beat, beats: list[Beat], last_frame: int) -> bool:
+    """A recording that ends while the heart rests, full, does not show when its last beat ends."""
+    if beat is not beats[-1] or len(beats) == 1:
+        return False
+    usual = np.median([other.end - other.start for other in beats[:-1]])
+    return bool(beat.start + usual > last_frame + 0.5)
+
+
+def end_diastoles(size: Array, beats: Sequence[Beat]) -> list[int]:
+    """Those of the beats or, with only part of a beat, the largest frame. None without a swing."""
+    frames = np.flatnonzero(np.isfinite(size))
+    if not beats:
+        highs = frames[_highs_and_lows(size[frames])[0]]
+        return [int(highs[size[highs].argmax()])] if len(highs) else []
+    found = np.unique(np.array(beats)[:, ::2])
+    # At an end of the recording, the true end-diastole may lie beyond it.
+    is_inner = (found > frames[1]) & (found < frames[-2])
+    least = size[found[is_inner] if is_inner.any() else found[[size[found].argmax()]]].min()
+    return found[size[found] >= least - 0.01 * (least - size[beats[0].end_systole])].tolist()
+
+
+def _highs_and_lows(size: Array) -> tuple[list[int], list[int]]:
+    """Where `size` starts to fall, and the least after each."""
+    if len(size) <= SHORTEST:
+        return [], []
+    noise = 1.4826 * np.median(np.abs(np.diff(size, 4))) / np.sqrt(70)
+    least = max(10 * noise, LEAST_SWING * abs(np.median(size)))
+    # The range includes drift, so it serves only to learn how large a beat is.
+    rough = _turning_points(size, max(least, 0.15 * np.ptp(np.quantile(size, [0.02, 0.98]))))
+    if len(swings := np.abs(np.diff(size[rough]))) < 2:
+        return [], []
+    usual = np.quantile(swings, 0.75, method="lower")
+    turns = _turning_points(size, max(least, 0.4 * usual))
+    turns = turns[int(len(turns) > 1 and size[turns[0]] < size[turns[1]]) :]
+    peaks, troughs, starts = turns[::2], turns[1::2], []
+    for peak, stop in zip(peaks, [*troughs, None], strict=False):
+        # The size may rest at its largest for a while. End-diastole is where it starts to fall.
+        margin = np.clip(3 * noise, 0.01 * usual, 0.1 * usual)
+        starts.append(peak + int(np.flatnonzero(size[peak:stop] >= size[peak] - margin)[-1]))
+    return starts, troughs
 
 
 def _turning_points(values: Array, swing: float) -> list[int]:

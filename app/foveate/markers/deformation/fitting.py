@@ -8,6 +8,7 @@ from foveate.arrays import Array
 
 RIDGE = 1e-11  # makes the variance of an undetermined coefficient huge, where it would be an error
 LOOSE_RIDGE = 0.02
+SAMPLED_FRAMES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,3 +110,17 @@ def mean_and_deviation(values: Array) -> tuple[Array, Array]:
     count = np.isfinite(values).sum(0)
     mean = np.nansum(values, 0) / np.where(count, count, np.nan)
     return mean, np.sqrt(np.nansum((values - mean) ** 2, 0) / np.where(count > 1, count - 1, np.nan))
+
+
+def median(values: Array, quantile: float = 0.5) -> Array:
+    """Or another quantile, over the last axis and without the NaN. It is NaN where all are."""
+    ordered, count = np.sort(values), np.isfinite(values).sum(-1, keepdims=True)
+    rank = quantile * np.maximum(count - 1, 0)
+    ends = np.take_along_axis(ordered, np.concatenate([np.floor(rank), np.ceil(rank)], -1).astype(int), -1)
+    return ends.mean(-1)
+
+
+def sample_frames(points: Array) -> Array:
+    """Some of the frames that have markers, chosen so as to keep in step with no beat."""
+    frames = np.flatnonzero(np.isfinite(points[..., 0]).any(1))
+    return points[np.sort(np.random.default_rng(0).permutation(frames)[:SAMPLED_FRAMES])]

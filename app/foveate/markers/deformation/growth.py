@@ -1,19 +1,24 @@
 """How the heart changed between two recordings, at the same phase of the beat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.errors import InputError
-from foveate.markers.deformation.analysis import Deformation, region_groups
 from foveate.markers.deformation.fitting import mean_and_deviation, mean_shape, rigid_motion
 from foveate.markers.deformation.matching import Matching, match_markers
-from foveate.markers.deformation.regions import describe_region
-from foveate.markers.deformation.settings import Recording
-from foveate.markers.deformation.strain import Measured, Strain, fit_strain
+from foveate.markers.deformation.regional import fit_regions
+from foveate.markers.deformation.result import Deformation
+from foveate.markers.deformation.screening.subject import Subject
+from foveate.markers.deformation.settings import EVERY_MARKER, Recording
+from foveate.markers.deformation.strain.measures import Measured, Strain, fit_strain
+from foveate.markers.deformation.strain.regions import describe_region
+from foveate.markers.deformation.ventricle.axis import estimate_ventricle
+from foveate.markers.deformation.ventricle.shape import FEWEST_MARKERS
+from foveate.markers.deformation.ventricle.wall_strain import WallFit
 from foveate.progress import SILENT, Progress
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
@@ -44,16 +49,20 @@ class Growth:
     after: Visit
     pairs: Array  # (pairs, 2): a marker's index before and after
     misfits: Array  # (pairs,) from an even growth, in the earlier recording's unit
+    wall: WallFit | None
     strains: dict[str, Strain]  # by region, each of one frame
     notes: list[str]
 
     def lengthening(self, region: str) -> Measured:
         """The mean change of length, 0.1 for 10%: along the wall in a piece of wall, or else all round."""
-        strain = self.strains[region].at([0])
-        root = 2 if strain.has("area_ratio") else max(len(strain.region.basis), 1)
-        ratio, error = strain.measure("area_ratio") if root == 2 else strain.size()
-        length = np.cbrt(ratio) if root == 3 else ratio ** (1 / root)
-        return Measured(length[0] - 1, (length * error / (root * ratio))[0])
+        return lengthening(self.strains[region])
+
+
+def lengthening(strain: Strain) -> Measured:
+    root = 2 if strain.has("area_ratio") else max(len(strain.region.basis), 1)
+    ratio, error = strain.measure("area_ratio") if root == 2 else strain.size()
+    length = np.cbrt(ratio) if root == 3 else ratio ** (1 / root)
+    return Measured(length[0] - 1, (length * error / (root * ratio))[0])
 
 
 def visit(deformation: Deformation, phase: Phase = Phase.END_DIASTOLE) -> Visit:
@@ -71,7 +80,8 @@ def visit(deformation: Deformation, phase: Phase = Phase.END_DIASTOLE) -> Visit:
 
 def _shape_at(deformation: Deformation, frames: list[int]) -> Array:
     """The mean shape in `frames`, and in all others that differ from it by no more than noise."""
-    points = deformation.points
+    points = deformation.points.copy()
+    points[:, deformation.left_out] = np.nan
     shape = mean_shape(points[frames], deformation.shape)
     turn, shift = rigid_motion(points, shape)
     squares = ((points @ turn + shift - shape) ** 2).mean(-1)
@@ -108,15 +118,24 @@ def measure_growth(before: Visit, after: Visit, pairs: Array | Sequence[tuple[in
     shape = before.shape + 0 * later
 
     earlier = before.deformation
-    groups = region_groups(earlier.recording, earlier.settings, shape, earlier.ventricle)
     noise = float(np.sqrt((earlier.noise**2 + (factor * after.deformation.noise) ** 2) / 2))
-    strains = {
-        name: fit_strain(describe_region(name, markers, shape, earlier.ventricle), later[None], shape, noise)
-        for name, markers in groups.items()
-    }
+    known = np.sort(pairs[:, 0])
+    whole = fit_strain(describe_region(EVERY_MARKER, known, shape, None), later[None], shape, noise)
+    # A heart that is recorded at rest is rigid, and yet it has rings.
+    ventricle = earlier.ventricle or (
+        None if earlier.beats else estimate_ventricle(shape[known], shape[known])
+    )
+    septum = [name for name in earlier.settings.septum if before.recording.names.index(name) in known]
+    if len(septum) < len(earlier.settings.septum):
+        notes.append("A marker of the septum is not matched, so the segments may be turned or missing.")
+    settings = replace(earlier.settings, septum=tuple(septum) * (len(known) >= FEWEST_MARKERS))
+    subject = Subject.HEART if ventricle else Subject.TISSUE
+    wall, strains = fit_regions(
+        before.recording, settings, subject, ventricle, whole, later[None], shape, later, noise
+    )
     turn, shift = rigid_motion(shape, later, scaled=True)
     misfits = np.linalg.norm(shape @ turn + shift - later, axis=1)[pairs[:, 0]]
-    return Growth(before, after, pairs, misfits, strains, notes)
+    return Growth(before, after, pairs, misfits, wall, strains, notes)
 
 
 def _unit_factor(before: Recording, after: Recording) -> tuple[float, list[str]]:

@@ -1,15 +1,16 @@
 """Distances between markers, and the groups of markers that keep theirs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.deformation.fitting import centroid, mean_and_deviation, mean_shape, rigid_motion
-from foveate.markers.deformation.regions import FLAT
+from foveate.markers.deformation.strain.regions import FLAT
 from foveate.progress import SILENT, Progress
 
-TOLERANCE = 0.005  # of the usual distance between markers
+USUAL_TOLERANCE = 0.005  # of the usual distance between markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +50,13 @@ def measure_distances(points: Array, progress: Progress = SILENT) -> Distances:
 def usual_tolerance(distances: Distances, noise: float) -> float:
     """What tracking alone may add to the deviation of a distance, given the `noise` of a coordinate."""
     lengths = distances.mean[distances.mean > 0]
-    return float(np.fmax(TOLERANCE * np.median(lengths) if len(lengths) else 0, 2.5 * np.sqrt(2) * noise))
+    return float(
+        np.fmax(USUAL_TOLERANCE * np.median(lengths) if len(lengths) else 0, 2.5 * np.sqrt(2) * noise)
+    )
 
 
-def find_bodies(points: Array, distances: Distances, tolerance: float, reference: int) -> list[Body]:
-    """The groups of three or more markers in which no distance deviates by more than `tolerance`.
-
-    A body's own frame has its origin at the markers' centroid, and the world's directions at `reference`.
-    """
+def rigid_groups(distances: Distances, tolerance: float) -> list[list[int]]:
+    """The groups of three or more markers in which no distance deviates by more than `tolerance`."""
     # Two markers that were seen together only briefly have had no chance to part.
     seen = np.diag(distances.frames)
     is_tried = distances.frames >= np.maximum(2, 0.25 * np.maximum.outer(seen, seen))
@@ -68,14 +68,30 @@ def find_bodies(points: Array, distances: Distances, tolerance: float, reference
         groups[first], groups[second] = sorted(groups[first] + groups[second]), []
         looseness[first] = looseness[:, first] = np.maximum(looseness[first], looseness[second])
         looseness[second] = looseness[:, second] = np.inf
+    return sorted(group for group in groups if len(group) >= 3)
+
+
+def make_bodies(points: Array, groups: list[list[int]], distances: Distances, reference: int) -> list[Body]:
+    """A body's own frame has its origin at the markers' centroid, and the world's axes at `reference`."""
     bodies = []
-    for number, markers in enumerate(sorted(group for group in groups if len(group) >= 3), 1):
+    for number, markers in enumerate(groups, 1):
         deviations = distances.deviation[np.ix_(markers, markers)][np.triu_indices(len(markers), 1)]
         shape = _own_shape(points[:, markers], reference)
         bodies.append(
             Body(f"body{number}", markers, shape, poses(shape, points[:, markers]), float(deviations.mean()))
         )
     return bodies
+
+
+def rotation_angles(bodies: Sequence[Body]) -> dict[str, Array]:
+    """Degrees in each frame that the first body has turned since the reference, and each other against it."""
+    angles = {}
+    for body in bodies:
+        turn, name = body.poses[:, :3, :3], body.name
+        if body is not bodies[0]:
+            turn, name = turn @ bodies[0].poses[:, :3, :3].swapaxes(1, 2), f"{name} against {bodies[0].name}"
+        angles[name] = np.degrees(np.arccos(((np.trace(turn, axis1=1, axis2=2) - 1) / 2).clip(-1, 1)))
+    return angles
 
 
 def _own_shape(points: Array, reference: int) -> Array:

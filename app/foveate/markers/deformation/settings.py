@@ -11,6 +11,16 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 
 EVERY_MARKER = "all"  # the name of the region that holds them
+MARKER_LISTS = "apex", "base", "septum", "left_out", "kept"  # among the settings
+
+
+@dataclass(frozen=True, eq=False)
+class TrackRecord:
+    """How each point came about, which a study knows and a file of points does not. All (frames, markers)."""
+
+    status: Array  # a tracks.Status each
+    reprojection_error: Array  # pixels
+    in_doubt: Array  # bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +33,7 @@ class Recording:
     rate: float | None = None  # frames a second
     unit: str = ""  # empty until somebody states it
     doubtful: tuple[str, ...] = ()  # markers whose tracks are still to be reviewed
+    record: TrackRecord | None = None
 
     @property
     def unit_label(self) -> str:
@@ -47,12 +58,15 @@ class DeformationSettings:
     """Whatever is None or empty is estimated. Markers go by name."""
 
     cutoff: float | None = None  # of the low-pass filter, in Hz; None leaves the points as they are
-    reference: int | None = None  # the frame of zero strain
+    reference: int | None = None  # the frame of zero strain, in place of end-diastole
     regions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # beside the automatic ones
     automatic_regions: bool = True
     apex: tuple[str, ...] = ()  # With `base`: the long axis runs through the middles of the two groups.
     base: tuple[str, ...] = ()
     direction: tuple[float, ...] | None = None  # or else along this, from apex to base, at the reference
+    septum: tuple[str, ...] = ()  # markers whose middle is that of the septum; it gives the AHA segments
+    left_out: tuple[str, ...] = ()  # of every strain
+    kept: tuple[str, ...] = ()  # in the strains, even if they seem not to move with the wall
     rigid_tolerance: float | None = None  # the most that a distance within a body deviates
     # Matches that the user confirmed, by the other recording's fingerprint: {own name: its name}.
     matches: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -71,6 +85,12 @@ class DeformationSettings:
         fields["regions"] = {name: tuple(markers) for name, markers in values.get("regions", {}).items()}
         return cls(**fields)
 
+    @property
+    def markers(self) -> set[str]:
+        """Every marker that it names."""
+        lists = (getattr(self, name) for name in MARKER_LISTS)
+        return set().union(*lists, *self.regions.values(), *self.matches.values())
+
     def renamed(self, names: Mapping[str, str]) -> DeformationSettings:
         """The same choices after markers got new `names`. One whose new name is empty is gone."""
 
@@ -82,4 +102,5 @@ class DeformationSettings:
             other: {new: theirs for own, theirs in pairs.items() for new in rename((own,))}
             for other, pairs in self.matches.items()
         }
-        return replace(self, regions=regions, apex=rename(self.apex), base=rename(self.base), matches=matches)
+        lists: dict[str, Any] = {name: rename(getattr(self, name)) for name in MARKER_LISTS}
+        return replace(self, regions=regions, matches=matches, **lists)

@@ -4,10 +4,10 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.deformation.fitting import centroid, fit_linear, unit_vectors
-from foveate.markers.deformation.strain import Measured, Strain
-from foveate.markers.deformation.ventricle import Ventricle
+from foveate.markers.deformation.strain.measures import Measured, Strain
+from foveate.markers.deformation.ventricle.shape import Ventricle
 
-FEWEST = 6
+FEWEST_MARKERS = 6
 
 
 def fit_torsion(
@@ -19,7 +19,7 @@ def fit_torsion(
     is undone first, so that neither rigid motion nor an even stretch gives any.
     """
     markers, unknown = whole.region.markers, np.full(len(points), np.nan)
-    if ventricle is None or len(markers) < FEWEST or len(whole.region.basis) < 3:
+    if ventricle is None or len(markers) < FEWEST_MARKERS or len(whole.region.basis) < 3:
         return Measured(unknown, unknown)
     rest, now = shape[markers] - ventricle.centre, points.take(markers, 1)
     undo = np.linalg.inv(whole.gradient).swapaxes(1, 2) @ whole.region.basis

@@ -1,23 +1,20 @@
 """Groups of markers, and how much of a deformation each group can determine."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.deformation.fitting import fit_linear, gaps, principal_axes
-from foveate.markers.deformation.ventricle import FEWEST, Ventricle
+from foveate.markers.deformation.fitting import fit_linear, principal_axes
+from foveate.markers.deformation.ventricle.shape import Ventricle
 
-MOST_REGIONS = 18
+MOST_PARTS, SMALLEST_PART = 8, 5  # of a tissue; markers in one
 FLAT = 0.05  # A group is flat where its spread is under this share of its widest.
 THIN = 0.07  # the same for depth in a curved wall, whose unevenness is easily taken for depth
 MOST_TILT = 0.25  # the slope of a surface against the wall
 MOST_INFLATION = 4  # of the variance along the wall, by the term for depth
-BROAD = 0.35  # an automatic region's breadth over its length, at least
 BENT_FROM = 11  # markers, with which the wall's curvature can be fitted as well
-DENSE_FROM = 40  # markers, with which a region can have that many and still be local
 
 
 class Kind(StrEnum):
@@ -38,18 +35,20 @@ class Region:
     kind: Kind
     centre: Array  # where its strain holds, in the reference frame
     basis: Array  # (dimensions, 3): the directions that it determines; in a wall, the last is radial
+    directions: Array | None  # (samples, 3, 3): circumferential, longitudinal and radial rows
+    is_on_wall: bool  # whether the first two directions of its basis run along a ventricle's wall
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerGroup(Region):
+    """A region whose strain is fitted to its own markers alone."""
+
     size: float  # its widest spread
     design: Array  # (markers, terms): 1, the place along `basis` over `size`, then any terms for bending
-    directions: Array | None  # (samples, 3, 3): circumferential, longitudinal and radial rows
     loose: int = 0  # how many of the last terms are fitted only as far as the markers allow
 
-    @property
-    def is_on_wall(self) -> bool:
-        """Whether the first two directions of its basis run along a ventricle's wall."""
-        return self.kind is Kind.WALL or self.loose > 0
 
-
-def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricle | None) -> Region:
+def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricle | None) -> MarkerGroup:
     """The richest fit that `markers` support, at their places in `shape` (all markers, 3)."""
     points = shape[markers]
     centre = points.mean(0)
@@ -57,9 +56,9 @@ def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricl
     size = float(spreads[0]) or 1.0
     dimensions = int((spreads > FLAT * size).sum())
 
-    def region(kind: Kind, basis: Array, directions: Array | None) -> Region:
+    def region(kind: Kind, basis: Array, directions: Array | None) -> MarkerGroup:
         design = np.c_[np.ones(len(points)), (points - centre) @ basis.T / size]
-        return Region(name, markers, kind, centre, basis, size, design, directions)
+        return MarkerGroup(name, markers, kind, centre, basis, directions, kind is Kind.WALL, size, design)
 
     kind = (Kind.POINT, Kind.LINE, Kind.SURFACE, Kind.SOLID)[dimensions]
     if ventricle is None:
@@ -78,12 +77,12 @@ def describe_region(name: str, markers: Array, shape: Array, ventricle: Ventricl
         if np.sqrt(np.mean(sag**2)) < 0.25 * spreads[2]:  # so small a piece that its curvature is no matter
             return region(Kind.WALL, wall, wall[None])
         if (design := _bent_design(points, middle, ventricle, size)) is not None:
-            return Region(name, markers, Kind.WALL, middle, wall, size, design, wall[None])
+            return MarkerGroup(name, markers, Kind.WALL, middle, wall, wall[None], True, size, design)
     if dimensions > 1:
         # Depth is a term too, or markers at unlike depths would pass thickening off as stretch.
         sheet = region(Kind.SURFACE, wall, wall[None])
         if _spans_wall(sheet.design):
-            return replace(sheet, centre=middle, basis=wall[:2], loose=1)
+            return replace(sheet, centre=middle, basis=wall[:2], is_on_wall=True, loose=1)
     return region(kind, axes[:dimensions], wall[None] if dimensions < 3 else None)
 
 
@@ -115,63 +114,10 @@ def _bent_design(points: Array, middle: Array, ventricle: Ventricle, size: float
     return terms[:, : len(points) - 4]
 
 
-def automatic_groups(names: list[str], shape: Array, ventricle: Ventricle | None) -> dict[str, Array]:
-    """Overlapping groups of neighbours that cover the markers, each named after the one at its middle."""
-    known = np.flatnonzero(np.isfinite(shape[:, 0]))
-    if len(known) < FEWEST:
-        return {}
-    points = places = shape[known]
-    if ventricle is None:
-        members = max(5, len(known) // 6)
-    else:
-        members = max(BENT_FROM + 2, len(known) // 6) if len(known) >= DENSE_FROM else max(4, len(known) // 6)
-        # Neighbours are found on one surface, so that a group reaches through the wall's depth.
-        places = ventricle.onto(points, ventricle.radius)
-    apart = gaps(places, places)
-    nearest = np.argsort(apart)
-    groups: dict[int, set[int]] = {}
-    for seed in _spread_out(apart):
-        if len(groups) >= MOST_REGIONS and any(known[seed] in group for group in groups.values()):
-            continue
-        patch = _patch(known[nearest[seed]], members, shape, ventricle)
-        if patch is not None and set(patch) not in groups.values():
-            groups[seed] = set(patch)
-    if ventricle is None:
-        return {f"near {names[known[seed]]}": np.array(sorted(groups[seed])) for seed in sorted(groups)}
-    heights = ventricle.heights(points)
-    levels = np.digitize(heights, np.linspace(heights.min(), heights.max(), 4)[1:3])
-    return {
-        f"{('apical', 'mid', 'basal')[levels[seed]]} {names[known[seed]]}": np.array(sorted(groups[seed]))
-        for seed in sorted(groups, key=lambda seed: (-levels[seed], seed))
-    }
-
-
-def _patch(nearest: Array, members: int, shape: Array, ventricle: Ventricle | None) -> Array | None:
-    """The closest group round `nearest[0]` that covers an area of the wall, if there is one."""
-    if ventricle is None:
-        return nearest[:members]
-    for group in _offers(nearest, members):
-        spreads, _ = principal_axes(ventricle.onto(shape[group], ventricle.radius))
-        is_broad = spreads[1] > BROAD * spreads[0]
-        if is_broad and describe_region("", group, shape, ventricle).is_on_wall:
-            return group
-    return None
-
-
-def _offers(nearest: Array, members: int) -> Iterator[Array]:
-    """The first `members`; then with the next in the place of one of them; then with more and more."""
-    yield nearest[:members]
-    for left_out in range(members - 1, 0, -1):
-        yield np.delete(nearest[: members + 1], left_out)
-    for count in range(members + 1, members + 4):
-        yield nearest[:count]
-
-
-def _spread_out(apart: Array) -> list[int]:
-    """Every marker, from the most central on, each as far as can be from those before it."""
-    order = [int(apart.sum(1).argmin())]
-    room = apart[order[0]]
-    while room.max() > 0:
-        order.append(int(room.argmax()))
-        room = np.minimum(room, apart[order[-1]])
-    return order
+def split_evenly(markers: Array, shape: Array, most: int = MOST_PARTS) -> list[Array]:
+    """Compact groups that share no marker, by halving along the widest spread."""
+    if len(markers) < 2 * SMALLEST_PART or most < 2:
+        return [markers]
+    along = shape[markers] @ principal_axes(shape[markers])[1][0]
+    halves = sorted(map(np.sort, np.array_split(markers[np.argsort(along)], 2)), key=min)
+    return [part for half in halves for part in split_evenly(half, shape, most // 2)]

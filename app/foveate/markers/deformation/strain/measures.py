@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.deformation.fitting import fit_linear
-from foveate.markers.deformation.regions import FLAT, Kind, Region
+from foveate.markers.deformation.strain.regions import FLAT, Kind, MarkerGroup, Region
 
 MEASURES = {
     "e1": "Largest principal strain",
@@ -22,18 +22,28 @@ MEASURES = {
     "radial": "Radial strain",
     "shear": "Circumferential-longitudinal shear",
     "thickening": "Wall thickening",
-    "thickening_from_area": "Wall thickening, if volume is kept",
+    "thickening_from_area": "Wall thickening, from area",
     "area_ratio": "Area ratio",
     "surface_e1": "Largest strain in the surface",
     "surface_e2": "Smallest strain in the surface",
     "line_strain": "Strain along the line",
 }
+MOST_INFLATION = 5  # of the gradient's variance by missing markers, in a frame that is well seen
 _DIRECTIONS = {"circumferential": (0, 0), "longitudinal": (1, 1), "radial": (2, 2), "shear": (0, 1)}
 
 
 class Measured(NamedTuple):
     value: Array
     error: Array  # one standard error; NaN where the data cannot tell
+
+    def is_within_error(self, at_rest: float = 0) -> bool:
+        """Whether one value's error exceeds its change from rest."""
+        return bool(np.all(self.error > abs(self.value - at_rest)))
+
+
+def at_rest(measure: str) -> int:
+    """Its value with no deformation."""
+    return 1 if measure.endswith("_ratio") else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +54,11 @@ class Strain:
     gradient: Array  # (frames, 3, dimensions): what becomes of each direction of the region's basis
     covariance: Array  # (frames, dimensions, dimensions) of each row of the gradient
     determined: Array  # (frames,) bool; elsewhere the gradient only stands in
+    is_well_seen: Array  # (frames,) bool: determined, and nearly as well as by all its markers
     markers: Array  # (frames,) how many were there
 
-    def at(self, frames: Array | slice | list[int]) -> Strain:
-        fields = "gradient", "covariance", "determined", "markers"
+    def at(self, frames: Array | slice | list[int]) -> Self:
+        fields = "gradient", "covariance", "determined", "is_well_seen", "markers"
         return replace(self, **{name: getattr(self, name)[frames] for name in fields})
 
     def has(self, measure: str) -> bool:
@@ -72,13 +83,18 @@ class Strain:
         """The same with its uncertainty."""
         if not self.has(measure):
             return Measured(*[self.values(measure)] * 2)
-        value, slope = self._evaluate(measure)
-        used = slope.shape[-1]
-        pull = self.gradient[..., :used] @ slope
-        variance = np.einsum("fij,fij->f", pull @ self.covariance[:, :used, :used], pull)
+        value, pull = self.sensitivity(measure)
+        variance = np.einsum("fij,fij->f", pull @ self.covariance, pull)
         return Measured(
             *(np.where(self.determined, part, np.nan) for part in (value, np.sqrt(abs(variance))))
         )
+
+    def sensitivity(self, measure: str) -> tuple[Array, Array]:
+        """The measure in every frame, and its derivative by `gradient`."""
+        value, slope = self._evaluate(measure)
+        used, pull = slope.shape[-1], np.zeros_like(self.gradient)
+        pull[..., :used] = self.gradient[..., :used] @ slope
+        return value, pull
 
     def size(self) -> Measured:
         """The ratio of volume, or else of area or of length, to the reference's."""
@@ -142,7 +158,7 @@ def _principal(eigen: tuple[Array, Array], rank: int) -> tuple[Array, Array]:
     return (eigen[0][:, -rank] - 1) / 2, direction[:, :, None] * direction[:, None]
 
 
-def fit_strain(region: Region, points: Array, shape: Array, noise: float = np.nan) -> Strain:
+def fit_strain(region: MarkerGroup, points: Array, shape: Array, noise: float = np.nan) -> Strain:
     """The deformation from `shape` (markers, 3) to each frame of `points` (frames, markers, 3).
 
     The uncertainty comes from the misfit, and is no less than a coordinate's `noise` would cause.
@@ -155,9 +171,8 @@ def fit_strain(region: Region, points: Array, shape: Array, noise: float = np.na
     fit = fit_linear(region.design, places, region.loose)
     covariance, count = fit.inverse[:, linear, linear], fit.present.sum(1)
     # The markers that are left must still spread in every direction.
-    least_spread = 1 / np.sqrt(
-        np.maximum(count, 1) * abs(np.linalg.eigvalsh(covariance)).max(1, initial=1e-9)
-    )
+    worst = abs(np.linalg.eigvalsh(covariance)).max(1, initial=1e-9)
+    least_spread = 1 / np.sqrt(np.maximum(count, 1) * worst)
     usable = (count > dimensions) & (least_spread > FLAT / 2) & (dimensions > 0)
 
     # Without some markers a surface's plane tilts. The same fit to the reference says by how much.
@@ -173,4 +188,6 @@ def fit_strain(region: Region, points: Array, shape: Array, noise: float = np.na
     misfit = np.einsum("fij,fij->f", rows @ fit.scatter, rows) / (np.einsum("fij,fij->f", rows, rows) + 1e-12)
     variance = np.fmax(misfit, 2 * (noise / region.size) ** 2)  # The reference has noise too.
     covariance = covariance[fit.pattern] * variance[:, None, None]
-    return Strain(region, np.ascontiguousarray(rows.swapaxes(1, 2)), covariance, determined, fit.count)
+    is_well_seen = determined & (worst <= MOST_INFLATION * worst.min())[fit.pattern]
+    gradient = np.ascontiguousarray(rows.swapaxes(1, 2))
+    return Strain(region, gradient, covariance, determined, is_well_seen, fit.count)

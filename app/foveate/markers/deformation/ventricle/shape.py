@@ -7,7 +7,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.markers.deformation.fitting import unit_vectors
 
-FEWEST = 8  # markers that can show a chamber
+FEWEST_MARKERS = 8  # that can show a chamber
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,15 @@ class Ventricle:
     axis: Array  # a unit vector from the apex to the base
     elongation: float  # squared eccentricity: 0 for a sphere, 1 for a cylinder
     radius: float  # at the equator
+
+    @property
+    def pole(self) -> float:
+        """The height of the spheroid's ends."""
+        return float(self.radius / np.sqrt(max(1 - self.elongation, 1e-6)))
+
+    def widths(self, heights: Array) -> Array:
+        """The surface's distance from the axis."""
+        return self.radius * np.sqrt((1 - (heights / self.pole) ** 2).clip(0))
 
     def heights(self, points: Array) -> Array:
         return (points - self.centre) @ self.axis
@@ -33,7 +42,7 @@ class Ventricle:
         squares = ((points - self.centre) ** 2).sum(-1) - self.elongation * self.heights(points) ** 2
         return np.sqrt(squares.clip(0))
 
-    def onto(self, points: Array, radius: float) -> Array:
+    def onto(self, points: Array, radius: Array | float) -> Array:
         """`points`, moved through the wall to the like surface of that radius."""
         for _ in range(4):
             points = points - self._beyond(points, radius)[..., None] * self.normals(points)
@@ -43,7 +52,7 @@ class Ventricle:
         """How far `points` lie outside the like surface through `place`."""
         return ((points - self.onto(points, float(self.radii(place)))) * self.normals(points)).sum(-1)
 
-    def _beyond(self, points: Array, radius: float) -> Array:
+    def _beyond(self, points: Array, radius: Array | float) -> Array:
         """The distance outside that surface, to the first order."""
         outwards = points - self.centre - self.elongation * self.heights(points)[..., None] * self.axis
         slope = np.linalg.norm(outwards, axis=-1) / np.maximum(self.radii(points), 1e-9 * radius)

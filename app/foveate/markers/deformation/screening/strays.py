@@ -1,0 +1,102 @@
+"""Finds markers that are not in the moving tissue, such as a bead on a rib or on the table."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.markers.deformation.beats import LEAST_SWING, find_beats
+from foveate.markers.deformation.fitting import fit_linear, gaps, mean_and_deviation, median, sample_frames
+from foveate.markers.deformation.ventricle.axis import estimate_ventricle
+from foveate.markers.deformation.ventricle.shape import FEWEST_MARKERS, Ventricle
+
+FEWEST_MOVING = 4  # markers
+STILL_SHARE = 0.2  # of the usual marker's motion in a beat
+QUITE_STILL_SHARE = 0.07  # the same within a wall, where its swing may happen to cancel its contraction
+LAGGING_SHARE = 0.6  # of the motion that the moving markers predict
+NEIGHBOURS = 5
+MOST_MISFIT = 0.3  # of the markers' spread. No piece of a wall departs so far from an even strain.
+
+
+def overall_size(points: Array, shape: Array) -> Array:
+    """The median ratio (frames,) of distances to those in `shape`, which a few wrong markers do not upset."""
+    known = np.flatnonzero(np.isfinite(shape[:, 0]))
+    apart = gaps(shape[known], shape[known])
+    ranks = np.unique(np.linspace(1, max(len(known) // 2, 1), 4).astype(int))
+    firsts = np.arange(len(known))[:: len(known) // 16 or 1].repeat(len(ranks))
+    seconds = np.argsort(apart)[firsts, np.resize(ranks, len(firsts))]
+    steps = points.take(known[firsts], 1) - points.take(known[seconds], 1)
+    at_rest = np.where(apart > 0, apart, np.nan)[firsts, seconds]
+    return median(np.sqrt(np.einsum("fpc,fpc->fp", steps, steps)) / at_rest)
+
+
+def find_strays(points: Array, size: Array, kept: Collection[int]) -> list[int]:
+    """The markers that stay still while the tissue beats, or that move as no part of a ventricle can."""
+    if np.ptp(np.nanquantile(size, [0.02, 0.98])) < LEAST_SWING / 3:
+        return []
+    if beats := find_beats(size**3):
+        starts, systoles, ends = np.transpose(beats)
+    else:
+        starts, systoles, ends = np.c_[[np.nanargmax(size), np.nanargmin(size), np.nanargmax(size)]]
+    full = (points[starts] + points[ends]) / 2  # which cancels slow motion, such as breathing
+    places, strokes = mean_and_deviation(full)[0], mean_and_deviation(points[systoles] - full)[0]
+    still = [marker for marker in _still(places, strokes) if marker not in kept]
+    places[still] = np.nan
+    return sorted([*still, *_misfits(sample_frames(points), places, strokes, kept)])
+
+
+def _still(places: Array, strokes: Array) -> list[int]:
+    """`strokes` (markers, 3) is how each moves from end-diastole to end-systole."""
+    lengths = np.linalg.norm(strokes, axis=1)
+    usual = median(lengths)
+    still, moving = np.flatnonzero(lengths < STILL_SHARE * usual), lengths >= STILL_SHARE * usual
+    if not len(still) or moving.sum() < FEWEST_MOVING:
+        return []
+    offsets = places - places[moving].mean(0)
+    gradient = np.linalg.lstsq(offsets[moving], strokes[moving], rcond=0.05)[0]
+    predicted = np.linalg.norm(strokes[moving].mean(0) + offsets @ gradient, axis=1)
+    ventricle = estimate_ventricle(places[moving], (places + strokes)[moving])
+    apart = gaps(places, places)
+    spacing = np.median(np.sort(apart[moving][:, moving])[:, 1])
+    is_lagging = lengths < LAGGING_SHARE * (np.minimum(predicted, 1.3 * usual) if ventricle else usual)
+
+    def belongs(marker: int) -> bool:
+        """Tissue may be still too: at a pivot, or in a scar, where its neighbours lag as well."""
+        near = np.argsort(apart[marker])[1 : NEIGHBOURS + 1]
+        if (is_lagging & moving & (apart[marker] < 2 * spacing))[near].any():  # the border of a scar
+            return True
+        is_among = apart[marker, moving].min() < 3 * spacing
+        if ventricle:
+            is_among = _is_in_wall(places[marker], ventricle, places[moving])
+        is_pivot = predicted[marker] < 1.5 * STILL_SHARE * usual
+        moves = lengths[marker] > QUITE_STILL_SHARE * usual
+        return bool(is_among and (is_pivot or moves or is_lagging[near].any()))
+
+    return [marker for marker in still.tolist() if not belongs(marker)]
+
+
+def _is_in_wall(place: Array, ventricle: Ventricle, wall: Array) -> bool:
+    radii, heights, radius = ventricle.radii(wall), ventricle.heights(wall), ventricle.radius
+    return bool(
+        radii.min() - 0.2 * radius < ventricle.radii(place) < radii.max() + 0.2 * radius
+        and heights.min() - 0.7 * radius < ventricle.heights(place) < heights.max() + 0.7 * radius
+    )
+
+
+def _misfits(points: Array, places: Array, strokes: Array, kept: Collection[int]) -> list[int]:
+    """The few markers that depart far from an even strain, if the rest are a ventricle."""
+    markers, found = np.flatnonzero(np.isfinite(strokes + places)[:, 0]), list[int]()
+    while len(markers) >= FEWEST_MARKERS and len(found) <= len(markers) / 3:
+        offsets = places[markers] - places[markers].mean(0)
+        spread = float(np.median(np.linalg.norm(offsets, axis=1))) or 1.0
+        design, tracks = np.c_[np.ones(len(markers)), offsets / spread], points[:, markers]
+        misfits = np.linalg.norm(design @ fit_linear(design, tracks).coefficients - tracks, axis=-1)
+        leverage = (design * np.linalg.pinv(design).T).sum(1)
+        worst = np.nan_to_num(median(misfits.T, 0.95)) / np.sqrt(np.maximum(1 - leverage, 0.01))
+        worst[np.isin(markers, list(kept))] = 0
+        if worst.max() < MOST_MISFIT * spread:
+            is_heart = found and estimate_ventricle(places[markers], (places + strokes)[markers])
+            return found if is_heart else []
+        found.append(int(markers[worst.argmax()]))
+        markers = np.delete(markers, worst.argmax())
+    return []

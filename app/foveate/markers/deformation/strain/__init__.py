@@ -1,0 +1,1 @@
+"""The strain of a group of markers."""
