@@ -56,7 +56,11 @@ def analyse(
     shape, remarks = reference_shape(tissue, frames, names, left_out)
     whole = _fit_whole(tissue, shape, left)
     volume, beats = _find_beats(whole, size, is_bone)
-    if settings.reference is None and not is_bone and (diastoles := end_diastoles(volume, beats)):
+    diastoles = end_diastoles(volume, beats) if settings.reference is None and not is_bone else []
+    # Part of a cycle shows end-diastole only in a heart. Other tissue may have been stretched and let go.
+    if diastoles and (
+        beats or choose_ventricle(recording, settings, shape, tissue[_most_deformed(whole)], True)
+    ):
         counts = np.isfinite(tissue[diastoles, :, 0]).sum(1)
         frames = [frame for frame, count in zip(diastoles, counts, strict=True) if count > counts.max() / 2]
         shape, remarks = reference_shape(tissue, frames, names, left_out)

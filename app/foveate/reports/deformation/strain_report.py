@@ -21,7 +21,7 @@ from foveate.reports.figures import render
 
 TITLES = {Subject.HEART: "Cardiac strain", Subject.SKELETON: "Rigid bodies", Subject.TISSUE: "Tissue strain"}
 PLOT_HEIGHT = 55.0
-LISTED_UP_TO = 20  # markers in the table of tracks
+LISTED_UP_TO = 10  # markers in the table of tracks
 COLUMNS = {
     "circumferential": "Circumferential",
     "longitudinal": "Longitudinal",
@@ -262,8 +262,10 @@ class StrainReport:
             )
             each = [row for row in each if row.missing or row.left_out]
         if len(each) > LISTED_UP_TO:
-            each = sorted(each, key=lambda row: -np.nansum(row[2:8]))[:LISTED_UP_TO]
-            legend += f" The {LISTED_UP_TO} least complete tracks are listed; track_quality.csv has them all."
+            each = sorted(each, key=lambda row: (-np.nansum(row[2:8]), -row.reprojection_median_px))[
+                :LISTED_UP_TO
+            ]
+            legend += f" The {LISTED_UP_TO} least sure tracks are listed; track_quality.csv has them all."
         rows = [
             [row.marker, *(f"{count:,}" for count in row[1:8]), *(number(error, 2) for error in row[8:])]
             for row in (total, *each)

@@ -125,8 +125,10 @@ class _Mender:
         self.track_of[pair] = self.track_of[pair[::-1]]
 
     def _drop(self, marker: int, start: int, stop: int) -> None:
-        self.points[start:stop, marker] = np.nan
-        self.dropped.append((marker, start, stop - 1))
+        frames = start + np.flatnonzero(np.isfinite(self.points[start:stop, marker, 0]))
+        self.points[frames, marker] = np.nan
+        if len(frames):
+            self.dropped.append((marker, frames[0], frames[-1]))
 
 
 def _carried(points: Array, guides: Array, targets: Array) -> Array:
