@@ -32,13 +32,19 @@ def strain(
         typer.Option(metavar="X Y Z", help="Or its direction, apex to base."),
     ] = None,
     septum: Annotated[
-        str, typer.Option(metavar="A,...", help="Markers in the middle of the septum, for the AHA segments.")
+        str,
+        typer.Option(
+            metavar="A,...", help="Markers in the middle of the septum, for the AHA segments.", hidden=True
+        ),
     ] = "",
     leave_out: Annotated[
-        str, typer.Option(metavar="A,...", help="Markers to leave out of every strain.")
+        str, typer.Option(metavar="A,...", help="Markers to leave out of every strain.", hidden=True)
     ] = "",
     keep: Annotated[
-        str, typer.Option(metavar="A,...", help="Markers to use even if they do not move with the wall.")
+        str,
+        typer.Option(
+            metavar="A,...", help="Markers to use even if they do not move with the wall.", hidden=True
+        ),
     ] = "",
     distances: Annotated[
         str, typer.Option(metavar="A,B,...", help="Follow the distances between these.")
