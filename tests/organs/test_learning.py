@@ -119,7 +119,7 @@ def test_a_fovea_can_be_placed_by_hand(model):
     assert mask_dice(trace.mask("links"), case.organs[0].mask, None) > 0.85
     assert trace.mask("links", 0.1).count() > trace.mask("links", 0.9).count()
     step = trace.step(point, "links")
-    assert step.retina.shape == step.log_polar.shape == (16, 16)
+    assert step.districts["belly"] > 0.8 and "links" in step.expected
     assert step.fovea.shape == step.probability.shape and step.probability.max() > 0.9
 
 

@@ -6,11 +6,10 @@ import pytest
 from foveate.errors import InputError
 from foveate.formats.model import read_model, write_model
 from foveate.organs.attention.fovea import Fixation
-from foveate.organs.attention.prediction import look_at
 from foveate.organs.compare import mask_dice
 from foveate.organs.image.mask import Case, Mask
 from foveate.organs.paper1992.finder import rims
-from foveate.organs.quality.control import district_chances
+from foveate.organs.paper1992.views import slice_chances
 from foveate.organs.segment import segment
 from foveate.organs.settings import TrainingSettings
 from foveate.organs.train import train
@@ -61,7 +60,7 @@ def test_outlines_a_new_phantom_and_leaves_the_slice_past_its_end(model):
 def test_the_axis_follows_a_moved_patient(model):
     case = phantom(20)
     moved = replace(case.scan, voxels=np.roll(case.scan.voxels, 24, axis=2))
-    fixation = segment(moved, model).trace.looks[E].fovea.fixation
+    fixation = segment(moved, model).trace.predictions[E].fovea.fixation
     centroid = np.argwhere(case.organs[0].mask.plane(0, 0)).mean(0) + np.array([0, 24])
     assert moved.grid.to_index(fixation.axis)[0, 1:] == pytest.approx(centroid, abs=8)
     widths = model.districts[0].views.sizes[fixation.levels.argmax(1), 0]
@@ -72,8 +71,9 @@ def test_a_fovea_placed_by_hand_needs_no_axis(model):
     case = phantom(20)
     truth = case.organs[0].mask
     centre = case.scan.grid.to_patient(np.argwhere(truth.full()).mean(0)[None])[0]
-    look = look_at(case.scan, model.districts[0], 0, Fixation(centre), SILENT)
-    assert look.inside.sum() == pytest.approx(truth.count(), rel=0.2)
+    district = model.districts[0]
+    found = district.finder.follow(case.scan, district.anatomy, 0, Fixation(centre), SILENT)
+    assert found.inside.sum() == pytest.approx(truth.count(), rel=0.2)
 
 
 def test_a_saved_model_gives_the_same_result_and_trace(model, tmp_path):
@@ -107,7 +107,10 @@ def test_the_selector_tells_districts_apart():
     *cases, new = (phantom(seed, heights=HEIGHTS[:3]) for seed in range(3))
     model = train({"upright": cases, "turned": list(map(turned, cases))}, BRIEF)
     for index, case in enumerate([new, turned(new)]):
-        chances = district_chances(model, [one.anatomy.glance(case.scan) for one in model.districts])
+        chances = [
+            slice_chances(one.views, one.anatomy.overview(case.scan), model.selector, number)
+            for number, one in enumerate(model.districts)
+        ]
         assert chances[index].min() > 0.8 > 0.2 > chances[1 - index].max()
 
 

@@ -116,3 +116,59 @@ class Coarser(Layer):
             return kernels.plus_enlarged(gradient, at_small, self.depth, share), gradients
 
         return kernels.plus_enlarged(inputs, small, self.depth, 1.0), backward
+
+
+@dataclass(eq=False)
+class Hinted(Layer):
+    """A U-shaped network that corrects a rough answer.
+
+    The first `split` channels are the picture, and the others a hint for each output, 0 where there
+    is none. `layers` are the way in, the coarser levels and the way out. The hints join the coarser
+    levels, which leaves the costly finest level to the picture, and are added to the outputs.
+    """
+
+    split: int
+    depth: int
+    layers: list[Layer]
+
+    GAIN = 4.0  # A hint of 1 is even odds, and one of 0 a logit of minus this.
+
+    def parameters(self) -> list[Array]:
+        return Network(self.layers).parameters()
+
+    def run(self, inputs: Array, is_first: bool = False) -> tuple[Array, Backward]:
+        share = 1 / (4 * self.depth)
+        fine, in_back = self.layers[0].run(inputs[..., : self.split], True)
+        hints = np.ascontiguousarray(inputs[..., self.split :])
+        pooled = [kernels.pooled(part, self.depth, share) for part in (fine, hints)]
+        small, coarse_back = self.layers[1].run(np.concatenate(pooled, -1))
+        if small.shape[4] != fine.shape[4]:
+            raise ValueError("a coarser level must give as many channels as it takes")
+        outputs, out_back = self.layers[2].run(kernels.plus_enlarged(fine, small, self.depth, 1.0))
+
+        def backward(gradient: Array) -> tuple[Array, list[Array]]:
+            gradient, of_out = out_back(gradient)
+            at_small, of_coarse = coarse_back(kernels.pooled(gradient, self.depth, 1.0))
+            at_small = np.ascontiguousarray(at_small[..., : fine.shape[4]])
+            gradient, of_in = in_back(kernels.plus_enlarged(gradient, at_small, self.depth, share))
+            return gradient, of_in + of_coarse + of_out
+
+        return outputs + self.GAIN * (hints - 1), backward
+
+
+@dataclass(eq=False)
+class Halved(Layer):
+    """The mean of each 2 × 2 pixels. With `flatten`, each item of the batch then becomes one row."""
+
+    flatten: bool = False
+
+    def parameters(self) -> list[Array]:
+        return []
+
+    def run(self, inputs: Array, is_first: bool = False) -> tuple[Array, Backward]:
+        small = kernels.pooled(inputs, 1, 0.25)
+
+        def backward(gradient: Array) -> tuple[Array, list[Array]]:
+            return kernels.plus_enlarged(np.zeros_like(inputs), gradient.reshape(small.shape), 1, 0.25), []
+
+        return small.reshape(len(small), -1) if self.flatten else small, backward

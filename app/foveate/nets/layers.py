@@ -24,6 +24,11 @@ def sigmoid(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 
+def softmax(logits: Array) -> Array:
+    odds = np.exp(np.maximum(logits - logits.max(-1, keepdims=True), -60))
+    return odds / odds.sum(-1, keepdims=True)
+
+
 def random_weights(shape: tuple[int, ...], activation: Activation, rng: np.random.Generator) -> Array:
     """Weights (..., outputs) that keep the size of a signal from layer to layer."""
     variance = (2 if activation == "relu" else 1) / np.prod(shape[:-1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.nets.layers import sigmoid
+from foveate.nets.layers import sigmoid, softmax
 
 
 def squared_error(targets: Array, outputs: Array) -> tuple[float, Array]:
@@ -19,10 +19,8 @@ def cross_entropy(targets: Array, weights: Array | float, logits: Array) -> tupl
     return float(np.mean(each * weights)), gradient.astype(np.float32, copy=False)
 
 
-def overlap_loss(targets: Array, weights: Array, logits: Array, slack: float = 1.0) -> tuple[float, Array]:
-    """One less the soft Dice overlap. `slack`, in samples, tames it where there is next to no target."""
-    chance = sigmoid(logits)
-    shared = 2 * float(np.vdot(weights * chance, targets)) + slack
-    total = float(np.vdot(weights, chance * chance + targets * targets)) + slack
-    gradient = weights * chance * (1 - chance) * (chance * (2 * shared / total**2) - targets * (2 / total))
-    return 1 - shared / total, gradient
+def class_entropy(targets: Array, logits: Array) -> tuple[float, Array]:
+    """The mean cross-entropy of each row's softmax against a row of probabilities."""
+    chances = softmax(logits)
+    loss = -float(np.vdot(targets, np.log(chances + 1e-12))) / len(logits)
+    return loss, ((chances - targets) / len(logits)).astype(np.float32, copy=False)

@@ -18,20 +18,21 @@ class Batch(NamedTuple):
 
     inputs: Array
     loss: Callable[[Array], tuple[float, Array]]
+    network: int = 0  # which of its task's networks it is for
 
 
 Draw = Callable[[np.random.Generator], Iterable[Batch]]
 AfterStep = Callable[[int, float], None]
 
 
-class Course(NamedTuple):
-    """What one network is to learn.
+class TrainingTask(NamedTuple):
+    """What one network is to learn, or several that learn from each other's answers.
 
     Each step calls `draw` once for each of the `shards`, on threads of their own, and follows the
-    mean gradient of all the batches.
+    mean gradient of all the batches. A batch's loss has been called before the next batch is drawn.
     """
 
-    optimiser: Optimiser
+    optimisers: Sequence[Optimiser]
     draw: Draw
     steps: int
     shards: int = 1
@@ -49,59 +50,71 @@ def train(
     after_step: AfterStep = lambda step, loss: None,
 ) -> None:
     """Train the optimiser's network in place."""
-    train_together([Course(optimiser, draw, steps, shards)], seed, progress, after_step)
+    train_together([TrainingTask([optimiser], draw, steps, shards)], seed, progress, after_step)
 
 
-def train_together(courses: Sequence[Course], seed: int, progress: Progress, after_step: AfterStep) -> None:
+def train_together(
+    tasks: Sequence[TrainingTask], seed: int, progress: Progress, after_step: AfterStep
+) -> None:
     """Train several networks in turns, so that all are equally far whenever the user looks or stops.
 
-    `after_step` follows the first course, with the steps done and the last loss. Every shard has its
+    `after_step` follows the first task, with the steps done and the last loss. Every shard has its
     own random numbers, so the result depends on the seed and not on the number of cores.
     """
     rng = np.random.default_rng(seed)
-    generators = [rng.spawn(course.shards) for course in courses]
-    rounds = courses[0].steps
+    generators = [rng.spawn(task.shards) for task in tasks]
+    rounds = tasks[0].steps
     with one_blas_thread():
         for done in range(rounds):
             progress.update(done / rounds, "Training")
             if progress.finish_early.is_set() and done:
                 return
             losses = [
-                _step(course, own, step)
-                for course, own in zip(courses, generators, strict=True)
-                for step in range(done * course.steps // rounds, (done + 1) * course.steps // rounds)
+                _step(task, own, step)
+                for task, own in zip(tasks, generators, strict=True)
+                for step in range(done * task.steps // rounds, (done + 1) * task.steps // rounds)
             ]
             after_step(done + 1, losses[0])
 
 
-def _step(course: Course, generators: list[np.random.Generator], step: int) -> float:
-    shards = in_parallel(partial(_gradients, course), generators)
-    losses, gradients = zip(*(result for shard in shards for result in shard), strict=True)
-    in_parallel(partial(_update, course, gradients, step), range(course.shards))
+def _step(task: TrainingTask, generators: list[np.random.Generator], step: int) -> float:
+    """The loss is the first network's."""
+    shards = in_parallel(partial(_gradients, task), generators)
+    results = [result for shard in shards for result in shard]
+    in_parallel(partial(_update, task, results, step), range(task.shards))
+    losses = [result.loss for result in results if result.network == 0] or [results[0].loss]
     return sum(losses) / len(losses)
 
 
-def _gradients(course: Course, rng: np.random.Generator) -> list[tuple[float, list[Array]]]:
+class _Result(NamedTuple):
+    network: int
+    loss: float
+    gradients: list[Array]
+
+
+def _gradients(task: TrainingTask, rng: np.random.Generator) -> list[_Result]:
     results = []
-    for batch in course.draw(rng):
-        outputs, backward = course.optimiser.network.run(batch.inputs, is_first=True)
+    for batch in task.draw(rng):
+        outputs, backward = task.optimisers[batch.network].network.run(batch.inputs, is_first=True)
         loss, gradient = batch.loss(outputs)
         gradients = backward(gradient)[1]
-        if course.evened:
+        if task.evened:
             length = sum(float(np.vdot(one, one)) for one in gradients) ** 0.5
             for one in gradients:
                 one /= length + 1e-6
-        results.append((loss, gradients))
+        results.append(_Result(batch.network, loss, gradients))
     return results
 
 
-def _update(course: Course, gradients: tuple[list[Array], ...], step: int, shard: int) -> None:
-    for index, (total, *others) in enumerate(zip(*gradients, strict=True)):
-        if index // 2 % course.shards == shard:  # Weights and biases alternate: share out the layers.
-            for other in others:
-                total += other
-            total /= len(gradients)
-            course.optimiser.update(index, total, step, course.steps)
+def _update(task: TrainingTask, results: list[_Result], step: int, shard: int) -> None:
+    for network, optimiser in enumerate(task.optimisers):
+        gradients = [result.gradients for result in results if result.network == network]
+        for index, (total, *others) in enumerate(zip(*gradients, strict=True)):
+            if index // 2 % task.shards == shard:  # Weights and biases alternate: share out the layers.
+                for other in others:
+                    total += other
+                total /= len(gradients)
+                optimiser.update(index, total, step, task.steps)
 
 
 def mean_loss(network: Layer, batches: Iterable[Batch]) -> float:

@@ -1,30 +1,43 @@
-"""An organ model: the districts that it knows, each with its networks and an account of itself."""
+"""An organ model: the body regions that it knows, each with its networks and an account of itself."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.nets.layers import Layer
-from foveate.organs.attention.anatomy import Anatomy
-from foveate.organs.attention.fovea import Fixation, Fovea
-from foveate.organs.attention.views import Views
-from foveate.organs.image.resampling import Block
-from foveate.organs.quality.appearance import Likeness
+from foveate.organs.attention.anatomy import Anatomy, Overview
+from foveate.organs.attention.fovea import Fixation
+from foveate.organs.attention.prediction import Prediction
+from foveate.organs.attention.recogniser import Placement, Recogniser
+from foveate.organs.image.scan import Scan
+from foveate.organs.paper1992.views import Views
+from foveate.organs.quality.appearance import Appearance
+from foveate.organs.quality.estimator import Estimator
 from foveate.organs.settings import TrainingSettings
 from foveate.progress import Progress
 
 
 class AttentionFocuser(Protocol):
-    def locate(self, glance: Block, anatomy: Anatomy, progress: Progress) -> list[Fixation | None]:
-        """Where each organ is, or should be; None where nothing says."""
+    def locate(
+        self, overview: Overview, anatomy: Anatomy, placement: Placement, progress: Progress
+    ) -> list[Fixation | None]:
+        """Where each organ is; None where it is not seen."""
 
 
 class RegionFinder(Protocol):
-    def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Array:
-        """The logit that each voxel of the fovea belongs to the organ."""
+    def predict(
+        self,
+        scan: Scan,
+        anatomy: Anatomy,
+        overview: Overview,
+        fixations: list[Fixation | None],
+        wanted: list[int],
+        progress: Progress,
+    ) -> Mapping[int, Prediction]:
+        """For each organ that is wanted, all of which have a fixation."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +53,17 @@ class Card:
 
 @dataclass(frozen=True, eq=False)
 class District:
-    """A part of the body in one kind of scan."""
+    """A body region: a part of the body in one kind of scan."""
 
     name: str
     anatomy: Anatomy
-    views: Views
+    recogniser: Recogniser | None  # None in the paper's preset and in format version 1, which have `views`
     focuser: AttentionFocuser
     finder: RegionFinder
-    likenesses: list[list[Likeness]]  # for each organ, one for each training that it has had
+    appearances: list[list[Appearance]]  # for each organ, one for each training that it has had
+    estimator: Estimator
     card: Card
+    views: Views | None = None
 
     @property
     def organs(self) -> list[str]:
@@ -81,7 +96,7 @@ class OrganModel:
         for district in self.districts:
             if district.name.casefold() == name.casefold():
                 return district
-        raise InputError(f"The model has no district {name!r}; it knows {', '.join(self.names)}")
+        raise InputError(f"The model has no body region {name!r}; it knows {', '.join(self.names)}")
 
     def describe(self) -> str:
         return "\n\n".join(district.describe() for district in self.districts)

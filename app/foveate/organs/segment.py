@@ -1,31 +1,36 @@
-"""From a scan to its organs: recognise the district, place each fovea, and outline what is in it."""
+"""From a scan to its organs: recognise its body regions, attend to each, and join their outlines."""
 
+import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.attention.fovea import Fixation
-from foveate.organs.attention.prediction import Look, look_at
+from foveate.errors import InputError
+from foveate.organs.attention.attend import Attention, Glimpse, attend, glimpse
+from foveate.organs.attention.joining import joined_finding, pieces_of
 from foveate.organs.attention.trace import Trace
 from foveate.organs.image.contrast import is_ct
 from foveate.organs.image.mask import Mask, Organ
-from foveate.organs.image.resampling import Block, is_thick
 from foveate.organs.image.scan import Scan
 from foveate.organs.model import District, OrganModel
-from foveate.organs.quality.control import Verdict, district_chances, is_recognised, judge
+from foveate.organs.paper1992.views import slice_chances
 from foveate.organs.quality.finding import Finding, UnknownDistrict
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel, one_blas_thread
 
-BLANK = 1e-3  # a range of normalised grey values that shows nothing
+# A region is taken if the retina's chance times the outlines' expected Dice reaches this.
+LEAST_EVIDENCE = 0.4
+UNRECOGNISED = 2 / 3  # stands for that chance in a model without a recogniser
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    district: str
-    organs: list[Organ]  # all of the district's, on the scan's grid; an absent one has an empty mask
+    district: str  # the main body region; each finding names its own
+    organs: list[Organ]  # on the scan's grid; an absent one has an empty mask
     findings: dict[str, Finding]
     trace: Trace
 
@@ -44,67 +49,117 @@ def segment(
 
     `organs` limits the run to those named. `foveae` places organs' foveae by hand, at patient points.
     """
-    progress.update(0, "Recognising the district")
-    hounsfield = is_ct(scan)
-    wanted = (
-        [model.district(district)]
-        if district
-        else [one for one in model.districts if one.anatomy.hounsfield == hounsfield]
+    progress.update(0, "Recognising the body region")
+    considered = [model.district(district)] if district else model.districts
+    if organs is not None:
+        organs = _known_names(organs, considered)
+        considered = [one for one in considered if organs & set(one.organs)]
+    if not district:
+        hounsfield = is_ct(scan)
+        considered = [one for one in considered if one.anatomy.hounsfield == hounsfield]
+    seen = in_parallel(lambda one: glimpse(scan, one), considered)
+    glimpses = {
+        one.name: _with_paper_chances(model, one, own) for one, own in zip(considered, seen, strict=True)
+    }
+    log.info("The retina's chances: %s", [round(one.placement.chance, 2) for one in glimpses.values()])
+    # A region is beyond question if it is named, or if it alone has a fovea that is placed by hand.
+    given = [one for one in considered if district or set(foveae or ()) & set(one.organs)]
+    given = given if len(given) == 1 else []
+    tried = [
+        one for one in considered if one in given or glimpses[one.name].placement.chance >= LEAST_EVIDENCE
+    ]
+    attentions = []
+    for number, one in enumerate(tried):
+        part = progress.part(0.1 + 0.7 * number / len(tried), 0.1 + 0.7 * (number + 1) / len(tried))
+        attentions.append(attend(scan, one, glimpses[one.name], organs, foveae, part))
+    log.info("The outlines' mean expected Dice: %s", [round(one.credence, 2) for one in attentions])
+    found = _found(attentions, given, organs is not None)
+    if not found:
+        raise UnknownDistrict(scan.name, model.names, _what_was_seen(scan, glimpses, attentions))
+    progress.update(0.8, "Drawing the outlines")
+    return _result(Trace(scan, model, glimpses, found, pieces_of(found)), lists_all=organs is not None)
+
+
+def _known_names(organs: Collection[str], districts: list[District]) -> set[str]:
+    known = {name.casefold(): name for one in districts for name in one.organs}
+    if unknown := [name for name in organs if name.casefold() not in known]:
+        raise InputError(f"The model has no organ {unknown[0]!r}; it knows {', '.join(known.values())}")
+    return {known[name.casefold()] for name in organs}
+
+
+def _with_paper_chances(model: OrganModel, district: District, seen: Glimpse) -> Glimpse:
+    if not district.views:
+        return seen
+    chances = slice_chances(district.views, seen.overview, model.selector, model.districts.index(district))
+    return replace(seen, placement=replace(seen.placement, chances=chances))
+
+
+def _found(attentions: list[Attention], given: list[District], is_limited: bool) -> list[Attention]:
+    """The regions that the scan shows, the one with most of its organs first."""
+
+    def extent(one: Attention) -> float:
+        findings = [verdict.finding for verdict in one.verdicts.values()]
+        return float(np.mean([(own.quality or 0) / (1 if own.state == "whole" else 2) for own in findings]))
+
+    def is_shown(one: Attention) -> bool:
+        chance = one.glimpse.placement.chance if one.district.recogniser else UNRECOGNISED
+        # A few named organs may all be absent from a scan that is clearly of their region.
+        return one.district in given or chance * max(one.credence, is_limited / 2) >= LEAST_EVIDENCE
+
+    found: list[Attention] = []
+    ranks = {
+        one: extent(one) * (one.glimpse.placement.chances.mean() if one.district.views else 1)
+        for one in attentions
+    }
+    for one in sorted(filter(is_shown, attentions), key=ranks.__getitem__, reverse=True):
+        # Only a recogniser can tell a second region from a second opinion on the first.
+        is_new = one.district.recogniser and all(
+            set(one.district.organs) - set(o.district.organs) for o in found
+        )
+        if not found or (is_new and extent(one)):
+            found.append(one)
+    return found
+
+
+def _what_was_seen(scan: Scan, glimpses: Mapping[str, Glimpse], attentions: list[Attention]) -> str:
+    kind = "CT" if is_ct(scan) else "not CT in Hounsfield units"
+    if not glimpses:
+        return f"It is {kind}, unlike all of them."
+    if np.ptp(scan.voxels[:, ::2, ::2]) == 0:
+        return "It is blank."
+    if turned := [name for name, one in glimpses.items() if one.placement.is_upside_down]:
+        return f"It resembles {turned[0]} upside down: check the header's orientation."
+    if attentions:
+        best = max(attentions, key=lambda one: one.credence)
+        return (
+            f"Its slices resemble {best.district.name}, but the organs are not there or are too unclear "
+            f"to outline (expected Dice {best.credence:.2f})."
+        )
+    chance, name = max((one.placement.chance, name) for name, one in glimpses.items())
+    return f"It is {kind}, and its slices resemble none: the nearest is {name}, at {chance:.0%}."
+
+
+def _result(trace: Trace, lists_all: bool) -> Segmentation:
+    in_parallel(lambda piece: piece[1].on_scan, [piece for own in trace.pieces.values() for piece in own])
+    findings = {name: joined_finding(name, trace.attentions, trace.pieces) for name in trace.organs}
+    if not lists_all:  # Of a region that the scan only reaches into, what lies outside is not news.
+        main = trace.district.organs
+        findings = {name: one for name, one in findings.items() if name in main or one.quality or one.doubt}
+
+    def organ(name: str) -> Organ:
+        district = trace.district_of(name)
+        shape = district.anatomy.shapes[district.organs.index(name)]
+        mask = Mask.empty(trace.scan.grid.shape) if findings[name].state == "absent" else trace.mask(name)
+        return Organ(name, shape.value, mask, shape.colour)
+
+    organs, values = in_parallel(organ, findings), set[int]()
+    for one in organs:  # Regions that were taught apart may share label values.
+        one.value = max(other.value for other in organs) + 1 if one.value in values else one.value
+        values.add(one.value)
+        if not one.mask.voxels.size:
+            findings[one.name] = replace(findings[one.name], state="absent", quality=None)
+    doubted = sum(bool(one.doubt) for one in findings.values())
+    log.info(
+        "Outlined %d organs of %d regions; %d are in doubt", len(trace.pieces), len(trace.attentions), doubted
     )
-    glances = in_parallel(lambda one: one.anatomy.glance(scan) if one in wanted else None, model.districts)
-    fits = [chance.mean() if len(chance) else -1 for chance in district_chances(model, glances)]
-    is_sliced_alike = [one.anatomy.slicing.thick == is_thick(scan.grid) for one in model.districts]
-    for index in np.lexsort((fits, is_sliced_alike))[::-1]:
-        if glance := glances[index]:
-            chosen = model.districts[index]
-            looks, verdicts = _attend(scan, chosen, glance, foveae or {}, progress)
-            if district or is_recognised(verdicts):
-                result = _result(Trace(scan, model, chosen, glances, looks), verdicts)
-                kept = [one for one in result.organs if organs is None or one.name in organs]
-                return replace(result, organs=kept)
-    raise UnknownDistrict(scan.name, model.names)
-
-
-def _attend(
-    scan: Scan, district: District, glance: Block, foveae: Mapping[str, Array], progress: Progress
-) -> tuple[dict[str, Look], list[Verdict]]:
-    progress.update(0.1, "Placing the foveae")
-    fixations = district.focuser.locate(glance, district.anatomy, progress)
-    if np.ptp(glance.values) < BLANK:
-        fixations = [None] * len(fixations)
-    progress.update(0.3, "Outlining")
-
-    def attend(organ: int) -> tuple[Look | None, Verdict]:
-        shape, fixation = district.anatomy.shapes[organ], fixations[organ]
-        if shape.name in foveae:
-            fixation = _moved(fixation, np.asarray(foveae[shape.name], float))
-        if fixation is None or not glance.lattice.holds(fixation.centre, shape.reach.mean(0) / 2):
-            return None, judge(None, glance, district, organ)
-        look = look_at(scan, district, organ, fixation, progress)
-        verdict = judge(look, glance, district, organ)
-        if verdict.finding.doubt and fixation.second_choice is not None:
-            other = look_at(scan, district, organ, replace(fixation, centre=fixation.second_choice), progress)
-            second = judge(other, glance, district, organ)
-            if second.vote > 0 and not second.finding.doubt:
-                return other, second
-        return look, verdict
-
-    looks, verdicts = zip(*in_parallel(attend, range(len(fixations))), strict=True)
-    return {name: look for name, look in zip(district.organs, looks, strict=True) if look}, list(verdicts)
-
-
-def _moved(fixation: Fixation | None, centre: Array) -> Fixation:
-    if fixation is None or fixation.axis is None:
-        return Fixation(centre)
-    return replace(fixation, centre=centre, axis=fixation.axis + centre - fixation.centre)
-
-
-def _result(trace: Trace, verdicts: list[Verdict]) -> Segmentation:
-    findings = {name: verdict.finding for name, verdict in zip(trace.district.organs, verdicts, strict=True)}
-    in_parallel(lambda look: look.on_scan, trace.looks.values())
-    organs = []
-    for shape in trace.district.anatomy.shapes:
-        is_absent = findings[shape.name].state == "absent"
-        mask = Mask.empty(trace.scan.grid.shape) if is_absent else trace.mask(shape.name)
-        organs.append(Organ(shape.name, shape.value, mask, shape.colour))
     return Segmentation(trace.district.name, organs, findings, trace)

@@ -20,6 +20,8 @@ class TrainingSettings:
     seed: int = 0
     credit: str = ""  # whose scans and labels these are
     caveats: str = ""  # where the model should not be trusted
+    any_contrast: bool = False  # also learn MR scans redrawn in other contrasts
+    keep_outliers: bool = False  # also learn from the scans whose labels disagree with the rest
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:

@@ -20,7 +20,15 @@ def _add_findings_and_reviewers(header: Header, arrays: dict[str, Array]) -> Non
         organ |= {"reviewer": "", "reviewed_at": "", "is_completed": False}
 
 
+def _migrate_model(header: Header, arrays: dict[str, Array]) -> None:
+    if "model" in header:
+        from foveate.formats.models.version1 import from_version_1
+
+        header["model"], _ = from_version_1(header["model"], arrays)
+
+
 ORGAN_STEPS: list[Step] = [
+    _migrate_model,
     _add_findings_and_reviewers,
 ]
 

@@ -1,3 +1,5 @@
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -42,6 +44,13 @@ def train(
     caveats: Annotated[
         str | None, typer.Option(help="Where the model should not be trusted; kept in it.")
     ] = None,
+    any_contrast: Annotated[
+        bool, typer.Option("--any-contrast", help="Also learn MR scans redrawn in other contrasts.")
+    ] = False,
+    keep_outliers: Annotated[
+        bool,
+        typer.Option("--keep-outliers", help="Also learn from scans whose labels disagree with the rest."),
+    ] = False,
     seed: Seed = 0,
     volume: shared.Volume = None,
     spacing: shared.Spacing = None,
@@ -53,8 +62,13 @@ def train(
     districts = district_folders(folders, district)
     model = None if start is None else shipped_model() if start == "shipped" else read_model(Path(start))
     given = {"preset": preset, "budget": budget, "width": width, "credit": credit, "caveats": caveats}
-    settings = settings_after(model, districts, seed=seed, **given)
+    settings = settings_after(
+        model, districts, seed=seed, any_contrast=any_contrast, keep_outliers=keep_outliers, **given
+    )
     inputs, sizes = [Path(start)] if start else [], shared.in_array_order(spacing)
+    notify = partial(print, file=sys.stderr)
     with progress_bar() as progress:
-        model = train_folders(districts, out, settings, model, inputs, volume, sizes, progress)
+        model = train_folders(
+            districts, out, settings, model, inputs, volume, sizes, notify=notify, progress=progress
+        )
     print(model.describe())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from foveate.formats.scans.read import ending_of, format_of, is_dicom, list_volu
 from foveate.organs.image.mask import Case, Organ
 from foveate.progress import SILENT, Progress
 
+KEPT_BYTES = 300_000_000
+
 
 def read_cases(
     folder: Path | str,
@@ -22,13 +24,34 @@ def read_cases(
     spacing: tuple[float, ...] | None = None,
 ) -> list[Case]:
     """Every labelled scan of a folder, by name. An organ has one value in all of them."""
-    folder = Path(folder)
-    pairs = case_files(folder)
-    names = read_names(folder / NAMES_FILE) if (folder / NAMES_FILE).exists() else None
-    values = {name: value for value, name in reversed((names or {}).items())}
-    cases = []
-    for image, label in progress.each(pairs, "Reading scans"):
-        scan = replace(read_scan(image, volume, spacing), name=scan_name(image).removesuffix("_image"))
+    cases = LabelledFolder(Path(folder), volume, spacing)
+    return [cases[index] for index in progress.each(range(len(cases)), "Reading scans")]
+
+
+class LabelledFolder(Sequence[Case]):
+    """A folder's cases, each read when it is asked for. Only as many are kept as are small."""
+
+    def __init__(
+        self, folder: Path, volume: int | None = None, spacing: tuple[float, ...] | None = None
+    ) -> None:
+        self._pairs, self._volume, self._spacing = case_files(folder), volume, spacing
+        self._names = read_names(folder / NAMES_FILE) if (folder / NAMES_FILE).exists() else None
+        self._values = {name: value for value, name in reversed((self._names or {}).items())}
+        self._kept: dict[int, Case] = {}
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __getitem__(self, index: int) -> Case:  # type: ignore[override]
+        case = self._kept.get(index) or self._read(*self._pairs[index])
+        if sum(one.scan.voxels.nbytes for one in (case, *self._kept.values())) < KEPT_BYTES:
+            self._kept[index] = case
+        return case
+
+    def _read(self, image: Path, label: Path) -> Case:
+        names, values = self._names, self._values
+        scan = read_scan(image, self._volume, self._spacing)
+        scan = replace(scan, name=scan_name(image).removesuffix("_image"))
         organs = read_labels(label, scan, names=names)
         if is_dicom(label):  # A structure with no contours was not drawn, which does not make it absent.
             organs = [organ for organ in organs if organ.mask.voxels.size]
@@ -38,8 +61,7 @@ def read_cases(
             organ.value = values.setdefault(
                 organ.name, spare if organ.value in values.values() else organ.value
             )
-        cases.append(Case(scan, organs))
-    return cases
+        return Case(scan, organs)
 
 
 def case_files(folder: Path) -> list[tuple[Path, Path]]:

@@ -90,7 +90,7 @@ class Runner(QObject):
                 "Move fovea", [placing, self.adoption(found[0], part.model, part.is_district_named)]
             )
 
-        self._run([part], part.model, part.district, [foveae], adoption)
+        self._run([part], part.model, part.district if part.is_district_named else None, [foveae], adoption)
 
     def choose_district(self) -> None:
         self._with_model(lambda model: self._name_district(model.names))
@@ -199,7 +199,7 @@ class Runner(QObject):
             *([USE_SHIPPED] if self.model else []),
             TEACH,
             NAME_DISTRICT,
-            detail="You can outline any organ once in each view, and press Complete. "
+            detail=f"{error.seen}\n\nYou can outline any organ once in each view, and press Complete. "
             "If the scan is of one of those body regions after all, name it, and check the result with care.",
         )
         if answer == USE_SHIPPED:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -70,6 +70,18 @@ OPTIONS: list[Choice | Number] = [
         {"The model in use": True, "Nothing": False},
         "It goes on from the model in use only where that knows these organs, with this preset and size",
     ),
+    Choice(
+        "any_contrast",
+        "MR contrast",
+        {"As in these scans": False, "Any": True},
+        "Also learns the scans redrawn in other contrasts, which needs some minutes",
+    ),
+    Choice(
+        "keep_outliers",
+        "Odd labels",
+        {"Leave out": False, "Learn too": True},
+        "Of five scans or more, those whose labels disagree with the rest",
+    ),
     Number("seed", "Seed", 0, 9999, 0, tip="The same seed gives the same model"),
 ]
 
@@ -121,14 +133,17 @@ class Trainer:
         case, taught = teaching.teaching_case(labels), TaughtScans(home() / "taught")
         # A shipped district that was forced on this scan is no place to start from.
         is_own = goes_on and in_use is part.model and (in_use or not part.is_district_named)
-        district = part.district if is_own else ""
+        district = next((one.region for one in entries if one.region), part.district) if is_own else ""
 
         def learn(progress: Progress, watch: Watch) -> Learnt:
             task = teaching.training_task(labels, resolved(in_use) if district else None, district, settings)
             cases, lost = taught.earlier_cases(task, progress.part(0, 0.02))
             cases.append(teaching.teaching_case(task.labels))
-            model = _train({task.district: cases}, settings, task.start, progress.part(0.02, 1), watch)
-            notes = [LOST_SCANS.format(lost)] * bool(lost)
+            learnt = _train({task.district: cases}, settings, task.start, progress.part(0.02, 1), watch)
+            model, notes = (
+                learnt.model,
+                list(filter(None, [learnt.warning, LOST_SCANS.format(lost) * bool(lost)])),
+            )
             try:
                 taught.remember(task, model)
             except InputError as error:
@@ -157,7 +172,7 @@ class Trainer:
         """Train on cases in memory, then segment the open scan as the first district."""
 
         def learn(progress: Progress, watch: Watch) -> Learnt:
-            return Learnt(_train(districts, settings, None, progress, watch), next(iter(districts)))
+            return replace(_train(districts, settings, None, progress, watch), district=next(iter(districts)))
 
         self._start(" + ".join(districts), learn, [])
 
@@ -166,16 +181,13 @@ class Trainer:
         in_use = self._runner.model if goes_on else None
 
         def learn(progress: Progress, watch: Watch) -> Learnt:
-            from foveate.formats.labels.cases import read_cases
+            from foveate.formats.labels.cases import LabelledFolder
             from foveate.study.training_run import district_folders
 
-            districts = {
-                name: read_cases(folder, progress.part(0, 0.05))
-                for name, folder in district_folders(folders).items()
-            }
+            districts = {name: LabelledFolder(folder) for name, folder in district_folders(folders).items()}
             is_known = all(teaching.can_go_on(in_use, name, settings) for name in districts)
             start = in_use if is_known else None
-            return Learnt(_train(districts, settings, start, progress.part(0.05, 1), watch))
+            return _train(districts, settings, start, progress, watch)
 
         self._start(" + ".join(folder.name for folder in folders), learn, None)
 
@@ -259,7 +271,7 @@ class Trainer:
             trace = self._preview.of(scan, model, may_lag, district).trace
             image = to_grey(plane.cut(scan.voxels, section[1]), levels)
             response = np.zeros(image.shape, np.float32)
-            for box, probability in map(trace.probability, trace.looks):
+            for box, probability in map(trace.probability, trace.predictions):
                 side, place = box[plane.axis], tuple(box[axis] for axis in plane.within)
                 if side.start <= section[1] < side.stop:
                     response[place] = np.maximum(
@@ -285,11 +297,14 @@ def _train(
     start: OrganModel | None,
     progress: Progress,
     watch: Watch,
-) -> OrganModel:
+) -> Learnt:
     from foveate.organs.train import train
     from foveate.study.training_run import settings_after
 
-    return train(districts, settings_after(start, districts, **vars(settings)), start, progress, watch)
+    notes: list[str] = []
+    settings = settings_after(start, districts, **vars(settings))
+    model = train(districts, settings, start=start, progress=progress, watch=watch, notify=notes.append)
+    return Learnt(model, warning=" ".join(f"{note}." for note in notes))
 
 
 def _whole(mask: Mask, section: Section) -> Mask:

@@ -13,8 +13,7 @@ class Fixation:
     centre: Array
     axis: Array | None = None  # (slices, 3)
     levels: Array | None = None  # (slices, views): the code of each slice's characteristic view
-    second_choice: Array | None = None  # where to look if the centre shows nothing plausible
-    sight: Block | None = None  # the focuser's coarse logits for the organ
+    sight: Block | None = None  # the focuser's coarse logits for the organ, like the overview
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,27 +1,24 @@
-"""One look at one organ: the fovea is placed, the finder answers, and the fovea follows if it must."""
+"""What the region finder predicts for one organ in its fovea."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from foveate.arrays import Array
 from foveate.nets.layers import sigmoid
-from foveate.organs.attention.anatomy import FOVEA_MARGIN, Shape, centre_of
-from foveate.organs.attention.fovea import Fixation, Fovea
+from foveate.organs.attention.anatomy import Shape, centre_of
+from foveate.organs.attention.fovea import Fovea
 from foveate.organs.image.mask import Box, bounding_box
-from foveate.organs.image.resampling import Lattice, box_ends, box_of, box_within
-from foveate.organs.image.scan import Scan
-from foveate.organs.model import District
-from foveate.progress import Progress
+from foveate.organs.image.resampling import box_ends, box_of
 
-MOST_WIDENINGS, WIDENING = 3, 0.15  # of the fovea, on a side that the organ reaches
-SMALLEST_PART = 0.15  # of the largest; smaller islands are dropped
-FAINT = -4.0  # a logit below any threshold that a user would choose
+SMALLEST_PART = 0.1  # of the largest; smaller islands are dropped
+UNLIKELY, NEGLIGIBLE = -3.0, -4.0  # logits; the second is below any threshold that a user would choose
+SPARSE_STEADYING_MM = 2.5  # A network taught by a few outlines disagrees with itself between slices.
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Prediction:
     fovea: Fovea
     logits: Array  # like the fovea's values
 
@@ -35,7 +32,7 @@ class Look:
         start, stop = box_ends(bounding_box(self.inside)) + box_ends(self.fovea.box)[0]
         return start, stop
 
-    @property
+    @cached_property
     def volume(self) -> float:
         return float(np.count_nonzero(self.inside) * self.fovea.lattice.spacing.prod())
 
@@ -44,9 +41,11 @@ class Look:
         return self.fovea.to_patient(centre_of(self.inside)) if self.volume else self.fovea.fixation.centre
 
     @property
-    def is_cut(self) -> bool:
-        """Whether the organ reaches the edge of the scan."""
-        return bool((self.ends[0] == 0).any() or (self.ends[1] == self.fovea.lattice.shape).any())
+    def certainty(self) -> float:
+        """The Dice of the outline against the network's own probabilities."""
+        logits = self.logits[self.logits > NEGLIGIBLE]
+        chances, inside = sigmoid(logits), logits > 0
+        return float(2 * chances[inside].sum() / (chances.sum() + inside.sum() + 1e-9))
 
     @cached_property
     def agreement(self) -> float | None:
@@ -60,51 +59,44 @@ class Look:
             apart = np.abs(start + step * np.arange(len(share))[:, None] - np.arange(cells))
             overlap = np.clip((1 + step) / 2 - apart, 0, step).astype(np.float32)
             share = np.tensordot(share, overlap, (0, 0))
-        seen = sigmoid(np.ascontiguousarray(sight.values))
+        share, seen = generous(share), sigmoid(np.ascontiguousarray(sight.values))
         return float(np.vdot(share, seen) / (np.linalg.norm(share) * np.linalg.norm(seen) + 1e-9))
 
     @cached_property
     def on_scan(self) -> tuple[Box, Array]:
-        """The probabilities on the scan's own grid, in a box round all that is not faint.
+        """The probabilities on the scan's own grid, in a box round all that is not negligible.
 
         Logits would interpolate to a thinner organ, since the background's are the stronger.
         """
-        start, stop = box_ends(bounding_box(self.logits > FAINT))
+        start, stop = box_ends(bounding_box(self.logits > NEGLIGIBLE))
         near = box_of(start - 1, stop, self.logits.shape)
         box = tuple(map(slice, *(box_ends(near) + box_ends(self.fovea.box)[0]).tolist()))
         return self.fovea.lattice.scan_box(box), self.fovea.lattice.give(sigmoid(self.logits[near]), box)
 
 
-def look_at(scan: Scan, district: District, organ: int, fixation: Fixation, progress: Progress) -> Look:
-    anatomy, shape = district.anatomy, district.anatomy.shapes[organ]
-    lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-    box = usual = shape.fovea(lattice, lattice.to_index(fixation.centre))
-    for _ in range(MOST_WIDENINGS + 1):
-        start, stop = box_ends(box)
-        # A wider fovea must not change the grey scale.
-        values = anatomy.see(scan, lattice, box, box_within(usual, box))
-        fovea = Fovea(lattice, box, values, fixation)
-        logits = district.finder.outline(fovea, anatomy, organ, progress)
-        look = Look(fovea, _without_strays(np.ascontiguousarray(logits), fovea, shape))
-        if not 0 < look.volume <= 3 * shape.volumes[1]:
-            break
-        before = (look.ends[0] == start) & (start > 0)
-        after = (look.ends[1] == stop) & (stop < lattice.shape)
-        if not (before | after).any():
-            break
-        fixation = replace(fixation, centre=look.centroid)
-        usual, more = shape.fovea(lattice, lattice.to_index(look.centroid)), WIDENING * (stop - start)
-        low = np.minimum(look.ends[0] - FOVEA_MARGIN - more * before, box_ends(usual)[0])
-        high = np.maximum(look.ends[1] + FOVEA_MARGIN + more * after, box_ends(usual)[1])
-        box = box_of(low, high - 1, lattice.shape)
-    return look
+def generous(shares: Array) -> Array:
+    """What the focuser should say of coarse voxels: an organ thinner than one must still light some."""
+    return np.minimum(2 * shares, 1)
 
 
-def _without_strays(logits: Array, fovea: Fovea, shape: Shape) -> Array:
+def finished(fovea: Fovea, logits: Array, shape: Shape) -> Prediction:
+    """A network's logits, shifted to the cut with the best expected Dice, and without stray parts."""
+    from scipy import ndimage
+
+    if shape.sparse:
+        sigma = SPARSE_STEADYING_MM / fovea.lattice.spacing[0]
+        logits = ndimage.gaussian_filter1d(logits, sigma, axis=0, mode="nearest")
+    # The best cut is at half the Dice that can be expected.
+    chances = sigmoid(logits[logits > UNLIKELY])
+    half = chances @ chances / chances.sum() / 2 if (chances > 0.5).any() else 0.5
+    return Prediction(fovea, without_strays(logits - np.float32(np.log(half / (1 - half))), fovea, shape))
+
+
+def without_strays(logits: Array, fovea: Fovea, shape: Shape) -> Array:
     """Drops the parts that are small, and those that lie beyond the reach of any organ learnt."""
     from scipy import ndimage
 
-    labels, count = ndimage.label(logits > 0)
+    labels, count = ndimage.label(logits > 0, np.ones((3, 3, 3)))
     if count < 2:
         return logits
     voxels = np.nonzero(labels)
@@ -113,8 +105,8 @@ def _without_strays(logits: Array, fovea: Fovea, shape: Shape) -> Array:
     centres = np.transpose([np.bincount(part, index) / sizes for index in voxels])
     reach = shape.reach.max(0) / fovea.lattice.spacing + 1
     away = (centres - fovea.to_index(fovea.fixation.centre)) / reach
-    main = np.argmax(sizes * np.exp(-(away**2).sum(1)))
+    main = np.argmax(sizes * np.exp(-np.minimum((away**2).sum(1), 50)))
     is_stray = (np.abs(away) > 1).any(1) | (sizes < SMALLEST_PART * sizes[main])
     is_stray[main] = False
-    logits[tuple(index[is_stray[part]] for index in voxels)] = 2 * FAINT
+    logits[tuple(index[is_stray[part]] for index in voxels)] = 2 * NEGLIGIBLE
     return logits

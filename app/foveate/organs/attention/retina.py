@@ -1,69 +1,27 @@
-"""The retina: each slice as 16 × 16 overlapping Gaussian samples, and its log-polar map."""
+"""The retina: each slice as a small square of samples, centred on the body."""
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.image.contrast import BODY_LEVEL
-from foveate.organs.image.resampling import Block
+from foveate.organs.attention.anatomy import Anatomy, Overview, centre_of
+from foveate.organs.image import contrast
 
-SIDE = 16
-SIGMA = 4.5 / 16  # in cells: 4.5 pixels where 256 fall on the 16
-
-
-def _cells(glance: Block) -> tuple[Array, Array]:
-    """The first cell's place and the cells' pitch, in rows and columns. They tile a square round the body."""
-    size, spacing = np.array(glance.values.shape[1:]), glance.lattice.spacing[1:]
-    pitch = (size * spacing).max() / SIDE / spacing
-    return (size - 1 - (SIDE - 1) * pitch) / 2, pitch
+SIDE = 32
+CELL = 2  # pixels of the overview across one sample
 
 
-def to_cells(glance: Block, pixels: Array) -> Array:
-    first, pitch = _cells(glance)
-    return (pixels - first) / pitch
-
-
-def to_pixels(glance: Block, cells: Array) -> Array:
-    first, pitch = _cells(glance)
-    return first + cells * pitch
-
-
-def retina(glance: Block) -> Array:
-    """(slices, 16, 16), with 0 for air."""
+def retina(overview: Overview, anatomy: Anatomy) -> Array:
+    """(slices, SIDE, SIDE), normalised. A cell has one size in mm in every scan, so size is evidence too."""
+    centre = centre_of(overview.values > contrast.BODY_LEVEL)[1:]
+    pitch = CELL * anatomy.coarse_spacing[1:] / overview.lattice.spacing[1:]
     fields = []
-    for first, pitch, size in zip(*_cells(glance), glance.values.shape[1:], strict=True):
-        sigma = max(SIGMA * pitch, 0.5)
-        away = (np.arange(size) - first - np.arange(SIDE)[:, None] * pitch) / sigma
-        fields.append((np.exp(-(away**2) / 2) / (sigma * np.sqrt(2 * np.pi))).astype(np.float32))
-    return fields[0] @ np.maximum(glance.values - BODY_LEVEL, 0) @ fields[1].T / 2
+    for middle, step, size in zip(centre, pitch, overview.values.shape[1:], strict=True):
+        apart = np.abs(middle + step * (np.arange(SIDE)[:, None] - (SIDE - 1) / 2) - np.arange(size))
+        fields.append((np.clip((step + 1) / 2 - apart, 0, 1) / step).astype(np.float32))
+    air = contrast.air(anatomy.hounsfield)
+    return normalised(fields[0] @ (overview.levelled - air) @ fields[1].T + air, anatomy)
 
 
-def centres_of_gravity(images: Array) -> Array:
-    """(slices, 2) in cells; the middle for an empty image."""
-    weights = images + 1e-6
-    sums = np.stack([weights.sum(2), weights.sum(1)], 1)
-    return sums @ np.arange(SIDE) / sums.sum(2)
-
-
-def log_polar(images: Array, centres: Array) -> Array:
-    """Rows go out from each image's centre in even steps of ln(r + 1); columns go round it."""
-    from scipy import ndimage
-
-    radii = np.expm1(np.linspace(0, np.log1p(SIDE / 2), SIDE))[:, None]
-    angles = np.linspace(0, 2 * np.pi, SIDE, endpoint=False)
-    rows = centres[:, 0, None, None] + radii * np.sin(angles)
-    columns = centres[:, 1, None, None] + radii * np.cos(angles)
-    slices = np.broadcast_to(np.arange(len(images))[:, None, None], rows.shape)
-    return ndimage.map_coordinates(images, [slices, rows, columns], order=1)
-
-
-def sparse_code(positions: Array) -> Array:
-    """Points (n, 2) in 0 to 15 as a bump over 16 units for each coordinate: (n, 32)."""
-    bumps = np.exp(-((positions[..., None] - np.arange(SIDE)) ** 2) / 2)
-    return bumps.reshape(len(positions), 2 * SIDE).astype(np.float32)
-
-
-def decoded(code: Array) -> Array:
-    """The reverse of `sparse_code`: the centre of gravity round each coordinate's strongest unit."""
-    units = code.reshape(len(code), 2, SIDE)
-    near = units * (np.abs(np.arange(SIDE) - units.argmax(2)[..., None]) <= 2) + 1e-9
-    return near @ np.arange(SIDE) / near.sum(2)
+def normalised(samples: Array, anatomy: Anatomy) -> Array:
+    """Each slice by itself, so that what else the scan shows changes nothing."""
+    return contrast.normalised(samples, anatomy.hounsfield, by_slice=True)

@@ -19,18 +19,35 @@ def is_ct(scan: Scan) -> bool:
     return bool(np.mean(scan.voxels[::2, ::4, ::4] < AIR_HU / 2) > 0.002)
 
 
-def normalised(values: Array, hounsfield: bool, by_slice: bool, within: Box = EVERYWHERE) -> Array:
-    """CT keeps its absolute scale. Other values are measured against the bright tissue `within` a box.
+def bright_level(values: Array, by_slice: bool, within: Box = EVERYWHERE) -> Array:
+    """The mean of the brighter tissue `within` a box, against which scans other than CT are measured.
 
     Thick MR slices are acquired one at a time and often scaled so, hence `by_slice`.
     """
-    if hounsfield:
-        return CT_SCALE * np.arcsinh(np.maximum(values, AIR_HU) / 60)
     sample = values[:, within[1], within[2]] if by_slice else values[within][::2, ::2, ::2]
     over = (1, 2) if by_slice else None
     bright = sample > sample.mean(over, keepdims=True)
     level = np.abs(sample * bright).sum(over, keepdims=True) / (bright.sum(over, keepdims=True) + 1e-6)
-    return 2 * np.arcsinh(values * (1.5 / np.where(level > 0, level, 1)).astype(np.float32)) - 1.5
+    return np.where(level > 0, level, 1).astype(np.float32)
+
+
+def levelled(values: Array, hounsfield: bool, by_slice: bool, within: Box = EVERYWHERE) -> Array:
+    """CT keeps its Hounsfield units. In other scans, bright tissue becomes 1."""
+    return np.maximum(values, AIR_HU) if hounsfield else values / bright_level(values, by_slice, within)
+
+
+def compressed(values: Array, hounsfield: bool) -> Array:
+    """Levelled values as the networks take them."""
+    return CT_SCALE * np.arcsinh(values / 60) if hounsfield else 2 * np.arcsinh(1.5 * values) - 1.5
+
+
+def normalised(values: Array, hounsfield: bool, by_slice: bool, within: Box = EVERYWHERE) -> Array:
+    return compressed(levelled(values, hounsfield, by_slice, within), hounsfield)
+
+
+def air(hounsfield: bool) -> float:
+    """The levelled value of air."""
+    return AIR_HU if hounsfield else 0.0
 
 
 def body_box(values: Array) -> Box:

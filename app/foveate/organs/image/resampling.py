@@ -146,7 +146,7 @@ class Lattice:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Normalised values that fill a box of a lattice."""
+    """Values that fill a box of a lattice."""
 
     lattice: Lattice
     box: Box
@@ -157,6 +157,15 @@ class Block:
 
     def to_index(self, points: Array) -> Array:
         return self.lattice.to_index(points) - box_ends(self.box)[0]
+
+    @property
+    def corner(self) -> Array:
+        """The first voxel, in mm along the lattice's axes. Lattices of one scan and slicing share those."""
+        return self.to_patient(np.zeros(3)) @ np.linalg.inv(self.lattice.axes).T * self.lattice.spacing
+
+    def places(self, axis: int) -> Array:
+        """Likewise, each voxel along one axis."""
+        return self.corner[axis] + np.arange(self.values.shape[axis]) * self.lattice.spacing[axis]
 
 
 def _planes(values: Array, origins: Array, down: Array, right: Array, size: Array) -> Array:

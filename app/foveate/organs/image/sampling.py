@@ -77,3 +77,27 @@ def channels(values: Array, ramps: Array) -> Array:
                 for x in range(columns):
                     line[x, 3 + ramp] = start + ramps[ramp, 2] * x
     return out
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def with_hints(values: Array, hints: Array, slices: Array, rows: Array, columns: Array) -> Array:
+    """Like `channels`, followed by the channels of `hints` at the fractional indices along each axis."""
+    depth, height, width, count = hints.shape
+    out = np.empty((len(slices), len(rows), len(columns), 3 + count), np.float32)
+    flat, line = hints.reshape(depth, height, -1), np.empty(width * count, np.float32)
+    for z in range(len(slices)):
+        z0, z1, dz = _between(slices[z], depth)
+        for y in range(len(rows)):
+            y0, y1, dy = _between(rows[y], height)
+            a, b, c, d = flat[z0, y0], flat[z0, y1], flat[z1, y0], flat[z1, y1]
+            for at in range(len(line)):
+                near = a[at] + dy * (b[at] - a[at])
+                line[at] = near + dz * (c[at] + dy * (d[at] - c[at]) - near)
+            coarse, target = line.reshape(width, count), out[z, y]
+            for x in range(len(columns)):
+                x0, x1, dx = _between(columns[x], width)
+                for offset in range(3):
+                    target[x, offset] = values[z + offset, y, x]
+                for k in range(count):
+                    target[x, 3 + k] = coarse[x0, k] + dx * (coarse[x1, k] - coarse[x0, k])
+    return out

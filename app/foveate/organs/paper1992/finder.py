@@ -7,9 +7,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from foveate.arrays import Array
 from foveate.nets.layers import Layer
-from foveate.organs.attention import retina
 from foveate.organs.attention.anatomy import FOVEA_MARGIN, Anatomy, Shape
 from foveate.organs.attention.fovea import Fovea
+from foveate.organs.attention.prediction import Prediction, without_strays
+from foveate.organs.attention.single_fovea import SingleFoveaFinder
+from foveate.organs.paper1992 import retina
 from foveate.progress import Progress
 
 WINDOW, RIM = 9, 4  # pixels
@@ -18,11 +20,11 @@ LEAST_CHANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class PaperFinder:
+class PaperFinder(SingleFoveaFinder):
     networks: list[Layer]  # one for each organ
     greys: Array  # (organs, 3): the arguments of `windows`
 
-    def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Array:
+    def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Prediction:
         network, shape = self.networks[organ], anatomy.shapes[organ]
         seen = windows(fovea.values, *self.greys[organ])
         pixels = np.moveaxis(np.indices(fovea.values.shape[1:]), 0, -1)
@@ -35,7 +37,7 @@ class PaperFinder:
                 inputs = finder_inputs(seen[number][within], places[within], np.tile(level, (count, 1)))
                 chances[number][within] = network(inputs)[:, 0]
         chances = chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
-        return np.log(chances / (1 - chances))
+        return Prediction(fovea, without_strays(np.log(chances / (1 - chances)), fovea, shape))
 
     def _axis(self, fovea: Fovea) -> tuple[Array, Array]:
         """For each slice of the fovea: the centroid's row and column, and the code of the view."""

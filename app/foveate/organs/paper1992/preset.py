@@ -11,13 +11,12 @@ from foveate.arrays import Array
 from foveate.errors import InputError
 from foveate.nets.layers import Branches, Dense, Layer, Network
 from foveate.nets.optimisers import Momentum
-from foveate.nets.training import Batch, Course, train
+from foveate.nets.training import Batch, TrainingTask, train
 from foveate.organs.attention.anatomy import Anatomy, Labelled
-from foveate.organs.attention.retina import SIDE
-from foveate.organs.attention.views import Views
 from foveate.organs.model import OrganModel
 from foveate.organs.paper1992.finder import WINDOW, PaperFinder
 from foveate.organs.paper1992.focuser import PaperFocuser
+from foveate.organs.paper1992.retina import SIDE
 from foveate.organs.paper1992.samples import (
     PIXELS_A_STEP,
     SLICES_A_STEP,
@@ -29,6 +28,7 @@ from foveate.organs.paper1992.samples import (
     grey_scale,
     shifted_retina,
 )
+from foveate.organs.paper1992.views import find_views
 from foveate.organs.settings import TrainingSettings
 from foveate.organs.training.plan import FEWEST_STEPS, Plan
 from foveate.progress import Progress
@@ -40,7 +40,8 @@ FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 2000, 1200  # for all such netwo
 SELECTOR_STEPS, SELECTOR_COPIES = 1500, 3
 
 
-def paper_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Plan:
+def paper_plan(anatomy: Anatomy, cases: Sequence[Labelled], settings: TrainingSettings) -> Plan:
+    views = find_views(cases, anatomy)
     rng = np.random.default_rng(settings.seed)
     organs, codes = range(len(anatomy.shapes)), len(views.sizes)
     centring, evaluator = _on_retina(0, 2 * SIDE, rng), _on_retina(0, codes, rng)
@@ -55,22 +56,24 @@ def paper_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Pl
 
     def pixels(stacks: list[Stack], organ: int, rng: np.random.Generator) -> Pixels:
         regions = [Region.of(stack, anatomy, organ) for stack in stacks if stack.known[:, organ].any()]
-        if not finder.greys[organ].any():  # The first lessons set the scale for good.
+        if not finder.greys[organ].any():  # The first samples set the scale for good.
             if not regions:
                 raise InputError(f"{anatomy.shapes[organ].name}: is labelled only outside the body")
             finder.greys[organ] = grey_scale(regions, anatomy.hounsfield)
         return Pixels(regions, anatomy, organ, finder.greys[organ], rng)
 
-    def courses(cases: Sequence[Labelled]) -> list[Course]:
+    def tasks(cases: Sequence[Labelled]) -> list[TrainingTask]:
         rng = np.random.default_rng(settings.seed)  # Its own, so that watching changes no result.
         stacks = [Stack.of(case, anatomy, views) for case in cases]
-        finding = [Course(finders[organ], pixels(stacks, organ, rng), finder_steps) for organ in organs]
+        finding = [
+            TrainingTask([finders[organ]], pixels(stacks, organ, rng), finder_steps) for organ in organs
+        ]
         if not (stacks := [stack for stack in stacks if stack.known.any()]):
             return finding
         slices = Slices.of(stacks, rng)
         tables = (slices.images, slices.middles), (slices.maps, slices.codes), *map(slices.for_organ, organs)
         return finding + [
-            Course(optimiser, partial(draw_rows, *table), focuser_steps)
+            TrainingTask([optimiser], partial(draw_rows, *table), focuser_steps)
             for optimiser, table in zip([centring, evaluator, *focusers], tables, strict=True)
         ]
 
@@ -78,7 +81,8 @@ def paper_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Pl
         return finders[0].parameters[0].T.reshape(-1, WINDOW, WINDOW).copy()
 
     focuser = PaperFocuser(views, [one.network for one in focusers])
-    return Plan(views, focuser, finder, courses, _pictures, filters)
+    networks = [*(one.network for one in [*finders, *focusers])]
+    return Plan(focuser, finder, networks, lambda case, base: case, tasks, _pictures, filters, views=views)
 
 
 def train_selector(
@@ -90,8 +94,8 @@ def train_selector(
         alike = [one for one in model.districts if one.anatomy.hounsfield == district.anatomy.hounsfield]
         seen = []
         for scan, _ in progress.each(labelled[district.name], "Learning to tell the districts apart"):
-            glances = [one.anatomy.glance(scan) for one in alike]
-            seen += [shifted_retina(glance, rng)[0] for glance in glances * SELECTOR_COPIES]
+            overviews = [one.anatomy.overview(scan) for one in alike]
+            seen += [shifted_retina(overview, rng)[0] for overview in overviews * SELECTOR_COPIES]
         images = np.concatenate(seen).reshape(-1, SIDE**2)
         tables.append((images, np.tile(code, (len(images), 1))))
 

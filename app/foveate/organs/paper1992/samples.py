@@ -10,18 +10,18 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.nets.losses import squared_error
 from foveate.nets.training import Batch
-from foveate.organs.attention import retina
 from foveate.organs.attention.anatomy import Anatomy, Labelled, Shape, centroid_of
-from foveate.organs.attention.views import Views, labelled_slices
 from foveate.organs.image.mask import Organ
 from foveate.organs.image.resampling import Block, Lattice, box_ends
+from foveate.organs.paper1992 import retina
 from foveate.organs.paper1992.finder import WINDOW, finder_inputs, in_fovea, rims, windows
+from foveate.organs.paper1992.views import Views, labelled_slices
 
 SLICES_A_STEP, PIXELS_A_STEP = 32, 256
 RETINA_IMAGES, FOVEA_PIXELS = 3000, 120_000  # about as many are kept to draw from
-MOST_COPIES, FARTHEST_SHIFT = 25, 2  # of one slice; in pixels of the glance
+MOST_COPIES, FARTHEST_SHIFT = 25, 2  # of one slice; in pixels of the overview
 CENTRING_ERROR = 0.15  # in cells of the retina
-FOCUSING_ERROR = 1.5  # in pixels of the glance, which are about a quarter of a cell
+FOCUSING_ERROR = 1.5  # in pixels of the overview, which are about a quarter of a cell
 UNKNOWN_SHARE = 0.1  # of the view codes say nothing
 FEWEST_LEVELS, LEAST_CORRELATION = 8, 0.8
 GREY_SPREAD = 0.25  # of the inputs near the boundary
@@ -36,7 +36,7 @@ class Stack:
     """One scan's slices, as the focuser sees them."""
 
     case: Labelled
-    glance: Block
+    overview: Block
     known: Array  # (slices, organs): whether the labels say anything of the organ there
     centroids: Array  # (slices, organs, 2) on the retina; past an organ's end, those of its last slice
     codes: Array  # (slices, views)
@@ -44,16 +44,16 @@ class Stack:
     @classmethod
     def of(cls, case: Labelled, anatomy: Anatomy, views: Views) -> "Stack":
         scan, organs = case
-        glance = anatomy.glance(scan)
+        overview = anatomy.overview(scan)
         _, widths, centroids = labelled_slices(
             (scan, [organ and replace(organ, known=None) for organ in organs]), anatomy
         )
         known, numbers = np.zeros(widths.shape, bool), np.arange(len(widths))
         for index, organ in enumerate(organs):
             if organ and len(cut := np.flatnonzero(widths[:, index])):
-                known[:, index] = _known(organ, glance).max((1, 2)) > 0.5
+                known[:, index] = _known(organ, overview).max((1, 2)) > 0.5
                 centroids[:, index] = centroids[cut[np.abs(numbers[:, None] - cut).argmin(1)], index]
-        return cls(case, glance, known, centroids, np.eye(len(views.sizes))[views.of_widths(widths)])
+        return cls(case, overview, known, centroids, np.eye(len(views.sizes))[views.of_widths(widths)])
 
     def evaluated(self, numbers: Array, rng: np.random.Generator) -> Array:
         """Those slices' view codes with the errors that level evaluation makes on a new scan."""
@@ -72,17 +72,17 @@ def _known(organ: Organ, block: Block) -> Array:
     return block.lattice.take(organ.known.read, block.box)
 
 
-def shifted_retina(glance: Block, rng: np.random.Generator) -> tuple[Array, Array]:
+def shifted_retina(overview: Block, rng: np.random.Generator) -> tuple[Array, Array]:
     """Retina images of a body that lies a little aside and is a little brighter, and the shift in cells."""
-    shift, values = rng.integers(-FARTHEST_SHIFT, FARTHEST_SHIFT + 1, 2), glance.values
+    shift, values = rng.integers(-FARTHEST_SHIFT, FARTHEST_SHIFT + 1, 2), overview.values
     for axis, by in enumerate(shift, 1):
         values = values.take(np.arange(values.shape[axis]) - by, axis, mode="clip")
-    images = retina.retina(replace(glance, values=values)) * np.float32(rng.normal(1, 0.05))
-    return images, retina.to_cells(glance, shift) - retina.to_cells(glance, np.zeros(2))
+    images = retina.retina(replace(overview, values=values)) * np.float32(rng.normal(1, 0.05))
+    return images, retina.to_cells(overview, shift) - retina.to_cells(overview, np.zeros(2))
 
 
 class Slices(NamedTuple):
-    """The focuser's lessons, one labelled slice to a row."""
+    """The focuser's samples, one labelled slice to a row."""
 
     images: Array
     maps: Array
@@ -98,7 +98,7 @@ class Slices(NamedTuple):
         parts = []
         for stack in list(stacks) * int(np.clip(RETINA_IMAGES // total, 1, MOST_COPIES)):
             chosen = np.flatnonzero(stack.known.any(1))
-            images, shift = shifted_retina(replace(stack.glance, values=stack.glance.values[chosen]), rng)
+            images, shift = shifted_retina(replace(stack.overview, values=stack.overview.values[chosen]), rng)
             middles = retina.centres_of_gravity(images)
             maps = retina.log_polar(images, rng.normal(middles, CENTRING_ERROR))
             seen = (one.reshape(len(chosen), -1) for one in (images, maps, retina.sparse_code(middles)))
@@ -196,10 +196,10 @@ def _pixels(
     chosen = np.concatenate([rng.choice(pool, count // 2 + 1) for pool in pools])
     at = np.unravel_index(chosen, region.known.shape)
     # Both lattices have the scan's own slices.
-    numbers = at[0] + box_ends(fovea.box)[0][0] - box_ends(stack.glance.box)[0][0]
+    numbers = at[0] + box_ends(fovea.box)[0][0] - box_ends(stack.overview.box)[0][0]
     numbers = numbers.clip(0, len(stack.known) - 1)
-    pixels = retina.to_pixels(stack.glance, stack.centroids[numbers, organ])
-    centroids = fovea.to_index(stack.glance.to_patient(np.c_[numbers, pixels]))
+    pixels = retina.to_pixels(stack.overview, stack.centroids[numbers, organ])
+    centroids = fovea.to_index(stack.overview.to_patient(np.c_[numbers, pixels]))
     places = in_fovea(((np.transpose(at) - centroids) * fovea.lattice.spacing)[:, 1:], shape)
     return (
         windows(fovea.values, *greys)[at].astype(np.float16),

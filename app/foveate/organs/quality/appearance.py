@@ -1,4 +1,4 @@
-"""Whether what was found looks like what was learnt.
+"""Appearance statistics: whether what was found looks like what was learnt.
 
 A network answers anything that it is shown. So each organ is also held against two plain summaries of
 the training scans: the grey values in and round it, and the layout of its surroundings.
@@ -6,24 +6,24 @@ the training scans: the grey values in and round it, and the layout of its surro
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.organs.attention.anatomy import Anatomy, Labelled, Shape, centroid_of
-from foveate.organs.image.resampling import Block, Lattice
+from foveate.organs.attention.anatomy import FOVEA_MARGIN, Anatomy, Labelled, Shape, box_around, centre_of
+from foveate.organs.image.resampling import Block, Lattice, box_ends, box_of
 
 LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the boundary to the core
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
-ENOUGH_SCANS = 7  # With fewer, the floors rise.
-DISCORD_FLOOR, DISCORD_GROWTH = 0.05, 4  # The few held-out scans are seldom the hardest.
+ENOUGH_SCANS = 7  # With fewer, the floor rises.
 SURROUNDINGS_MM, SURROUNDINGS_SIDE = 30.0, 14
 LOOSEST_LAYOUT = 0.35  # Where the training scans agree less than this, the layout proves nothing.
 SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than this.
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class Appearance:
     """One organ's appearance."""
 
     tissue: Array  # (layers, thirds)
@@ -31,18 +31,26 @@ class Likeness:
     reach: Array  # (2, 3): how far the surroundings go before and after the centroid, in mm
     surroundings: Array
     least_match: float  # of a training scan with the mean of the others
-    least_agreement: float = 0.0  # to expect of the focuser and the finder, once they have learnt
 
-    def strangeness(self, values: Array, mask: Array) -> float:
+    def strangeness(self, tissue: Array) -> float:
         """How many standard deviations the grey values lie from the usual ones."""
-        away = (tissue_of(values, mask) - self.tissue) / self.spread
-        return float(np.sqrt(np.nanmean(away**2))) if np.isfinite(away).any() else np.inf
+        away = (tissue - self.tissue) / self.spread
+        return float(np.sqrt(np.nanmean(away**2))) if np.isfinite(away).any() else 0.0
 
-    def match(self, glance: Block, centroid: Array) -> float:
-        """How well the surroundings fit, where 1 is as well as the worst training scan."""
+    def match(self, overview: Block, centroid: Array) -> float:
+        """How well the surroundings fit, where 1 is as well as a poor training scan."""
         if self.least_match < LOOSEST_LAYOUT:
             return 1.0
-        return _correlation(_surroundings(glance, centroid, self.reach), self.surroundings) / self.least_match
+        return (
+            correlation(_surroundings(overview, centroid, self.reach), self.surroundings) / self.least_match
+        )
+
+
+class Example(NamedTuple):
+    """One organ in one training scan."""
+
+    tissue: Array
+    surroundings: Array
 
 
 def tissue_of(values: Array, mask: Array) -> Array:
@@ -60,21 +68,21 @@ def tissue_of(values: Array, mask: Array) -> Array:
     )
 
 
-def _surroundings(glance: Block, centroid: Array, reach: Array) -> Array:
+def _surroundings(overview: Block, centroid: Array, reach: Array) -> Array:
     """A small cube of samples round a patient point; NaN outside the scan."""
     from scipy import ndimage
 
-    centre, spacing = glance.to_index(centroid), glance.lattice.spacing
+    centre, spacing = overview.to_index(centroid), overview.lattice.spacing
     lines = np.linspace(centre - reach[0] / spacing, centre + reach[1] / spacing, SURROUNDINGS_SIDE).T
     blur = np.maximum(1, np.round(lines[:, 1] - lines[:, 0])).astype(int)
-    smooth = ndimage.uniform_filter(glance.values, blur, mode="nearest")
+    smooth = ndimage.uniform_filter(overview.values, blur, mode="nearest")
     samples = ndimage.map_coordinates(smooth, np.meshgrid(*lines, indexing="ij"), order=1, mode="nearest")
-    for axis, (line, side, size) in enumerate(zip(lines, glance.box, glance.lattice.shape, strict=True)):
+    for axis, (line, side, size) in enumerate(zip(lines, overview.box, overview.lattice.shape, strict=True)):
         samples.swapaxes(0, axis)[(line + side.start < -0.5) | (line + side.start > size - 0.5)] = np.nan
     return samples
 
 
-def _correlation(one: Array, other: Array) -> float:
+def correlation(one: Array, other: Array) -> float:
     both = np.isfinite(one + other)
     if both.sum() < 2:
         return 0.0
@@ -87,34 +95,28 @@ def _mean(samples: Array) -> Array:
     return np.ma.masked_invalid(samples).mean(0).filled(np.nan)
 
 
-def least_agreement(held_out: Sequence[float], scans: int) -> float:
-    """What to expect of an unseen scan, from the agreements on what a training on `scans` held out."""
-    floor = DISCORD_FLOOR * max(1, ENOUGH_SCANS / scans)
-    return float(1 - floor - DISCORD_GROWTH * (1 - np.median(held_out))) if len(held_out) else 0.0
-
-
-def learn_likeness(cases: Sequence[Labelled], anatomy: Anatomy) -> list[Likeness]:
-    glances = [anatomy.glance(scan) for scan, _ in cases]
-    return [_likeness(cases, glances, anatomy, shape) for shape in anatomy.shapes]
-
-
-def _likeness(cases: Sequence[Labelled], glances: list[Block], anatomy: Anatomy, shape: Shape) -> Likeness:
-    reach = shape.reach + SURROUNDINGS_MM
-    tissues, cubes = [], []
-    for (scan, organs), glance in zip(cases, glances, strict=True):
-        if organ := organs[anatomy.shapes.index(shape)]:
+def examples_of(case: Labelled, anatomy: Anatomy, overview: Block) -> list[Example | None]:
+    scan, examples = case[0], list[Example | None]([None] * len(anatomy.shapes))
+    for index, (organ, shape) in enumerate(zip(case[1], anatomy.shapes, strict=True)):
+        if organ and organ.mask.count():
             lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-            centre = centroid_of(lattice, organ)
-            box = shape.fovea(lattice, centre)
-            tissues.append(
-                tissue_of(anatomy.see(scan, lattice, box), lattice.take(organ.mask.read, box) > 0.4)
-            )
-            cubes.append(_surroundings(glance, lattice.to_patient(centre), reach))
-    tissue = _mean(np.array(tissues))
+            start, stop = box_ends(box_around(lattice, organ.mask.trimmed().box))
+            box = box_of(start - 2 * FOVEA_MARGIN, stop + 2 * FOVEA_MARGIN, lattice.shape)
+            inside = Block(lattice, box, lattice.take(organ.mask.read, box) > 0.4)
+            around = _surroundings(overview, inside.to_patient(centre_of(inside.values)), _reach(shape))
+            examples[index] = Example(tissue_of(anatomy.see(scan, lattice, box), inside.values), around)
+    return examples
+
+
+def learn_appearance(examples: Sequence[Example], shape: Shape) -> Appearance:
+    tissues, cubes = map(np.array, zip(*examples, strict=True))
+    tissue = _mean(tissues)
     spread = np.sqrt(_mean((tissues - tissue) ** 2) + TISSUE_FLOOR**2 * max(1, ENOUGH_SCANS / len(tissues)))
-    matches = [
-        _correlation(cube, _mean(np.delete(cubes, own, 0)))
-        for own, cube in enumerate(cubes)
-        if len(cubes) > 1
-    ]
-    return Likeness(tissue, spread, reach, _mean(np.array(cubes)), min([SUREST_LAYOUT, *matches]))
+    others = (_mean(np.delete(cubes, own, 0)) for own in range(len(cubes)))
+    matches = list(map(correlation, cubes, others)) if len(cubes) > 1 else [1.0]
+    least = min(SUREST_LAYOUT, float(np.quantile(matches, 0.05)))
+    return Appearance(tissue, spread, _reach(shape), _mean(cubes), least)
+
+
+def _reach(shape: Shape) -> Array:
+    return shape.reach + SURROUNDINGS_MM

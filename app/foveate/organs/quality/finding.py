@@ -18,13 +18,13 @@ class Finding:
 class UnknownDistrict(InputError):
     """The scan is unlike everything that the model has learnt."""
 
-    def __init__(self, scan: str, districts: list[str]) -> None:
-        super().__init__(scan, districts)
-        self.scan, self.districts = scan, districts
+    def __init__(self, scan: str, districts: list[str], seen: str = "") -> None:
+        super().__init__(scan, districts, seen)
+        self.scan, self.districts, self.seen = scan, districts, seen
 
     def __str__(self) -> str:
         return (
-            f"{self.scan}: is unlike the districts that the model knows ({', '.join(self.districts)}). "
-            "Train a model for it with `foveate train` or by outlining a few slices in the window, "
-            "or name a district to use all the same"
+            f"{self.scan}: is unlike the body regions that the model knows ({', '.join(self.districts)}). "
+            f"{self.seen}{' ' * bool(self.seen)}Train a model for it with `foveate train` or by outlining a "
+            "few slices in the window, or name a region to use all the same"
         )

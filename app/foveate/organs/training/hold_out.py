@@ -1,8 +1,6 @@
 """Setting some labels aside, so that a training can say how well it does on what it has not seen."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,30 +13,21 @@ FEWEST_SCANS = 4  # With fewer, slices are held out instead of scans.
 FEWEST_SLICES = 3
 
 
-class Split(NamedTuple):
-    learning: list[Labelled]
-    held_out: list[Labelled]
-    description: str
+def held_out_scans(shown: Array, seed: int) -> list[int]:
+    """A tenth of the scans, given which organs each shows; none if that would leave too little to learn."""
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(shown.any(1)))
+    count = max(1, len(order) // 10)
+    return order[:count].tolist() if len(order) >= FEWEST_SCANS and shown[order[count:]].any(0).all() else []
 
 
-def hold_out(cases: Sequence[Labelled], anatomy: Anatomy, seed: int) -> Split:
-    """A tenth of the scans, or a fifth of the outlined slices. Every organ keeps labels to learn from."""
-    if len(cases) >= FEWEST_SCANS:
-        shuffled = [cases[index] for index in np.random.default_rng(seed).permutation(len(cases))]
-        count = max(1, len(cases) // 10)
-        if all(any(column) for column in zip(*(organs for _, organs in shuffled[count:]), strict=True)):
-            return Split(shuffled[count:], shuffled[:count], f"{count} held-out scan{'s' * (count > 1)}")
-    learning: list[Labelled] = []
-    held_out: list[Labelled] = []
-    for scan, organs in cases:
-        axis = Lattice(scan.grid, anatomy.slicing).order[0]
-        kept, held = zip(
-            *(_split_slices(organ, axis) if organ else (None, None) for organ in organs), strict=True
-        )
-        learning.append((scan, kept))
-        if any(held):
-            held_out.append((scan, held))
-    return Split(learning, held_out, "held-out slices")
+def split_slices(case: Labelled, anatomy: Anatomy) -> tuple[Labelled, Labelled]:
+    """The labels to learn from, and a fifth of the outlined slices to hold out."""
+    scan, organs = case
+    axis = Lattice(scan.grid, anatomy.slicing).order[0]
+    kept, held = zip(
+        *(_split_slices(organ, axis) if organ else (None, None) for organ in organs), strict=True
+    )
+    return (scan, kept), (scan, held)
 
 
 def _split_slices(organ: Organ, axis: int) -> tuple[Organ, Organ | None]:

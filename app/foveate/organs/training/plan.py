@@ -1,60 +1,118 @@
 """What a preset hands to the training: its networks, and how to teach them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from foveate.arrays import Array
+from foveate.nets.layers import Layer
 from foveate.nets.optimisers import Muon
-from foveate.nets.training import Batch, Course
-from foveate.organs.attention import finder, focuser, unet
+from foveate.nets.training import Batch, TrainingTask
+from foveate.organs.attention import unet
 from foveate.organs.attention.anatomy import Anatomy, Labelled
-from foveate.organs.attention.views import Views
-from foveate.organs.model import AttentionFocuser, RegionFinder
+from foveate.organs.attention.finder import Finder
+from foveate.organs.attention.focuser import Focuser
+from foveate.organs.attention.recogniser import Recogniser
+from foveate.organs.model import AttentionFocuser, District, RegionFinder
+from foveate.organs.paper1992.views import Views
 from foveate.organs.settings import TrainingSettings
+from foveate.organs.training.augmentation import Style
+from foveate.organs.training.organ_sampler import OrganSampler
+from foveate.organs.training.retina_sampler import RetinaSampler
+from foveate.organs.training.samples import Sample, sample_of
 from foveate.organs.training.sparse import with_gaps_guessed
 
-FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND = 44, 10
-FEWEST_STEPS = 20
+FEWEST_STEPS, FEWEST_RETINA_STEPS = 20, 60
+# Of the budget: the voxels that each shard's focuser sees in a second, and the recogniser's steps.
+VOXELS_A_SECOND, DEEP_COST, RETINA_STEPS_A_SECOND = 400_000, 1.35, 5
+LONG_BUDGET = 200  # seconds, from which deeper networks and the rarer variations pay
 RATE, DECAY, SHARDS = 0.006, 0.15, 2
+GOING_ON_RATE = 0.4  # of the usual one, which would undo what has been learnt
+PICTURE_SIDE = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    views: Views
     focuser: AttentionFocuser
     finder: RegionFinder
-    # Courses on the given cases, with the same optimisers each time. The first is a region finder's.
-    courses: Callable[[Sequence[Labelled]], list[Course]]
-    pictures: Callable[[Batch], tuple[Array, Array]]  # a first course's batch, as samples and targets
+    networks: list[Layer]  # of those two: the finders, then the focusers
+    # What is kept of a scan, given the height of its level 0.
+    sample: Callable[[Labelled, float | None], Any]
+    # Tasks on those, with the same optimisers each time. The first network of the first is a finder.
+    tasks: Callable[[Sequence[Any]], list[TrainingTask]]
+    pictures: Callable[[Batch], tuple[Array, Array]]  # that finder's batch, as samples and targets
     filters: Callable[[], Array]
+    recogniser: Recogniser | None = None
+    views: Views | None = None
 
 
-def default_plan(anatomy: Anatomy, views: Views, settings: TrainingSettings) -> Plan:
-    rng = np.random.default_rng(settings.seed)
-    fine, coarse = (
-        Muon(unet.build(inputs, len(anatomy.shapes), flat, settings.width, rng), RATE, DECAY)
-        for inputs, flat in ((6, finder.suits_slices(anatomy)), (3, anatomy.slicing.flat))
-    )
+def patch_voxels(settings: TrainingSettings) -> int:
+    """A short training needs many small steps; a long one gains from seeing more at once."""
+    return round(np.clip(20_000 * np.cbrt(settings.budget / 60), 8_000, 42_000))
+
+
+def default_plan(anatomy: Anatomy, settings: TrainingSettings, old: District | None) -> Plan:
+    rng, voxels = np.random.default_rng(settings.seed), patch_voxels(settings)
     seconds = settings.budget * (16 / settings.width) ** 2
-    fine_steps, coarse_steps = (
-        max(FEWEST_STEPS, round(seconds * rate)) for rate in (FINDER_STEPS_A_SECOND, FOCUSER_STEPS_A_SECOND)
-    )
+    build = partial(unet.build, len(anatomy.shapes), flat=anatomy.slicing.flat, width=settings.width, rng=rng)
+    deep = seconds >= LONG_BUDGET
+    if old:
+        deep = len(networks_of(old)[1].parameters()) == len(build(hinted=False, deep=True).parameters())
+    steps = max(FEWEST_STEPS, round(seconds * VOXELS_A_SECOND / voxels / (DEEP_COST if deep else 1)))
+    rate = RATE * min(1, (2000 / steps) ** 0.3) * (GOING_ON_RATE if old else 1)
+    fine, coarse = (Muon(build(hinted=hinted, deep=deep), rate, DECAY) for hinted in (True, False))
+    recogniser = Recogniser.untrained(anatomy, rng)
+    if old and old.recogniser and len(old.organs) == len(anatomy.shapes):
+        recogniser = replace(deepcopy(old.recogniser), usual=1.0)
+    retina = Muon(recogniser.network, rate, DECAY)
+    retina_steps = max(min(FEWEST_RETINA_STEPS, 3 * steps), round(settings.budget * RETINA_STEPS_A_SECOND))
+    style = Style(min(1, np.sqrt(settings.budget / LONG_BUDGET)), settings.any_contrast)
 
-    def courses(cases: Sequence[Labelled]) -> list[Course]:
-        cases = [with_gaps_guessed(case, anatomy) for case in cases]
-        foveae = [lesson for case in cases for lesson in finder.lessons(case, anatomy)]
-        glances = [lesson for case in cases for lesson in focuser.lessons(case, anatomy)]
+    def sample(case: Labelled, base: float | None) -> Sample:
+        return sample_of(with_gaps_guessed(case, anatomy), anatomy, base)
+
+    def tasks(samples: Sequence[Sample]) -> list[TrainingTask]:
         return [
-            Course(fine, finder.Teacher(foveae, anatomy), fine_steps, SHARDS, evened=True),
-            Course(coarse, focuser.Teacher(glances, anatomy), coarse_steps, SHARDS, evened=True),
+            TrainingTask([fine, coarse], OrganSampler(samples, anatomy, style, voxels), steps, SHARDS, True),
+            TrainingTask([retina], RetinaSampler(samples, anatomy, style, recogniser), retina_steps, SHARDS),
         ]
 
     def filters() -> Array:
         """The weights on each voxel's own slice."""
         return fine.parameters[0][0, :, :, 1].transpose(2, 0, 1).copy()
 
-    return Plan(
-        views, focuser.Focuser(coarse.network), finder.Finder(fine.network), courses, finder.pictures, filters
+    parts = Focuser(coarse.network), Finder(fine.network), [fine.network, coarse.network]
+    return Plan(*parts, sample, tasks, _pictures, filters, recogniser)
+
+
+def networks_of(district: District) -> list[Layer]:
+    values = [value for part in (district.finder, district.focuser) for value in vars(part).values()]
+    flat = [one for value in values for one in (value if isinstance(value, list) else [value])]
+    return [one for one in flat if isinstance(one, Layer)]
+
+
+def inherit(networks: list[Layer], old: District) -> None:
+    """Start each network from the old one's weights, as far as they have the same shape."""
+    earlier = networks_of(old)
+    for own, learnt in zip(np.split(np.array(networks), 2), np.split(np.array(earlier), 2), strict=True):
+        for new, source in zip(own, learnt, strict=False):
+            for target, weights in zip(new.parameters(), source.parameters(), strict=False):
+                if target.ndim == weights.ndim and target.shape[:-2] == weights.shape[:-2]:
+                    shared = tuple(map(slice, np.minimum(target.shape, weights.shape)))
+                    target[..., : weights.shape[-1]] = 0
+                    target[shared] = weights[shared]
+
+
+def _pictures(batch: Batch) -> tuple[Array, Array]:
+    """The middle slice of each patch and of its targets, enlarged to one size."""
+    assert isinstance(batch.loss, partial)
+    slices, rows, columns = batch.inputs.shape[1:4]
+    down, across = (
+        np.linspace(0, size, PICTURE_SIDE, endpoint=False).astype(int) for size in (rows, columns)
     )
+    chosen = slice(None), slices // 2, down[:, None], across
+    return batch.inputs[..., 1][chosen], np.split(batch.loss.args[0][chosen], 2, -1)[0].max(-1)

@@ -15,6 +15,7 @@ from foveate.organs.image.mask import Mask, Organ
 from foveate.organs.image.resampling import Lattice, box_ends, box_of
 from foveate.organs.image.scan import Grid
 from foveate.organs.interpolate import interpolate
+from foveate.organs.training.survey import is_sparse
 
 DOUBT = 0.15  # of the gap between two outlines: how far a boundary may stray from its interpolated place
 THIN = 2.5  # An organ whose radius is under this many such distances has no core: its guess is taken whole.
@@ -23,7 +24,11 @@ THIN = 2.5  # An organ whose radius is under this many such distances has no cor
 def with_gaps_guessed(case: Labelled, anatomy: Anatomy) -> Labelled:
     scan, organs = case
     axis = Lattice(scan.grid, anatomy.slicing).order[0]
-    return scan, [_guessed(organ, scan.grid, axis) if organ and organ.known else organ for organ in organs]
+    has_gaps = [bool(organ and organ.mask.count() and is_sparse(organ)) for organ in organs]
+    return scan, [
+        _guessed(one, scan.grid, axis) if one and gaps else one
+        for one, gaps in zip(organs, has_gaps, strict=True)
+    ]
 
 
 def _guessed(organ: Organ, grid: Grid, axis: int) -> Organ:

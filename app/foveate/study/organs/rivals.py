@@ -25,8 +25,10 @@ class Method(NamedTuple):
 
 def methods(traces: Sequence[Trace], names: Sequence[str], truth: Organ | None) -> list[Method]:
     """The first of `traces` has the organ under one of its `names`. All are counted in that one's fovea."""
-    runs = [(trace, name) for trace in traces if (name := next((n for n in names if n in trace.looks), ""))]
-    found = [(_title(trace), _chances(trace, name)) for trace, name in runs[: None if truth else 1]]
+    runs = [
+        (trace, name) for trace in traces if (name := next((n for n in names if n in trace.predictions), ""))
+    ]
+    found = [(_title(trace, name), _chances(trace, name)) for trace, name in runs[: None if truth else 1]]
     (trace, name), *_ = runs
     if not (truth and (fovea := trace.box(name))):
         return [Method(*found[0], None)]
@@ -35,8 +37,8 @@ def methods(traces: Sequence[Trace], names: Sequence[str], truth: Organ | None) 
     return [Method(title, chances, roc(chances, truth, fovea)) for title, chances in found]
 
 
-def _title(trace: Trace) -> str:
-    card = trace.district.card
+def _title(trace: Trace, organ: str) -> str:
+    card = trace.district_of(organ).card
     preset = "Paper's" if card.settings.preset == "paper" else "Default"
     return f"{preset} network, {card.steps} steps"
 

@@ -135,7 +135,7 @@ class AttentionPanel(Hinted):
         session, trace, entry = self._session, self.trace, self._session.selected
         if not self._is_active:
             return
-        if not (trace and entry and entry.learnt_as in trace.district.organs):
+        if not (trace and entry and entry.learnt_as in trace.organs):
             self._loader.drop()
             self._asked = None
             self.set_hint(f"The last run did not look for {entry.name}." if trace and entry else HINT)
@@ -152,15 +152,14 @@ class AttentionPanel(Hinted):
 
     def _show(self, trace: Trace, entry: Entry, step: Step) -> None:
         self.districts.show_chances(step.districts)
-        self.levels.show_chances({f"View {number}": chance for number, chance in enumerate(step.levels, 1)})
-        self.tiles["View"].caption = f"View {step.level + 1} of {len(step.levels)}"
+        self.levels.show_chances(dict.fromkeys(step.expected, 1.0))
         for name, pixels in ("Retina", step.retina), ("Log-polar", step.log_polar), ("View", step.view):
             self.tiles[name].show_pixels(pixels)
         if step.fovea is None or step.probability is None:
             for name in "Fovea", "Probability", "Outline":
                 self.tiles[name].show_pixels(None)
             return
-        lattice = trace.looks[entry.learnt_as].fovea.lattice
+        lattice = trace.predictions[entry.learnt_as].fovea.lattice
         aspect, upright = (
             lattice.spacing[2] / lattice.spacing[1],
             -1 if trace.district.anatomy.slicing.across < 2 else 1,

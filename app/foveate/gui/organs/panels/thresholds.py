@@ -58,7 +58,7 @@ class Thresholds(ThresholdPanel):
         self._leave_rival()
         if not self._is_active:
             return
-        if not (part and entry and part.trace and entry.learnt_as in part.trace.looks):
+        if not (part and entry and part.trace and entry.learnt_as in part.trace.predictions):
             self._key = self.chances = None
             self._loader.drop()
             self.show_hint(

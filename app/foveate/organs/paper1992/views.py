@@ -7,8 +7,9 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.nets.layers import Layer
-from foveate.organs.attention import retina
 from foveate.organs.attention.anatomy import Anatomy, Labelled
+from foveate.organs.image.resampling import Block
+from foveate.organs.paper1992 import retina
 
 MOST_VIEWS = 6
 
@@ -48,20 +49,20 @@ def nearness(images: Array, prototypes: Array) -> Array:
 def labelled_slices(case: Labelled, anatomy: Anatomy) -> tuple[Array, Array, Array]:
     """For the slices that have labels: retina images, the organs' widths (slices, organs), and their
     centroids on the retina (slices, organs, 2), which are NaN where the slice misses the organ."""
-    glance = anatomy.glance(case[0])
-    lattice, count = glance.lattice, len(glance.values)
+    overview = anatomy.overview(case[0])
+    lattice, count = overview.lattice, len(overview.values)
     widths, centroids = np.zeros((count, len(case[1]))), np.full((count, len(case[1]), 2), np.nan)
     is_known = np.zeros(count, bool)
     for index, organ in enumerate(case[1]):
         if organ is None:
             continue
-        share = lattice.take(organ.mask.read, glance.box)
-        is_known |= lattice.take(organ.known.read, glance.box).max((1, 2)) > 0 if organ.known else True
+        share = lattice.take(organ.mask.read, overview.box)
+        is_known |= lattice.take(organ.known.read, overview.box).max((1, 2)) > 0 if organ.known else True
         areas = share.sum((1, 2))
         widths[:, index] = np.sqrt(areas * lattice.spacing[1:].prod())
         moments = np.tensordot(share, np.indices(share.shape[1:]), ((1, 2), (1, 2)))
-        centroids[areas > 0, index] = retina.to_cells(glance, moments[areas > 0] / areas[areas > 0, None])
-    return retina.retina(glance)[is_known], widths[is_known], centroids[is_known]
+        centroids[areas > 0, index] = retina.to_cells(overview, moments[areas > 0] / areas[areas > 0, None])
+    return retina.retina(overview)[is_known], widths[is_known], centroids[is_known]
 
 
 def find_views(cases: Sequence[Labelled], anatomy: Anatomy) -> Views:
@@ -80,3 +81,11 @@ def find_views(cases: Sequence[Labelled], anatomy: Anatomy) -> Views:
         for values in (widths, images, maps)
     )
     return Views(sizes, pictures, mean_maps)
+
+
+def slice_chances(views: Views, overview: Block, selector: Layer | None, district: int) -> Array:
+    """How well each slice fits a region: by the paper's selector, or else by the nearest view."""
+    images = retina.retina(overview)
+    if selector:
+        return selector(images.reshape(len(images), -1))[:, district]
+    return nearness(images, views.pictures).max(1)

@@ -1,0 +1,68 @@
+"""Whether a scan shows the whole of an organ: its edges, and slices that are blank or missing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foveate.arrays import Array
+from foveate.organs.attention.anatomy import Shape, bluntness, box_around
+from foveate.organs.attention.prediction import Prediction
+from foveate.organs.image.mask import Box
+from foveate.organs.image.resampling import box_ends
+from foveate.organs.image.scan import Scan
+
+SAMPLES_ACROSS = 64
+ABRUPT = 0.3  # of the fullest slice: a body that ends in so much tissue was cut off, and did not taper
+NEARBY_MM = 5.0  # A network stops this far short of a blank.
+BLUNTER = 1.1  # than the bluntest training example
+
+
+class Hole(NamedTuple):
+    box: Box  # on the scan's grid, with the slice on each side
+    words: str
+
+
+def holes_in(scan: Scan) -> list[Hole]:
+    holes, whole = [], [slice(0, size) for size in scan.grid.shape]
+
+    def add(axis: int, before: int, after: int, words: str) -> None:
+        side = slice(max(before, 0), min(after + 1, scan.grid.shape[axis]))
+        holes.append(Hole((*whole[:axis], side, *whole[axis + 1 :]), words))
+
+    for gap in scan.grid.gaps:
+        add(0, gap, gap + 1, f"slices are missing after slice {gap + 1}")
+    for axis in range(3):
+        planes = np.moveaxis(scan.voxels, axis, 0)
+        planes = planes[:, :: planes.shape[1] // SAMPLES_ACROSS + 1, :: planes.shape[2] // SAMPLES_ACROSS + 1]
+        planes = np.ascontiguousarray(planes)
+        is_blank = np.r_[False, planes.min((1, 2)) == planes.max((1, 2)), False]
+        if not is_blank.any() or is_blank[1:-1].all():
+            continue
+        tissue = np.r_[0, (planes > planes[~is_blank[1:-1]].mean()).mean((1, 2)) * ~is_blank[1:-1], 0]
+        for start, stop in np.flatnonzero(np.diff(is_blank)).reshape(-1, 2).tolist():
+            if max(tissue[start], tissue[stop + 1]) > ABRUPT * tissue.max():
+                which = f"slice {stop} is" if stop == start + 1 else f"slices {start + 1} to {stop} are"
+                add(axis, start - 1, stop, f"{which} blank")
+    return holes
+
+
+def holes_at(prediction: Prediction, holes: list[Hole]) -> list[str]:
+    """Those that the organ crosses or touches."""
+    lattice, found = prediction.fovea.lattice, []
+    margin = np.floor(NEARBY_MM / lattice.spacing)
+    for hole in holes:
+        start, stop = box_ends(box_around(lattice, hole.box))
+        if (prediction.ends[0] - margin < stop).all() and (prediction.ends[1] + margin > start).all():
+            found.append(hole.words)
+    return found
+
+
+def is_cut(prediction: Prediction, shape: Shape) -> bool:
+    """Whether the organ runs off the scan. One that fills its stack does so only if it ends too bluntly."""
+    lattice = prediction.fovea.lattice
+    touches: Array = (prediction.ends[0] == 0) | (prediction.ends[1] == lattice.shape)
+    if shape.bluntness and touches[0] and not touches[1:].any():
+        return bool(
+            (bluntness(prediction.inside, lattice.spacing) > BLUNTER * np.array(shape.bluntness)).any()
+        )
+    return bool(touches.any())
