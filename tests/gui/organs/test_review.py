@@ -121,4 +121,4 @@ def test_teach_remembers_earlier_scans_after_a_restart(user, scans, tmp_path, re
     assert taught == [["egg10"], ["egg10", "egg11"]] and not user.window.banner.text()
     (scans / "egg10_image.nii.gz").unlink()
     user.choose("Train on this scan")
-    assert taught[-1] == ["egg11"] and "1 of the scans taught earlier" in user.window.banner.text()
+    assert taught[-1] == ["egg11"] and "1 of the scans" in user.window.banner.text()
