@@ -72,8 +72,10 @@ def section_rows(measured: Mapping[Entry, Measured]) -> list[list[Any]]:
 def write_rows(
     path: Path, rows: Sequence[Row], inputs: Iterable[Path] = (), first: Sequence[str] = _FIRST_COLUMNS
 ) -> None:
-    """With every column that any row has."""
-    columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+    """With every column that any row has, in the order of the fullest row."""
+    columns = list(
+        dict.fromkeys([*first, *max(rows, key=len, default={}), *(column for row in rows for column in row)])
+    )
     cells = ([row.get(column) for column in columns] for row in rows)
     legible = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in cells)
     write_table(path, columns, legible, inputs, missing="")
