@@ -1,6 +1,6 @@
 """Remakes the network that completes an organ from a few marks: `python packaging/make_completion.py DATA`.
 
-DATA holds `organs/`. It takes about eight minutes of one core.
+DATA holds `organs/`. It takes about ten minutes of one core.
 """
 
 import sys

@@ -20,6 +20,6 @@ PALETTE: tuple[Colour, ...] = (
 def shade(index: int) -> Colour:
     """The palette, then darker, then paler, so that twenty organs do not share eight colours."""
     again, place = divmod(index, len(PALETTE))
-    kept, added = ((1, 0), (0.62, 0), (0.5, 105))[again % 3]
+    kept, added = ((1, 0), (0.75, 0), (0.5, 105))[again % 3]
     red, green, blue = (round(kept * value + added) for value in PALETTE[place])
     return red, green, blue

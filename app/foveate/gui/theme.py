@@ -27,6 +27,7 @@ ACCENT = "#56b4e9"
 GOOD = "#2fc49a"
 WARNING = "#f0b429"
 BAD = "#f0703c"
+FOVEA: Colour = 255, 214, 10
 
 
 def colour(index: int) -> Colour:

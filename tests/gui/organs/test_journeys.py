@@ -102,11 +102,18 @@ def test_step_through_attention_and_drag_the_fovea(user, neck):
     panel, part = user.page.attention, user.session.part
     user.page.reveal("Attention")
     user.wait()
-    index, seen = user.views["Axial"].index, panel.tiles["Fovea"].pixels
-    assert max(panel.districts.chances, key=panel.districts.chances.get) == "neck_ct"
+    index, seen = user.views["Axial"].index, panel.stages.tiles["fovea"].pixels
+    assert (
+        next(iter(panel.stages.regions.values)) == "neck_ct" and "neck_ct" in panel.stages.sentences[0].text()
+    )
+    assert panel.stages.tiles["fovea"].height() > 150
+    path = user.page.views.scene.fovea_path
+    assert len(path) > 3 and path is panel.tools["Sagittal"].path
+    user.click(panel.stages.buttons[2])
+    assert panel.stages.tiles["sight"].isVisible() and not panel.stages.tiles["fovea"].isVisible()
     user.click(panel.forward)
     assert abs(user.views["Axial"].index - index) == 1 and not np.array_equal(
-        panel.tiles["Fovea"].pixels, seen
+        panel.stages.tiles["fovea"].pixels, seen
     )
 
     centre, before = part.trace.centre("mandible"), neck.mask.trimmed()

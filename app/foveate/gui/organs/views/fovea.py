@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QTransform
+from PyQt6.QtGui import QColor, QPainter, QPolygonF, QTransform
 
 from foveate.arrays import Array
 from foveate.gui import theme
@@ -23,10 +23,11 @@ class FoveaCrosshair(Crosshair):
     def __init__(self, view: SliceView, place: Callable[[Array], object]) -> None:
         super().__init__(view)
         self.is_shown = False
+        self.path: Array | None = None  # the patient points at which it was centred, slice by slice
         self._place = place
         self._grabbed: Array | None = None
         self._shift = np.zeros(2)
-        view.canvas.overlays.append(self._draw_box)
+        view.canvas.overlays.extend([self._draw_path, self._draw_box])
 
     def fovea(self) -> tuple[QRectF, Array, bool] | None:
         """Its box in the view's pixels, its centre in the patient, and whether it reaches this slice."""
@@ -73,13 +74,25 @@ class FoveaCrosshair(Crosshair):
         is_over = at and fovea and fovea[0].contains(at.x, at.y)
         self.view.canvas.setCursor(Qt.CursorShape.SizeAllCursor if is_over else Qt.CursorShape.ArrowCursor)
 
+    def _draw_path(self, painter: QPainter, transform: QTransform) -> None:
+        """Projected onto the section. Seen end on, it would only hide the organ."""
+        trace = self.session.part.trace if self.session.part else None
+        if self.path is not None and trace and trace.axis != self.view.plane.axis:
+            seen = self.view.plane.to_view(self.path, self.view.index)
+            line = transform.map(QPolygonF([QPointF(*point) for point in seen]))
+            for colour, width in (QColor("black"), 4), (QColor(*theme.FOVEA), 2):
+                painter.setPen(pen(colour, width))
+                painter.drawPolyline(line)
+
     def _draw_box(self, painter: QPainter, transform: QTransform) -> None:
         if not (fovea := self.fovea()):
             return
         box, centre, is_here = fovea
         frame = transform.mapRect(box.translated(*self._shift))
         painter.setPen(
-            pen(theme.WARNING, *((1.5, Qt.PenStyle.SolidLine) if is_here else (1, Qt.PenStyle.DotLine)))
+            pen(
+                QColor(*theme.FOVEA), *((1.5, Qt.PenStyle.SolidLine) if is_here else (1, Qt.PenStyle.DotLine))
+            )
         )
         painter.drawRect(frame)
         painter.drawEllipse(
@@ -90,5 +103,5 @@ class FoveaCrosshair(Crosshair):
                 painter,
                 frame.topLeft() + QPointF(0, -painter.fontMetrics().height() - 1),
                 "fovea",
-                QColor(theme.WARNING),
+                QColor(*theme.FOVEA),
             )

@@ -7,6 +7,7 @@ import numpy as np
 from PyQt6.QtCore import QTimer
 
 from foveate.arrays import Array
+from foveate.gui import theme
 from foveate.gui.organs.analysis import Result
 from foveate.gui.organs.session import Session, holds
 from foveate.gui.organs.views.drawing import colour_of
@@ -24,7 +25,7 @@ SLICE_OPACITY = 0.7
 REFRESH_MS = 60
 AXIS_STEPS = 3  # from one section to the next
 AXIS_COLOUR = 255, 255, 255
-FOVEA_COLOUR = 240, 180, 41
+SEE_THROUGH = 0.3  # the most opacity of an organ, while the fovea's path runs inside
 
 
 def organ_shape(entry: Entry, result: Result) -> Surface:
@@ -56,8 +57,10 @@ class OrganScene(View3D):
         self._refresh_soon()
 
     def show_fovea_path(self, points: Array | None) -> None:
-        self.fovea_path = points
-        self._refresh_soon()
+        points = points if points is not None and len(points) > 1 else None
+        if points is not self.fovea_path:
+            self.fovea_path = points
+            self._refresh_soon()
 
     def fit(self) -> None:
         self.canvas.look_from(self._fitted())
@@ -86,14 +89,17 @@ class OrganScene(View3D):
             result = session.analysis.latest(entry)
             if result and result.measures.volume_ml and entry.is_visible:
                 name = f"organ {entry.name}"
-                key: object = result, name, colour_of(entry), entry.opacity
-                self._made[key] = before.get(key) or {name: organ_shape(entry, result)}
+                opacity = entry.opacity if self.fovea_path is None else min(entry.opacity, SEE_THROUGH)
+                key: object = result, name, colour_of(entry), opacity
+                self._made[key] = before.get(key) or {
+                    name: replace(organ_shape(entry, result), opacity=opacity)
+                }
                 self._organs[name] = entry
                 if session.shows_axis and entry is session.selected and self.fovea_path is None:
                     self._made[result] = before.get(result) or self._axis(entry, result)
         if self.fovea_path is not None and self._organs:
             key = self.fovea_path.tobytes()
-            self._made[key] = before.get(key) or {"fovea": Lines(self.fovea_path, FOVEA_COLOUR, 4)}
+            self._made[key] = before.get(key) or {"fovea": Lines(self.fovea_path, theme.FOVEA, 4)}
         if self._organs and session.shows_slice:
             boxes = [
                 box_ends(result.box)
