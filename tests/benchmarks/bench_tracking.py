@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import av
 import numpy as np
@@ -14,6 +15,11 @@ from foveate.markers.video import ArrayVideo
 from foveate.simulate.heart import Heart
 from tests.benchmarks.harness import Figure, command, data, tool
 from tests.markers.scenes import score
+
+TROUBLES = (
+    *("plain", "two_bones", "one_view", "two_sizes", "three_sizes", "dead_pixels", "time_stamp"),
+    *("slow_camera", "ring", "beam_off", "dropped_frame", "half_frame_late", "bumped", "drifting"),
+)
 
 
 def track_pig(videos, out):
@@ -110,6 +116,21 @@ def bench_simulated(work):
         )
         yield from scores(name, results[:, 0].mean(), *results[:, 1:].sum(axis=0))
         yield Figure(f"{name}: found in the worst", 100 * results[:, 0].min(), "%")
+
+
+def bench_troubled(work):
+    """Fourteen recordings with the troubles that labs have. FOVEATE_BENCH_SEED draws other ones."""
+    seed = os.environ.get("FOVEATE_BENCH_SEED", 100)
+    for name in TROUBLES:
+        tool("hard_recordings.py", work, seed, name)
+        videos = [work / name / f"cam{view}.tif" for view in (1, 2)]
+        track_pig(videos, work / name / "result")
+        trust = json.loads(
+            tool("score_markers.py", "trust", work / name / "points3d.csv", work / name / "result")
+        )
+        shutil.rmtree(work / name)
+        for what, share in ("found", "found"), ("wrong with no doubt", "silent"), ("in doubt", "doubted"):
+            yield Figure(f"{name}: {what}", 100 * trust[share], "%")
 
 
 def bench_speed(work):

@@ -1,14 +1,17 @@
 import csv
 import json
+import signal
 
 import numpy as np
 import pytest
 import tifffile
 from scipy.spatial.distance import pdist
 
+from foveate.cli.terminal import keeping_on_interrupt
 from foveate.formats.cameras.mayacam import write_mayacam
 from foveate.formats.points.read import read_points
 from foveate.formats.points.xmalab import write_points3d
+from foveate.progress import Progress
 from foveate.simulate.heart import Heart
 from foveate.study.saving import load_study, save_study
 from tests.markers.scenes import SIZE, film, score
@@ -105,3 +108,12 @@ def test_the_heart_is_tracked_through_its_overlaps(foveate, data, tmp_path):
     assert result.found >= 0.99 and result[1:3] == (0, 0)
     errors = tracks.points3d[:, result.order] - read_points(heart / "points3d.csv").positions
     assert np.nanmedian(np.linalg.norm(errors, axis=-1)) <= 0.06
+
+
+def test_a_first_interrupt_keeps_the_frames_and_a_second_discards_them(capsys):
+    with keeping_on_interrupt(Progress(), "Finding markers", "Keeping") as progress:
+        progress.update(0.5, "Finding markers")
+        signal.raise_signal(signal.SIGINT)
+        assert progress.finish_early.is_set() and "Keeping" in capsys.readouterr().err
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)

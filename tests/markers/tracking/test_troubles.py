@@ -54,6 +54,11 @@ def test_a_delay_is_corrected_in_3d_and_reported(heart, run, times, words):
     assert np.nanmax(errors) < 0.5 and np.isfinite(errors).mean() > 0.95 and (errors == 0).mean() < 0.1
 
 
+def test_a_dropped_frame_is_found_in_slow_motion_too(heart, run):
+    pixels = seen(heart, heart.points3d[:59], np.delete(heart.points3d, 35, axis=0))
+    assert run(film(pixels)).tracks.alignment.delay[[0, 33, 37, 58]].tolist() == [0, 0, 1, 1]
+
+
 @pytest.mark.parametrize(("share", "start"), [(TIME >= 30, 30), (TIME / 48, 3), (TIME < 15, 0)])
 def test_a_camera_that_moves_is_in_doubt_from_there(heart, run, share, start):
     pixels = heart.points2d[:48].copy()
@@ -62,6 +67,26 @@ def test_a_camera_that_moves_is_in_doubt_from_there(heart, run, share, start):
     [doubt] = [doubt for doubt in tracks.doubts if doubt.marker == EVERY_MARKER]
     assert doubt.first == pytest.approx(start, abs=4) and doubt.last == np.flatnonzero(share)[-1]
     assert score(pixels, tracks)[:3] == (1, 0, 0) and np.nanmedian(tracks.error[share > 0.5]) < 0.15
+
+
+def test_a_bump_along_the_epipolar_lines_is_in_doubt_from_there(heart, run):
+    source = -np.linalg.solve(heart.cameras[0].matrix[:, :3], heart.cameras[0].matrix[:, 3])
+    points = heart.carry(heart.rest, TIME[:32] / 2)
+    points[20:] += 0.004 * (points[20:] - source)
+    doubts = run(film(seen(heart, points))).tracks.doubts
+    assert [(d.first, d.last) for d in doubts if d.marker == EVERY_MARKER and "camera 2" in d.reason] == [
+        (20, 31)
+    ]
+
+
+def test_markers_that_touch_in_a_bone_are_told_apart_afterwards(heart, run):
+    points = bones(0.9 * np.sin(TIME / 7))
+    points[:, 1] = points[:, 0] + 2.2 * (points[:, 2] - points[:, 0]) / np.linalg.norm(
+        points[0, 2] - points[0, 0]
+    )
+    pixels = seen(heart, points)
+    errors = errors_3d(points, pixels, run(film(pixels)).tracks)
+    assert (errors < 1).mean() > 0.98
 
 
 def test_bones_keep_their_markers_through_jumps_and_darkness(heart, run):

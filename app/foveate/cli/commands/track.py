@@ -55,7 +55,9 @@ def track(
     ] = None,
     names_from: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Name the markers as in this trial's study or 3D points."),
+        typer.Option(
+            metavar="FILE", help="Name and order the markers as in this trial's study or 3D points."
+        ),
     ] = None,
     dlt_origin: Annotated[
         Literal["1-up", "1-down", "0-up", "0-down"] | None,

@@ -116,9 +116,9 @@ class Runs:
             doubts = "Press N for each stretch to check" if tracks.doubts else "Nothing is in doubt"
             done = f"Tracked {len(tracks.names)} markers in {edits.describe(result.frames or frames)}."
             if tracks.alignment:
-                done += " The cameras' timing or position was corrected: see the Tracking panel."
+                done += " Camera 2 was realigned: see the Tracking tab."
             if result.rejected and result.rejected.names:
-                done += f" {len(result.rejected.names)} more under Tracking, Rejected tracks."
+                done += f" {len(result.rejected.names)} rejected."
             self.shell.say(f"{done} {doubts}.")
 
         self.shell.jobs.run(

@@ -43,6 +43,10 @@ class Draft:
         return (self.source == Source.SEEN) | (self.source == Source.MANUAL)
 
     @property
+    def measured_pixels(self) -> Array:
+        return np.where(self.measured[..., None], self.pixels, np.nan)
+
+    @property
     def vacant(self) -> Array:
         """(frames, markers, 2): where a better point may be put."""
         return (self.source == Source.MISSING) | (self.source == Source.FILLED)

@@ -109,7 +109,7 @@ def track(
         rig, note = _refine(draft, rig)
         notes.append(note)
     fill_gaps(draft, clip, rig, spots.diameter, progress.part(0.96, 1))
-    draft.worries += [Worry(NONE, *doubt) for doubt in alignment_doubts(estimate)]
+    draft.worries += [Worry(NONE, *doubt) for doubt in alignment_doubts(estimate, draft.measured_pixels)]
     others = names_from.names if names_from else []
     tracks = _finish(draft, numbered(names, others), len(videos[0]), clip, rig, spots.diameter)
     notes.insert(0, _summary(tracks, clip, detector))
@@ -156,7 +156,7 @@ def _left_out(
 ) -> Iterator[str]:
     if count := len(rejected.names):
         tracks = "1 track was" if count == 1 else f"{count} tracks were"
-        yield f"{tracks} rejected. In the window, Rejected tracks shows why, and can restore them."
+        yield f"{tracks} rejected. To see why, or to restore, choose Tracking ▸ Rejected tracks."
     if settings.markers:
         if draft.markers < settings.markers:
             yield f"Only {draft.markers} of the {settings.markers} markers were found in both views."
@@ -176,9 +176,7 @@ def _no_markers(clip: Clip) -> InputError:
 
 
 def _refine(draft: Draft, rig: Rig) -> tuple[Rig, str]:
-    refined = refine_pose(
-        rig.cameras, rig.alignment.aligned(np.where(draft.measured[..., None], draft.pixels, np.nan))
-    )
+    refined = refine_pose(rig.cameras, rig.alignment.aligned(draft.measured_pixels))
     note = (
         f"The second camera's pose was refined, to a median reprojection error of {refined.after_px:.2f} px."
     )
@@ -228,10 +226,10 @@ def _finish(draft: Draft, names: list[str], frames: int, clip: Clip, rig: Rig, d
 
 def _summary(tracks: Tracks, clip: Clip, detector: Detector) -> str:
     seen = (tracks.source == Source.SEEN).all(axis=2)
-    marker, share = detector.appearance, seen.sum() / len(clip) / len(tracks.names)
+    share = seen.sum() / len(clip) / len(tracks.names)
     return (
-        f"Tracked {len(tracks.names)} {'bright' if marker.bright else 'dark'} markers about "
-        f"{marker.visible_width:.1f} px wide over {len(clip)} frame{'s' * (len(clip) > 1)}. "
+        f"Tracked {len(tracks.names)} {detector.appearance.kind} "
+        f"over {len(clip)} frame{'s' * (len(clip) > 1)}. "
         f"{share:.1%} of their positions were seen in both views, with a mean reprojection error of "
         f"{np.nansum(tracks.error[seen]) / max(seen.sum(), 1):.2f} px."
     )

@@ -29,7 +29,7 @@ class RejectedTracks(QDialog):
         self.restore = controls.button(
             "Restore", self._restore, tip="Make it a marker. Tracking again keeps it."
         )
-        advice = controls.label("They are shown in orange in both views. Select one to go to it.", "muted")
+        advice = controls.label("Both views show them while this is open. Select one to go to it.", "muted")
         close = controls.button("Close", self.hide)
         controls.fill(self, self.table, controls.row(advice, None, self.restore, close), margin=8)
         self.table.itemSelectionChanged.connect(self._go_to_chosen)

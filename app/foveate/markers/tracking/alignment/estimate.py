@@ -97,8 +97,24 @@ def _steadiest(votes: Array, values: Array, frames: float = 1) -> Array:
     return values[cheapest_path(costs, change * (values != 0) / 2 + 1e-3 * np.abs(values), change)]
 
 
-def _refine_delay(views: _Views, delay: Array, stretch: Array, shift: Array) -> Array:
-    """One regression for each `stretch`. The delay is whole frames, unless a fraction explains more."""
+def _split(stretch: Array, moments: Array, powers: Array) -> Array:
+    """Halve each stretch where its regression differs by about a frame, which in slow motion no vote shows.
+
+    `moments` and `powers` are each frame's share of the slope's numerator and denominator.
+    """
+    cuts = np.r_[0, np.diff(stretch)]
+    for start, stop in pairwise([0, *np.flatnonzero(cuts).tolist(), len(cuts)]):
+        early = np.cumsum([moments[start:stop], powers[start:stop]], axis=1)
+        late = early[:, -1:] - early
+        jumps = early[0] / (early[1] + 1) - late[0] / (late[1] + 1)
+        odds = jumps**2 * early[1] * late[1] / (early[1] + late[1] + 1) / 2
+        if odds.max() > CLEAR_ODDS and abs(jumps[odds.argmax()]) > 0.5:
+            cuts[start + odds.argmax() + 1] = 1
+    return np.cumsum(cuts)
+
+
+def _refine_delay(views: _Views, delay: Array, stretch: Array, shift: Array) -> tuple[Array, Array]:
+    """One regression for each `stretch`, which may be split. A fraction that explains little is dropped."""
     views = views.delayed(delay)
     spots, (pairs, distances) = views.spots, views.pairs(shift)
     distances += shift[spots.frame[pairs[:, 0]]]
@@ -114,16 +130,20 @@ def _refine_delay(views: _Views, delay: Array, stretch: Array, shift: Array) -> 
         return np.bincount(stretch[frames], values, stretch[-1] + 1)[stretch]
 
     if len(pairs) < LOCAL_FRAMES:
-        return delay.round()
+        return delay.round(), stretch
     slope = np.zeros(len(delay))
-    for _ in range(4):
+    for turn in range(5):
         misses = (distances - slope[frames] * speed) ** 2
         weights = 1 / (misses + 10 * np.median(misses) + 1e-6)  # Cauchy's, against wrong pairs
+        if turn == 2:
+            sums = (np.bincount(frames, weights * speed * each, len(delay)) for each in (distances, speed))
+            stretch = _split(stretch, *sums)
         power = total(weights * speed**2)
         slope = total(weights * speed * distances) / (power + 1)
     delay = delay + slope
     explained = (delay - delay.round()) ** 2 * power
-    return np.where(explained > EXPLAINED * total(weights * misses) + CLEAR_ODDS, delay, delay.round())
+    is_fraction = explained > EXPLAINED * total(weights * misses) + CLEAR_ODDS
+    return np.where(is_fraction, delay, delay.round()), stretch
 
 
 def _locate(views: _Views, delay: Array, shift: Array) -> list[range]:
@@ -200,9 +220,9 @@ def estimate_alignment(spots: Spots, readings: Sequence[Sequence[Camera]]) -> Es
     votes += beyond * votes.max(axis=1, keepdims=True)
     delay = np.repeat(_steadiest(votes, delays, frames / len(blocks)), np.diff(edges))
     stretch = np.r_[0, np.cumsum(np.diff(delay) != 0)]
-    for _ in range(3):
+    for _ in range(6):
         shift = _steadiest(shift_votes(*views.ballot, delay), SHIFTS)
-        rough, delay = delay, _refine_delay(views, delay, stretch, shift)
+        rough, (delay, stretch) = delay, _refine_delay(views, delay, stretch, shift)
         if np.abs(delay - rough).max() < 0.01:
             break
     slips = _locate(views, delay, shift)

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from foveate.arrays import Array
 from foveate.markers.tracking.alignment.estimate import Estimate
+from foveate.markers.tracking.alignment.jolts import first_bump
 
 MOST_NAMED = 5  # change points in one note
 
@@ -44,9 +46,14 @@ def alignment_notes(estimate: Estimate, frames: range, offset: int) -> Iterator[
         )
 
 
-def alignment_doubts(estimate: Estimate) -> Iterator[tuple[range, str]]:
-    """Frames of the clip in which every marker is in doubt, and why."""
+def alignment_doubts(estimate: Estimate, pixels: Array) -> Iterator[tuple[range, str]]:
+    """Frames of the clip in which every marker is in doubt, and why. `pixels` are those measured."""
     for slip in estimate.slips:
         yield slip, "a camera dropped frames here, so the two views may show different moments"
     for move in estimate.moves:
         yield move, "a camera has moved since the calibration, so all 3D points may be displaced together"
+    if not estimate.moves and (bump := first_bump(estimate.alignment.aligned(pixels))):
+        frame, view, size = bump
+        if not any(slip.start - 2 <= frame <= slip.stop + 2 for slip in estimate.slips):
+            reason = f"all markers jump by {size:.1f} px in camera {view + 1} alone, as when it is bumped"
+            yield range(frame, len(pixels)), reason

@@ -1,1 +1,1 @@
-"""Stage 2: which detections are one marker, across views and frames."""
+"""Stage 3: follows pairs of detections, as tracklets."""

@@ -31,7 +31,6 @@ class CloseCall(NamedTuple):
     frame: int  # the first after the link
     markers: Array
     instead: Array  # NONE for a point that no marker has
-    margin: float
 
 
 @dataclass(frozen=True)
@@ -134,11 +133,11 @@ class _Labeller:
         elsewhere |= ~given & given[0] & (self.model.markers["age"][markers] > PATIENCE)
         for rival in np.unique(elsewhere.argmax(axis=0)[elsewhere.any(axis=0)]).tolist():
             changed = np.flatnonzero(elsewhere[rival])
-            if (margin := (totals[0] - totals[rival]) / len(changed)) < CLEAR_MARGIN:
+            if (totals[0] - totals[rival]) / len(changed) < CLEAR_MARGIN:
                 holds = (choices[rival, changed, None] == choices[0]) & given[0]
                 instead = np.where(holds.any(axis=1), self.numbers[markers[holds.argmax(axis=1)]], NONE)
                 if given[0, changed].any() or holds.any():
-                    yield CloseCall(link, self.numbers[markers[changed]], instead, float(margin))
+                    yield CloseCall(link, self.numbers[markers[changed]], instead)
 
     def newcomers(self, here: Array, chosen: Array) -> Array:
         """Add a marker for each tracklet that none has taken for a while. Returns their candidates."""

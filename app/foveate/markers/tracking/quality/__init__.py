@@ -1,1 +1,1 @@
-"""Stage 4: checks the calibration, filters the tracks and lists the doubts."""
+"""Stage 6: checks the calibration, filters the tracks and lists the doubts."""

@@ -67,10 +67,11 @@ def split_worries(draft: Draft) -> Iterator[Worry]:
             yield Worry(marker, range(frames[0], frames[-1] + 1), reason, int(other))
 
 
-def _gaps(draft: Draft, marker: int, clip: Clip, diameter: float) -> Iterator[Worry]:
+def _gaps(draft: Draft, marker: int, lost: Array, clip: Clip, diameter: float) -> Iterator[Worry]:
+    """`lost` are the frames in which the marker has no 3D point."""
     source, pixels = draft.source[:, marker], draft.pixels[:, marker]
     by_user = (source == Source.DELETED).any(axis=1)
-    for gap in runs((source == Source.MISSING).any(axis=1) & ~by_user):
+    for gap in runs(lost & ~by_user):
         edges = pixels[[t for t in (gap.start - 1, gap.stop) if 0 <= t < len(source)]]
         inside = [
             view.holds(edges[:, index], NEAR_BORDER * diameter) for index, view in enumerate(clip.views)
@@ -103,9 +104,15 @@ def list_doubts(
         for worry in [*draft.worries, *split_worries(draft)]
         if worry.marker == NONE or not by_hand[worry.frames, worry.marker].any()
     ]
+    blank = np.asarray(np.isnan(errors).all(axis=1)) & (draft.markers > 1)
+    worries += [Worry(NONE, gap, "no marker is seen by both cameras at once") for gap in runs(blank)]
     for marker in range(draft.markers):
         worries += [
-            *_gaps(draft, marker, clip, diameter),
+            *(
+                gap
+                for gap in _gaps(draft, marker, np.isnan(errors[:, marker]), clip, diameter)
+                if not blank[gap.frames].all()
+            ),
             *_misfits(errors[:, marker], marker, rig, diameter),
         ]
     log.info("%d stretches are in doubt", len(set(worries)))

@@ -60,7 +60,8 @@ def flicker(track: Traits) -> Array:
 
 
 def chance_pair(track: Traits) -> Array:
-    return (track.used < MOSTLY).all(axis=0) & (track.duration < MOSTLY)
+    goes_on = track.used < MOSTLY
+    return goes_on.any(axis=0) & (goes_on | track.shared).all(axis=0) & (track.duration < MOSTLY)
 
 
 RULES: dict[str, Callable[[Traits], Array]] = {

@@ -1,1 +1,1 @@
-"""Stage 3: refits overlapping markers, fills gaps and follows hand edits."""
+"""Stage 5: refits overlapping markers, fills gaps and follows hand edits."""
