@@ -117,7 +117,7 @@ def bench_completion_speed(work):
 
 def bench_tools_on_a_lung(work):
     scan, mask = lung()
-    grid, entry = scan.grid, Entry("lung", 1, mask, Mask.empty(mask.shape))
+    grid = scan.grid
     other = Mask(mask.shape, mask.corner - 10, mask.voxels)
     seed = np.argwhere(morphology.shrunk(mask, grid, 10).full() & (abs(scan.voxels + 830) < 20))[0]
     stripes = np.indices((600, 600)).sum(0) % 100 < 50
@@ -142,6 +142,7 @@ def bench_tools_on_a_lung(work):
     }
 
     def done_and_undone(tool):
+        entry = Entry("lung", 1, mask.trimmed(), Mask.empty(mask.shape))  # An edit grows its stored box.
         if edit := shaping.change(entry, tool(), ""):
             edit.apply()
             edit.revert()
