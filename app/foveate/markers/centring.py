@@ -124,7 +124,7 @@ def fit_centres(
         leeway[known, 2], leeway[known, 3:] = 0.2 * looks[known, 0], 0.05
     leeway[:, 3:6] *= SIGMAS_PER_DIAMETER / widths
     sizes = widths * (1, aspect)
-    reach = np.minimum(sizes, 0.55 * sizes + WINDOW_MARGIN_PX).clip(SMALLEST_WINDOW_PX)
+    reach = np.maximum(np.minimum(sizes, 0.55 * sizes + WINDOW_MARGIN_PX), SMALLEST_WINDOW_PX)
     wanted = np.ones(len(points), bool) if wanted is None else np.array(wanted, bool)
     pixels = np.ascontiguousarray(frame).view()
     pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
@@ -159,7 +159,7 @@ def snap(
 
 def attenuation_levels(frame: Array, bright: bool, dark_level: float = DARK_LEVEL) -> Array:
     """The table that turns this frame's pixel values into attenuation."""
-    return _attenuation_table(grey_levels_of(frame), bright, dark_level)
+    return attenuation_table(grey_levels_of(frame), bright, dark_level)
 
 
 def grey_levels_of(frame: Array) -> int:
@@ -168,6 +168,6 @@ def grey_levels_of(frame: Array) -> int:
 
 
 @cache
-def _attenuation_table(count: int, bright: bool, dark_level: float) -> Array:
+def attenuation_table(count: int, bright: bool, dark_level: float) -> Array:
     grey = np.arange(count) / count
     return -np.log(dark_level + (np.maximum(255 / 256 - grey, 0) if bright else grey))

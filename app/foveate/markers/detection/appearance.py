@@ -58,7 +58,7 @@ class Appearance:
             [round_looks(s.diameter, s.aspect, s.fitted_depth or s.depth, s.flatness) for s in self.sizes]
         )
 
-    @property
+    @cached_property
     def size(self) -> Array:
         """The width and the height in pixels."""
         return np.array([self.diameter, self.diameter * self.aspect])

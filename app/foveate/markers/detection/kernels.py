@@ -106,6 +106,19 @@ def blob_peaks(
 
 
 @compiled
+def distinct_within(peaks: Array, points: Array, reach: float) -> Array:
+    """Which peaks lie within `reach` of any of `points`, less those found twice where boxes overlap."""
+    kept = np.zeros(len(peaks), np.bool_)
+    for n in range(len(peaks)):
+        x, y = peaks[n, 0], peaks[n, 1]
+        for m in range(len(points)):
+            kept[n] |= (points[m, 0] - x) ** 2 + (points[m, 1] - y) ** 2 <= reach * reach
+        for m in range(n if kept[n] else 0):
+            kept[n] &= (peaks[m, 0] - x) ** 2 + (peaks[m, 1] - y) ** 2 >= 0.25
+    return kept
+
+
+@compiled
 def _tents(places: Array, widths: Array, centre: float, starts: Array, weights: Array) -> None:
     """For each sample, its first pixel and the weights of the pixels from there."""
     for s in range(len(places)):

@@ -1,11 +1,12 @@
 """A frame as the default detector reads it: attenuation, on the scale of a marker."""
 
+import math
 from functools import cache, lru_cache
 
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import SIGMAS_PER_DIAMETER, attenuation_levels
+from foveate.markers.centring import SIGMAS_PER_DIAMETER, attenuation_table, grey_levels_of
 from foveate.markers.detection.appearance import Appearance
 from foveate.markers.detection.settings import Box
 
@@ -29,7 +30,7 @@ class Picture:
         self.appearance = appearance
         self.pixels = np.ascontiguousarray(frame).view()
         self.pixels.flags.writeable = False  # One compiled version then serves every frame of a type.
-        self.levels = attenuation_levels(frame, appearance.bright, appearance.dark_level).astype(np.float32)
+        self.levels = _levels(grey_levels_of(frame), appearance.bright, appearance.dark_level)
 
     def candidates(self, floor: float, box: Box | None = None) -> Array:
         """(n, 3) x, y and strength of round spots. A marker's strength is about its depth."""
@@ -42,33 +43,35 @@ class Picture:
 
     def candidates_near(self, floor: float, points: Array, reach: float) -> Array:
         """As `candidates`, within `reach` pixels of any of `points`."""
-        boxes = self._in_bins(np.hstack([points - reach, points + reach]))
         if len(points) * (2 * reach) ** 2 > self.pixels.size:
             found = self.candidates(floor)
             return found[within(found, points, reach)]
-        found = self._peaks(boxes, floor)
-        found = found[within(found, points, reach)]
-        return found[~np.tril(distances(found, found) < 0.5, -1).any(axis=1)]  # The boxes may overlap.
+        from foveate.markers.detection.kernels import distinct_within
+
+        found = self._peaks(self._in_bins(np.hstack([points - reach, points + reach])), floor)
+        return found[distinct_within(found, np.array(points, float, order="C"), float(reach))]
 
     def patches(self, points: Array) -> Array:
         """(n, SIDE, SIDE) attenuation round each point."""
         from foveate.markers.detection.kernels import sample_patches
 
-        size = self.appearance.size[:, None]
-        points = np.array(np.nan_to_num(points[:, :2]).clip(-1e6, 1e6), float, order="C")  # No bounds checks.
-        return sample_patches(self.pixels, self.levels, points, PLACES * size, np.maximum(_SPACING * size, 1))
+        places, widths = _sampling(self.appearance.diameter, self.appearance.aspect)
+        return sample_patches(self.pixels, self.levels, _finite(points), places, widths)
 
     def is_ink(self, points: Array) -> Array:
         """Which points lie on pixels that let nothing through, as lettering does."""
-        x, y = (
-            np.nan_to_num(points[:, :2]).round().clip(0, np.array(self.pixels.shape[::-1]) - 1).astype(int).T
-        )
-        return self.levels[self.pixels[y, x]] > -np.log(self.appearance.dark_level + INK)
+        x, y = (_finite(points) + 0.5).astype(int).T
+        height, width = self.pixels.shape
+        pixels = self.pixels[
+            np.minimum(np.maximum(y, 0), height - 1), np.minimum(np.maximum(x, 0), width - 1)
+        ]
+        return self.levels[pixels] > -math.log(self.appearance.dark_level + INK)
 
     def _in_bins(self, boxes: Array) -> Array:
-        bins = _filter(*self.appearance.size)[0]
-        limits = np.tile(-(-np.array(self.pixels.shape[::-1]) // bins), 2)
-        return (boxes / np.tile(bins, 2) + (-1, -1, 2, 2)).clip(0, limits).astype(np.int64)
+        across, down = _filter(*self.appearance.size)[0].tolist()
+        right, bottom = -(-self.pixels.shape[1] // across), -(-len(self.pixels) // down)
+        boxes = boxes / (across, down, across, down) + (-1, -1, 2, 2)
+        return np.minimum(np.maximum(boxes, 0), (right, bottom, right, bottom)).astype(np.int64)
 
     def _peaks(self, boxes: Array, floor: float) -> Array:
         from foveate.markers.detection.kernels import blob_peaks
@@ -78,6 +81,17 @@ class Picture:
         peaks = blob_peaks(self.pixels, self.levels, boxes, bins, taps, scales, float(floor))
         peaks[:, :2] = peaks[:, :2] * bins + (bins - 1) / 2
         return peaks
+
+
+def _finite(points: Array) -> Array:
+    """The compiled loops check no bounds. NaN becomes a place far outside the frame."""
+    return np.fmin(np.fmax(points[:, :2], -1e6), 1e6, dtype=float, order="C")
+
+
+@lru_cache(maxsize=64)
+def _sampling(diameter: float, aspect: float) -> tuple[Array, Array]:
+    size = diameter * np.array([[1], [aspect]])
+    return PLACES * size, np.maximum(_SPACING * size, 1)
 
 
 def ring_level(patches: Array, quantile: float = 0.5) -> Array:
@@ -91,6 +105,11 @@ def sizes_at(frame: Array, appearance: Appearance, points: Array) -> Array:
         return np.zeros(len(points), int)
     answers = [np.tensordot(Picture(frame, size).patches(points), _laplacian()) for size in appearance.sizes]
     return np.argmax(answers, axis=0)
+
+
+@cache
+def _levels(count: int, bright: bool, dark_level: float) -> Array:
+    return attenuation_table(count, bright, dark_level).astype(np.float32)
 
 
 @cache

@@ -17,7 +17,7 @@ TOUCHING = 0.7
 FARTHEST = 0.4  # a fit that moves farther has slid onto something else
 # In units of one marker's attenuation, which scattered rays lower in dark places:
 MAY_BE_TWO, WHOLE_MARKER, FAINTEST_HALF, BOTH_HALVES = 1.15, 0.68, 0.45, 1.25
-AS_WELL, CLEARLY_BETTER = 1.1, 0.9  # the residual of two markers, over that of one blob of any shape
+AS_WELL, CLEARLY_BETTER = 1.1, 0.8  # the residual of two markers, over that of one blob of any shape
 LONG = 1.1  # length over width
 BREADTH_SCATTER, MASS_SCATTER = 0.08, 0.25  # among markers of one size, in logarithms
 
@@ -77,9 +77,13 @@ class Fitter:
         A residual above `murky` shows something that is no marker.
         """
         origins, usual, aspect = list(range(len(fit.points))), self.usual(fit.looks), self.appearance.aspect
+        least = (
+            mass_of(fit.looks) / mass_of(usual) * (1 - 2 / np.maximum(fit.significance, 1))
+        )  # Less two errors.
+        if not (least > MAY_BE_TWO).any():
+            return fit, np.array(origins, int)
         (length, axes), diameters = elongation_of(fit.looks, aspect), breadth_of(usual, aspect)
         long = length > LONG + 14 * fit.spread / diameters  # Noise alone lengthens a faint spot.
-        least = mass_of(fit.looks) / mass_of(usual) * (1 - 2 / fit.significance.clip(1))  # Two errors below.
         for spot in np.flatnonzero(long & (least > MAY_BE_TWO)).tolist():
             halves, trial = [spot, len(fit.points)], fit[[*range(len(fit.points)), spot]]
             trial.points[halves] += np.outer([1, -1], axes[spot] / usual[spot, 1])

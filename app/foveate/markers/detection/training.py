@@ -1,6 +1,7 @@
 """From videos to a trained detector, with no labels."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from foveate.errors import InputError
 from foveate.markers.detection.appearance import Appearance, NoMarkers
 from foveate.markers.detection.dead_pixels import find_dead_pixels
 from foveate.markers.detection.detector import CandidateDetector, Detector
-from foveate.markers.detection.learning.samples import MARKERS, VALIDATION_BATCHES, Footage, Sampler
+from foveate.markers.detection.learning.samples import Footage, Sampler
 from foveate.markers.detection.learning.survey import survey
 from foveate.markers.detection.learning.watching import watching
 from foveate.markers.detection.paper1999.preset import learn_as_in_paper
@@ -151,8 +152,7 @@ def _learn_from_candidates(
     detector = CandidateDetector("network", network, appearances, THRESHOLD, floor=sampler.floor)
 
     def held_out() -> tuple[Batch, Array]:
-        (batch,) = sampler.batches(np.random.default_rng([settings.seed, 1]), held_out=True)
-        return batch, (np.arange(len(batch.inputs)) < VALIDATION_BATCHES * MARKERS).astype(np.float32)
+        return sampler.held_out(np.random.default_rng([settings.seed, 1]))
 
     done = 0.0
     for stage, share in STAGES:
@@ -160,8 +160,9 @@ def _learn_from_candidates(
             sampler.revise(network)
         steps = max(1, round(share * (settings.steps or STEPS)))
         after_step = watching(watch, stage, steps, detector, held_out)
-        part, seed = progress.part(done, done + share), int(rng.integers(2**31))
-        train(AdamW(network, RATE), sampler.batches, steps, seed, progress=part, after_step=after_step)
+        part = progress.part(done, done + share)
+        with closing(sampler.batches(rng.spawn(1)[0])) as batches:
+            train(AdamW(network, RATE), lambda _: next(batches), steps, progress=part, after_step=after_step)
         done += share
         if progress.finish_early.is_set():
             break

@@ -1,8 +1,9 @@
 """What the default network learns from: the videos' own pixels, and synthetic shadows laid on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from foveate.markers.detection.settings import Box
 from foveate.nets.layers import Layer
 from foveate.nets.losses import cross_entropy
 from foveate.nets.training import Batch
+from foveate.threads import in_parallel
 
 SPOTS, PLAIN, STAMPS = 12_000, 4000, 3000  # patches of each kind to draw from
 MARKERS, IMPOSTORS, HARD, EASY = 96, 60, 52, 20  # patches of each kind in a batch
 HELD_OUT, VALIDATION_BATCHES = 10, 4  # every tenth patch is never learnt from
+DRAWN_TOGETHER = 5  # batches
 DEPTHS = 0.4, 0.75, 1.25, 1.7  # of the usual marker: most lie between the middle two
 FLOORS = 0.2, 0.4
 CANDIDATES_A_MEGAPIXEL = 1500
@@ -50,16 +53,16 @@ class Sampler:
             for frame in each.frames
             for size in each.appearance.scales
         ]
-        spots, strengths, plain, floors = zip(
-            *(_harvest(*view, len(views), rng) for view in views), strict=True
-        )
+        stamps = Stamps(PLACES, float(np.mean([each.appearance.flatness for each in footage])), rng)
+        jobs: list[Callable[[], Any]] = [lambda: (stamps.markers(STAMPS), stamps.impostors(STAMPS))]
+        jobs += [partial(_harvest, *view, len(views), rng.spawn(1)[0]) for view in views]
+        (self.markers, self.impostors), *harvests = in_parallel(lambda job: job(), jobs)
+        spots, strengths, plain, floors = zip(*harvests, strict=True)
         self.spots, self.strengths, self.plain = map(np.concatenate, (spots, strengths, plain))
         is_finest = [
             any(each.appearance.scales[0] is view.appearance for each in footage) for view, _ in views
         ]
         self.floor = float(np.clip(np.median(np.array(floors)[is_finest]), *FLOORS))  # Noise is fine-grained.
-        stamps = Stamps(PLACES, float(np.mean([each.appearance.flatness for each in footage])), rng)
-        self.markers, self.impostors = stamps.markers(STAMPS), stamps.impostors(STAMPS)
         self._surveyed = sum(len(each.frames) * each.appearance.count for each in footage)
         self._frames = sum(len(each.frames) for each in footage)
         self.clear = clarity(self.spots)[0] > FAINT
@@ -97,9 +100,8 @@ class Sampler:
         is_held_out = np.arange(len(odds)) % HELD_OUT == 0
         self._odds = [np.cumsum(part / part.sum()) for part in (odds * ~is_held_out, odds * is_held_out)]
 
-    def draw(self, rng: np.random.Generator, held_out: bool) -> tuple[Array, Array]:
-        """Patches, and for each whether it shows a marker."""
-        times = VALIDATION_BATCHES if held_out else 1
+    def draw(self, rng: np.random.Generator, times: int, held_out: bool = False) -> tuple[Array, Array]:
+        """The inputs of `times` batches, and for each whether it shows a marker."""
         markers, impostors, hard, easy = (times * count for count in (MARKERS, IMPOSTORS, HARD, EASY))
 
         def pick(pool: Array, count: int) -> Array:
@@ -117,12 +119,26 @@ class Sampler:
         grounds[: len(shadows)] += shadows * depths[:, None, None]
         patches = np.rot90(np.concatenate([grounds, spots]), int(rng.integers(4)), (1, 2))
         targets = (np.arange(len(patches)) < markers).astype(np.float32)[:, None]
-        return patches[:, ::-1] if rng.integers(2) else patches, targets
+        return network_inputs(patches[:, ::-1] if rng.integers(2) else patches), targets
 
-    def batches(self, rng: np.random.Generator, held_out: bool = False) -> list[Batch]:
-        patches, targets = self.draw(rng, held_out)
-        weights = np.full_like(targets, 2)
-        return [Batch(network_inputs(patches), partial(cross_entropy, targets, weights))]
+    def held_out(self, rng: np.random.Generator) -> tuple[Batch, Array]:
+        """A batch that is never learnt from, and its classes."""
+        inputs, targets = self.draw(rng, VALIDATION_BATCHES, held_out=True)
+        return _batch(inputs, targets), targets[:, 0]
+
+    def batches(self, rng: np.random.Generator) -> Generator[list[Batch], None, None]:
+        """Without end. The next few are drawn on another core while the network learns from these."""
+        with ThreadPoolExecutor(1) as drawer:
+            coming = drawer.submit(self.draw, rng, DRAWN_TOGETHER)
+            while True:
+                inputs, targets = coming.result()
+                coming = drawer.submit(self.draw, rng, DRAWN_TOGETHER)
+                for first in range(DRAWN_TOGETHER):
+                    yield [_batch(inputs[first::DRAWN_TOGETHER], targets[first::DRAWN_TOGETHER])]
+
+
+def _batch(inputs: Array, targets: Array) -> Batch:
+    return Batch(inputs, partial(cross_entropy, targets, np.full_like(targets, 2)))
 
 
 def _harvest(

@@ -19,7 +19,6 @@ from foveate.markers.tracking.detection.spots import LOOKS, RESIDUAL, SCORE, SPR
 if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
-ATTENTION = 4.0  # diameters round each known spot
 LENIENCE = 0.025  # of the threshold
 CLUTTER = 3  # spots in a frame
 LEAST_SIGNIFICANCE = 2.5  # standard errors
@@ -28,6 +27,7 @@ DRAGGED = 0.2  # diameters
 RIM = 0.85 * np.stack([turn(np.linspace(0, 2 * np.pi, 24, endpoint=False)) for turn in (np.cos, np.sin)], 1)
 ROUND = 1.35  # length over width
 SAMPLED_FRAMES, MOST_SPOTS = 3, 400
+MOST_CLUTTER = 30  # spots in a sampled frame, beyond twice the markers
 
 
 def log_odds(scores: Array) -> Array:
@@ -47,6 +47,7 @@ class Finder:
     sizes: Array | None = None  # (k, 5): the usual looks of each size. Until they are known, no spot is split
     sure_odds: float = -np.inf  # from which a spot is hardly ever clutter
     murky: float = np.inf  # the residual that shows something besides markers in the window
+    most: int = MOST_SPOTS  # in a frame
 
     @classmethod
     def learn(cls, detector: Detector, chosen: float | None, view: View) -> Finder:
@@ -56,12 +57,18 @@ class Finder:
         A threshold `chosen` by the user is never exceeded.
         """
         detector = detector if chosen is None else replace(detector, threshold=chosen)
-        lenient = cls(detector, LENIENCE * detector.threshold, view)
+        most = (
+            min(2 * detector.appearance.count + MOST_CLUTTER, MOST_SPOTS)
+            if detector.appearance.count
+            else MOST_SPOTS
+        )
+        lenient = cls(detector, LENIENCE * detector.threshold, view, most=most)
         sampled = np.unique(np.linspace(0, max(len(view) - 2, 0), SAMPLED_FRAMES).astype(int)).tolist()
-        pairs = [[lenient.find(frame) for frame in view.frames(index, index + 2)] for index in sampled]
+        frames = (list(view.frames(index, index + 2)) for index in sampled)
+        pairs = [(lenient.find(pair[0]), lenient._detect(pair[-1])) for pair in frames]
         rows = np.vstack([pair[0] for pair in pairs])
         if not len(rows):
-            return lenient
+            return replace(lenient, most=MOST_SPOTS)
         steps = np.concatenate([distances(pair[0], pair[-1]).min(axis=1, initial=np.inf) for pair in pairs])
         sizes = detector.appearance.looks.copy()
         size = size_class(rows[:, LOOKS], sizes, detector.appearance.aspect)
@@ -109,16 +116,19 @@ class Finder:
     ) -> Centres:
         return self.fitter.centre(frame, points, looks, wanted)
 
-    def find(self, frame: Array, near: Array | None = None) -> Array:
-        """Rows as in `Spots`, from the whole frame or from round the points `near`."""
-        found = self.detector.detect(frame, self.threshold, near=near, reach=ATTENTION * self.diameter)
-        found = found[self.view.holds(found[:, :2])][:MOST_SPOTS]
+    def find(self, frame: Array, near: Array | None = None, reach: float = 0.0) -> Array:
+        """Rows as in `Spots`, from the whole frame or from within `reach` pixels of the points `near`."""
+        found = self._detect(frame, near, reach)
         while True:
             fit = self.fitter.centre_all(frame, found[:, :2])
-            repeated = np.tril(distances(fit.points, fit.points) < RESOLVED * self.diameter, -1).any(axis=1)
-            if not repeated.any():
+            same = distances(fit.points, fit.points) < RESOLVED * self.diameter
+            if np.count_nonzero(same) <= len(same):
                 return self._vet(frame, found, fit)
-            found = found[~repeated]
+            found = found[~np.tril(same, -1).any(axis=1)]
+
+    def _detect(self, frame: Array, near: Array | None = None, reach: float = 0.0) -> Array:
+        found = self.detector.detect(frame, self.threshold, near=near, reach=reach)
+        return found[self.view.holds(found[:, :2])][: self.most]
 
     def dragged(self, fit: Centres, starts: Array) -> Array:
         """The fits that slid onto something that is no marker, such as a wire."""
@@ -127,13 +137,14 @@ class Finder:
 
     def _vet(self, frame: Array, found: Array, fit: Centres) -> Array:
         """Drop what the fit does not confirm, and split what it shows to be two."""
-        confident, dragged = found[:, 2] >= self.detector.threshold, self.dragged(fit, found[:, :2])
-        stayed = np.linalg.norm(fit.points - found[:, :2], axis=1) < 0.7 * self.diameter
-        kept = (
-            (stayed | dragged)
-            & (fit.significance > LEAST_SIGNIFICANCE)
-            & (confident | self._looks_usual(fit.looks))
+        moved = np.hypot(*(fit.points - found[:, :2]).T) / self.diameter
+        dragged, kept = (
+            (moved > DRAGGED) & (fit.residual > self.murky),
+            found[:, 2] >= self.detector.threshold,
         )
+        if not kept.all():
+            kept |= self._looks_usual(fit.looks)
+        kept &= ((moved < 0.7) | dragged) & (fit.significance > LEAST_SIGNIFICANCE)
         whole = _rows(fit, log_odds(found[:, 2]))[kept]
         rows = whole
         if self.sizes is not None:
