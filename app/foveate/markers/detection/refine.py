@@ -13,6 +13,7 @@ from foveate.markers.detection.picture import distances, sizes_at
 
 # In diameters:
 RESOLVED = 0.3  # the least distance at which two centres can be told apart
+COUNTABLE = 0.2  # the least at which two markers show as two, though their centres are rough
 TOUCHING = 0.7
 FARTHEST = 0.4  # a fit that moves farther has slid onto something else
 # In units of one marker's attenuation, which scattered rays lower in dark places:
@@ -70,11 +71,14 @@ class Fitter:
         marker = self.appearance
         return fit_centres(frame, points, marker.diameters[size], marker.bright, marker.aspect, looks, wanted)
 
-    def split(self, frame: Array, fit: Centres, murky: float = np.inf) -> tuple[Centres, Array]:
+    def split(
+        self, frame: Array, fit: Centres, murky: float = np.inf, nearest: float = RESOLVED
+    ) -> tuple[Centres, Array]:
         """Replace a blob by two markers where they explain it clearly better than one marker can.
 
         Returns the centres with the second halves added, and which blob each came from.
         A residual above `murky` shows something that is no marker.
+        The two are `nearest` diameters apart or more.
         """
         origins, usual, aspect = list(range(len(fit.points))), self.usual(fit.looks), self.appearance.aspect
         least = (
@@ -96,7 +100,7 @@ class Fitter:
             if (
                 masses.min() > FAINTEST_HALF
                 and masses.sum() > BOTH_HALVES
-                and (apart > RESOLVED * diameters[spot]).all()
+                and (apart > nearest * diameters[spot]).all()
                 and (distances(two.points[halves], fit.points[[spot]]) < diameters[spot]).all()
                 and residual < min(murky, (AS_WELL if is_double else CLEARLY_BETTER) * fit.residual[spot])
             ):
@@ -113,7 +117,7 @@ def refine(frame: Array, appearance: Appearance, found: Array) -> Array:
     widths = breadth_of(fitter.usual(fit.looks), appearance.aspect)
     moved = np.linalg.norm((fit.points - found[:, :2]) / (1, appearance.aspect), axis=1) / widths
     fit.points[moved > FARTHEST], fit.spread[moved > FARTHEST] = found[moved > FARTHEST, :2], np.inf
-    fit, origins = fitter.split(frame, fit)
+    fit, origins = fitter.split(frame, fit, nearest=COUNTABLE)
     return np.c_[fit.points, found[origins, 2]]
 
 

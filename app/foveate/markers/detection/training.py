@@ -26,7 +26,7 @@ from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel, one_blas_thread
 
 FRAMES_LEARNT, FRAMES_SEARCHED = 8, 32  # the second is for markers that show in only a part of the video
-HIDDEN, STEPS, RATE = (64, 32), 1400, 0.008
+HIDDEN, STEPS, RATE = (64, 32), 900, 0.008
 STAGES = ("Synthetic markers", 0.4), ("The video's own look-alikes", 0.3), ("The hardest look-alikes", 0.3)
 THRESHOLD, COUNTED = 0.5, 0.9  # scores
 SIZE_SLACK, DEPTH_SLACK = 1.3, 1.8  # factors by which a reused detector may be off

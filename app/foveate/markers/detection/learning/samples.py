@@ -29,7 +29,7 @@ CANDIDATES_A_MEGAPIXEL = 1500
 WEAK = 0.45  # of a marker's depth. At first only weaker spots are taught, since no marker is among them
 SURE, SUSPECT = 0.995, 0.1  # scores
 SPARED = 1.5  # times the number of sure markers: so many suspects are never taught as background
-ACCEPTED = 1.15  # times that number: about so many spots pass the threshold in the end
+ACCEPTED = 1.2  # times that number: about so many spots pass the threshold in the end
 UNSURE_SPARED, UNSURE_ACCEPTED = 3, 1  # more of either in each frame, for markers too faint to be sure of
 MOST_CAUTION = 3.5  # in log odds
 
@@ -85,7 +85,8 @@ class Sampler:
             .max(initial=0.5)
             .clip(max=SURE)
         )
-        return min(float(np.log(doubtful / (1 - doubtful))), MOST_CAUTION)
+        rarity = max(np.sum(scores > SUSPECT) / max(likely, 1), 1)  # of markers, among spots that might be
+        return min(float(np.log(max(doubtful / (1 - doubtful), rarity))), MOST_CAUTION)
 
     def _rate(self, network: Layer) -> tuple[Array, int]:
         """Each spot's score, and how many of the spots are surely markers."""
