@@ -9,10 +9,13 @@ import numpy as np
 
 from foveate.formats.cameras.read import read_cameras
 from foveate.formats.points.read import read_points
+from foveate.formats.points.xmalab import write_points3d
 from foveate.formats.video.open import open_video
+from foveate.markers.camera import triangulate
 from foveate.markers.tracking.track import track
 from foveate.markers.video import ArrayVideo
 from foveate.simulate.heart import Heart
+from foveate.study.saving import load_study
 from tests.benchmarks.harness import Figure, command, data, tool
 from tests.markers.scenes import score
 
@@ -52,6 +55,7 @@ def back_and_forth(work, frames):
 
 
 def peer_seconds(method, work, images):
+    """The peer's median time on the 25 images of one video, scaled up to `images`. It leaves out decoding."""
     printed = tool("peer_markers.py", method, pig_videos(2)[0], 5, work / "peer.csv")
     return float(printed.split()[1]) / 1000 * images
 
@@ -72,10 +76,18 @@ def bench_real(work):
         track_pig(pig_videos(clip), work)
         result = scored("tracks", truth, found[0])
         yield from scores(f"pig clip {clip}", result["found"], 500 * result["wrong"], result["extra_tracks"])
-    precision = scored("rigid", truth, *found)["precision_mm"]
-    yield Figure(
-        "pig clip 2: deviation of rigid distances", precision, "mm", 0.092, "the published XMALab points"
-    )
+        published = work / "published3d.csv"
+        points = read_points(truth).positions
+        cameras = load_study(work / "tracks.foveate").markers.cameras
+        write_points3d(published, read_points(truth).names, triangulate(cameras, points)[0])
+        ours, theirs = (scored("rigid", truth, *each)["precision_mm"] for each in (found, (truth, published)))
+        yield Figure(
+            f"pig clip {clip}: deviation of rigid distances",
+            ours,
+            "mm",
+            theirs,
+            "the published XMALab points",
+        )
     heart = data() / "markers/heart"
     cameras = heart / "cam1.txt", heart / "cam2.txt"
     command("track", heart / "cam1.tif", heart / "cam2.tif", "--calibration", *cameras, "--out", work)
@@ -141,11 +153,17 @@ def bench_speed(work):
         short,
         "s",
         peer_seconds("trackpy", work, 50),
-        "trackpy's detection",
+        "trackpy's detection, scaled up from 25 images",
     )
     long, _ = track_pig(back_and_forth(work, 1000), work)
     baseline = peer_seconds("opencv", work, 2000)
-    yield Figure("foveate track, 1,000 pairs at 1024²", long, "s", baseline, "OpenCV's correlation")
+    yield Figure(
+        "foveate track, 1,000 pairs at 1024² (50 frames played to and fro)",
+        long,
+        "s",
+        baseline,
+        "OpenCV's detection, scaled up from 25 images",
+    )
 
 
 def bench_memory(work):
@@ -154,7 +172,7 @@ def bench_memory(work):
     few, many = (track_pig(back_and_forth(work, count), work) for count in (frames, 10 * frames))
     for what, unit, index in ("time", "s", 0), ("peak memory", "MB", 1):
         yield Figure(
-            f"foveate track, {10 * frames:,} pairs: {what}",
+            f"foveate track, {10 * frames:,} pairs (50 frames played to and fro): {what}",
             many[index],
             unit,
             few[index],
