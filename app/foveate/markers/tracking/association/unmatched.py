@@ -21,7 +21,7 @@ from foveate.markers.tracking.detection.spots import COLUMNS, LOOKS, NONE, POINT
 from foveate.markers.tracking.rig import Rig, epipolar_lines, off_line
 from foveate.progress import Progress
 
-GLIMPSE_SCORE, PARTNER_SCORE = 0.04, 0.12  # of the detector's threshold: the least, and a partner's median
+GLIMPSE_SCORE, PARTNER_SCORE = 0.02, 0.05  # of the detector's threshold: the least, and a partner's median
 THROUGHOUT = 0.75  # of the frames
 FOLLOWS = 0.6  # how far a partner may stray from the line, against a spot that stands still
 PROBED = 4  # frames of a chain, of which half must show a glimpse before the others are read

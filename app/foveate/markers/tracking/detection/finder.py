@@ -19,7 +19,8 @@ from foveate.markers.tracking.detection.spots import LOOKS, RESIDUAL, SCORE, SPR
 if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
-LENIENCE = 0.025  # of the threshold
+# Of the threshold: the lowest score that counts at all, and that which counts in a blob of any shape.
+LENIENCE, CONFIDENT = 0.025, 0.4
 CLUTTER = 3  # spots in a frame
 LEAST_SIGNIFICANCE = 2.5  # standard errors
 MURKY = 2.5  # times the usual residual
@@ -138,10 +139,7 @@ class Finder:
     def _vet(self, frame: Array, found: Array, fit: Centres) -> Array:
         """Drop what the fit does not confirm, and split what it shows to be two."""
         moved = np.hypot(*(fit.points - found[:, :2]).T) / self.diameter
-        dragged, kept = (
-            (moved > DRAGGED) & (fit.residual > self.murky),
-            found[:, 2] >= self.detector.threshold,
-        )
+        dragged, kept = self.dragged(fit, found[:, :2]), found[:, 2] >= CONFIDENT * self.detector.threshold
         if not kept.all():
             kept |= self._looks_usual(fit.looks)
         kept &= ((moved < 0.7) | dragged) & (fit.significance > LEAST_SIGNIFICANCE)

@@ -9,10 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from foveate.arrays import Array
-from foveate.markers.centring import diameter_of
-from foveate.markers.centring import elongation_of as elongation_of
-from foveate.markers.centring import mass_of as mass_of
-from foveate.markers.detection.refine import RESOLVED as RESOLVED
+from foveate.markers.centring import diameter_of, mass_of
 from foveate.markers.detection.refine import size_class
 from foveate.markers.tracking.association.link import link
 
@@ -77,7 +74,7 @@ class Spots:
     def points(self) -> Array:
         return self.rows[:, POINT]
 
-    @cached_property
+    @property
     def width(self) -> Array:
         """Each spot's own diameter, in pixels."""
         return diameter_of(self.rows[:, LOOKS])
@@ -86,10 +83,6 @@ class Spots:
     def contrast(self) -> Array:
         """Each spot's own attenuation at its centre, in log intensity."""
         return self.rows[:, LOOKS.start]
-
-    @cached_property
-    def relative_width(self) -> Array:
-        return self.width / self.usual(self.width)
 
     @cached_property
     def relative_contrast(self) -> Array:
