@@ -29,7 +29,7 @@ class Notices(QWidget):
         self.choice.setMinimumContentsLength(CHOICE_LETTERS)
         self.choice.currentTextChanged.connect(lambda text: self.choice.setToolTip(controls.tooltip(text)))
         self.edit_button = controls.button(
-            "Open as organs", partial(self._take, as_organs), tip="To correct, review, export or teach from"
+            "Open as organs", partial(self._take, as_organs), tip="To correct, review, export or train on"
         )
         self.compare_button = controls.button(
             "Compare", partial(self._take, as_references), tip="As a reference, drawn dotted"
