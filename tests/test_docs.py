@@ -40,7 +40,7 @@ markers.detection.truth:given_truth markers.detection.truth:synthetic_truth,2
 markers.tracking.settings:TrackSettings,0,diameter,frames markers.tracking.track:track,3,progress,watch
 organs.compare:compare,3 organs.interpolate organs.measures:measure,2 organs.surface:surface,2
 organs.segment:segment,2,district organs.segment:segment,3,progress
-organs.settings:TrainingSettings,0,budget,preset organs.train:train,2,progress,watch
+organs.settings:TrainingSettings,1,budget organs.train:train,2,progress,watch
 simulate.calibration simulate.heart:Heart,0,seed,frames,markers simulate.phantom:head_phantom,1,heights,organs
 study.batch.run:run_batch,2 study.calibration_run:Shot study.deformation:read_recording,1,rate
 study.organs.edits study.organs.part:OrgansPart study.organs.runs:adopt_run,3
@@ -84,6 +84,9 @@ def test_api_examples_run(tmp_path, monkeypatch):
 def test_the_manual_shows_the_public_names_and_no_others():
     listed = (DOCS / "api.md").read_text("utf-8").split("| For | Names |")[1].split("\n\n")[0]
     assert sorted(re.findall(r"`(\w+)`", listed)) == dir(foveate)
+    pages = [page.read_text("utf-8") for page in DOCS.rglob("*.md")]
+    examples = "".join(example for page in pages for example in EXAMPLE.findall(page))
+    assert set(re.findall(r"\bfoveate\.(\w+)", examples)) <= set(dir(foveate))
     assert all(callable(getattr(foveate, name)) for name in dir(foveate))
 
 

@@ -66,7 +66,7 @@ def test_the_recorded_heart_twists_and_has_no_weak_region(foveate, data, tmp_pat
 
 def test_the_faulty_recordings_give_their_true_values(data):
     def analysed(name, start=0):
-        recording, _ = read_recording(data / f"faults/strain/{name}.csv", 50)
+        recording, _ = read_recording(data / f"faults/strain/{name}.csv", rate=50)
         return analyse(replace(recording, points=recording.points[start:]))
 
     for result in (analysed("analytic", start) for start in (0, 3, 10, 22)):

@@ -110,7 +110,7 @@ def test_only_known_voxels_are_compared():
     grid = GRIDS["axial"]
     whole, known = ellipsoid(grid), np.zeros(grid.shape, bool)
     known[::10] = True
-    result = compare(whole, Mask.from_array(whole.full() & known), grid, Mask.from_array(known))
+    result = compare(whole, Mask.from_array(whole.full() & known), grid, known=Mask.from_array(known))
     assert (result.dice, result.hausdorff_mm) == (1, 0)
 
 

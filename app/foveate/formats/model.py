@@ -18,7 +18,7 @@ KIND, VERSION, ENDING = "organ model", 2, ".fovmodel"
 MIGRATIONS = {1: from_version_1}
 
 
-def write_model(path: str | PathLike[str], model: OrganModel, inputs: Iterable[Path] = ()) -> None:
+def write_model(path: str | PathLike[str], model: OrganModel, *, inputs: Iterable[Path] = ()) -> None:
     write_archive(Path(path), KIND, VERSION, *pack_model(model), inputs)
 
 

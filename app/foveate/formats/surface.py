@@ -15,7 +15,7 @@ SURFACE_FORMATS = {".stl": "STL", ".ply": "PLY"}
 _SPACE = "Foveate surface in mm. SPACE=LPS"  # 3D Slicer looks for these last words.
 
 
-def write_surface(path: Path | str, surface: Surface, inputs: Iterable[Path] = ()) -> None:
+def write_surface(path: Path | str, surface: Surface, *, inputs: Iterable[Path] = ()) -> None:
     """As STL or PLY, by the ending."""
     path = Path(path)
     if path.suffix.lower() not in SURFACE_FORMATS:

@@ -48,7 +48,7 @@ def mask_dice(found: Mask, truth: Mask, known: Mask | None = None) -> float:
     return dice(*_counted(found, truth, known, shared_box(found, truth)))
 
 
-def compare(found: Mask, truth: Mask, grid: Grid, known: Mask | None = None) -> Comparison:
+def compare(found: Mask, truth: Mask, grid: Grid, *, known: Mask | None = None) -> Comparison:
     """Only voxels in `known` count. The rates are over the tight box round both masks."""
     found, truth = found.trimmed(), truth.trimmed()
     counted = _counted(found, truth, known, shared_box(found, truth))

@@ -22,8 +22,12 @@ def complete_file(
     progress: Progress = SILENT,
 ) -> list[str]:
     """Returns what the user should be told. Where a format allows no overlap, the smaller organ is kept."""
-    scan = read_scan(scan_path, volume, spacing, progress.part(0, 0.2))
-    marked = [organ for organ in read_labels(labels, scan, progress.part(0.2, 0.3)) if organ.mask.voxels.size]
+    scan = read_scan(scan_path, volume=volume, spacing=spacing, progress=progress.part(0, 0.2))
+    marked = [
+        organ
+        for organ in read_labels(labels, scan, progress=progress.part(0.2, 0.3))
+        if organ.mask.voxels.size
+    ]
     if not marked:
         raise InputError(f"{labels}: holds no organ to complete")
     if any(organ.known is None for organ in marked):
@@ -35,7 +39,7 @@ def complete_file(
         replace(organ, mask=complete(scan, organ), known=None)
         for organ in progress.part(0.3, 0.9).each(marked, "Completing")
     ]
-    notes = write_labels(out, organs, scan, [scan_path, labels, *scan.files], flatten=True)
+    notes = write_labels(out, organs, scan, inputs=[scan_path, labels, *scan.files], flatten=True)
     areas = ((organ, organ.mask.voxels.sum((1, 2))) for organ in organs)
     volumes = [
         f"{one.name}: {area @ scan.grid.voxel_volumes[one.mask.box[0]] / 1000:.1f} ml" for one, area in areas

@@ -39,17 +39,21 @@ def convert_file(
     if not is_labels and ending_of(out) == ".dcm":
         raise InputError(f"{out}: labels need --like SCAN, and a scan is written as DICOM to a folder")
     if not (is_labels or is_surface or ending_of(out) == ".seg.nrrd"):
-        read = read_scan(source, volume, spacing, progress=progress.part(0, 0.5))
+        read = read_scan(source, volume=volume, spacing=spacing, progress=progress.part(0, 0.5))
         return [f"{source}: {read.notice}"] * bool(read.notice) + write_scan(out, read)
-    scan = read_scan(like, volume, spacing, progress.part(0, 0.3)) if like else blank_scan(source, spacing)
+    scan = (
+        read_scan(like, volume=volume, spacing=spacing, progress=progress.part(0, 0.3))
+        if like
+        else blank_scan(source, spacing)
+    )
     if scan is None or (not like and ending_of(out) == ".dcm"):
         raise InputError(f"{source}: name the scan that these labels belong to with --like SCAN")
-    organs = read_labels(source, scan, progress.part(0.3, 0.6))
+    organs = read_labels(source, scan, progress=progress.part(0.3, 0.6))
     notes = [f"{like}: {scan.notice}"] * bool(scan.notice)
     if is_surface:
         return notes + _write_surfaces(out, organs, scan, [source, *scan.files], progress.part(0.6, 1))
     return notes + write_labels(
-        out, organs, scan, mask_files(source) if source.is_dir() else [source], flatten
+        out, organs, scan, inputs=mask_files(source) if source.is_dir() else [source], flatten=flatten
     )
 
 

@@ -44,14 +44,14 @@ def change_settings(part: MarkersPart, title: str, **changes: Any) -> Assign:
 
 
 def read_recording(
-    path: Path | str, rate: float | None = None, unit: str | None = None, progress: Progress = SILENT
+    path: Path | str, *, rate: float | None = None, unit: str | None = None, progress: Progress = SILENT
 ) -> tuple[Recording, DeformationSettings]:
     """From 3D points or a study. `rate` corrects the file's, and `unit` names one that it does not state."""
     path = Path(path)
     if path.suffix.lower() == ENDING:
         from foveate.study.saving import Answers, load_study
 
-        part = load_study(path, Answers(without_missing=True), progress).markers
+        part = load_study(path, Answers(without_missing=True), progress=progress).markers
         if part is None:
             raise InputError(f"{path}: holds no markers")
         for video in part.videos:

@@ -71,7 +71,7 @@ class PackedStudy:
     revision: str
 
 
-def save_study(study: Study, path: Path | str, overwrite: bool = False) -> None:
+def save_study(study: Study, path: Path | str, *, overwrite: bool = False) -> None:
     """Raises SavedMeanwhile if `path` is the study's own and another has saved to it, unless `overwrite`."""
     path = Path(path)
     study.revision = write_study(pack_study(study), path, overwrite)
@@ -106,8 +106,8 @@ def write_autosave(packed: PackedStudy, path: Path) -> None:
 def load_study(
     path: Path | str,
     answers: Answers | None = None,
-    progress: Progress = SILENT,
     *,
+    progress: Progress = SILENT,
     without_missing: bool = False,
 ) -> Study:
     """Raises InputMoved or InputChanged for an input that `answers` does not settle.

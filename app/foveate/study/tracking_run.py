@@ -34,8 +34,8 @@ def track_files(
     calibration: Sequence[Path | str] | Path | str,
     out: Path | str,
     settings: TrackSettings = TrackSettings(),  # noqa: B008
-    progress: Progress = SILENT,
     *,
+    progress: Progress = SILENT,
     unit: str = "",
     rate: float | None = None,
     detector: Path | str | None = None,
@@ -71,7 +71,14 @@ def track_files(
                 f"{files}: tracking needs two cameras, and this calibration has {len(part.cameras)}"
             )
         result = track(
-            part.videos, part.cameras, settings, saved, None, progress.part(0.02, 0.97), None, names
+            part.videos,
+            part.cameras,
+            settings,
+            detector=saved,
+            fixed=None,
+            progress=progress.part(0.02, 0.97),
+            watch=None,
+            names_from=names,
         )
     result = with_animal_names(part, result)
     part = replace(

@@ -68,7 +68,7 @@ def train_folders(
     _check_writable(out, inputs)
     cases = {name: LabelledFolder(folder, volume, spacing) for name, folder in districts.items()}
     model = train(cases, settings, start=start, progress=progress, notify=notify)
-    write_model(out, model, inputs)
+    write_model(out, model, inputs=inputs)
     return model
 
 

@@ -158,7 +158,7 @@ def test_dicom_labels_carry_their_code_type_and_method(tmp_path):
 
 
 def test_labels_refer_to_each_series_of_a_stack(data, tmp_path):
-    scan = read_scan(data / "faults/series_per_slice/study", 2)
+    scan = read_scan(data / "faults/series_per_slice/study", volume=2)
     write_labels(tmp_path / "seg.dcm", [box(scan.grid, np.s_[1:4])], scan)
     referred = pydicom.dcmread(tmp_path / "seg.dcm").ReferencedSeriesSequence
     assert [

@@ -131,7 +131,7 @@ def test_real_labels_are_split_by_recording_and_camera(data, name):
     with pytest.raises(SeveralRecordings) as several:
         read_points(data / "markers/formats" / name)
     assert several.value.choices == ["trail02", "trial01"]
-    points = read_points(data / "markers/formats" / name, "trial01_cam1.avi")
+    points = read_points(data / "markers/formats" / name, recording="trial01_cam1.avi")
     assert points.names[0] == "lowerIncisor"
     rows = np.flatnonzero(np.isfinite(points.positions[:, 0, 1, 0]))
     assert rows.tolist() == [0, 6, 16, 20, 24]

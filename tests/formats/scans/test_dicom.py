@@ -68,10 +68,10 @@ def test_several_series_are_offered_and_one_slice_opens_its_own(tmp_path):
     with pytest.raises(SeveralVolumes, match="--volume") as question:
         read_scan(tmp_path)
     assert "Secret" not in str(question.value) and "Secret series" in question.value.choices[0]
-    assert read_scan(tmp_path, 2).files == read_scan(one).files
+    assert read_scan(tmp_path, volume=2).files == read_scan(one).files
     assert len(read_scan(one).files) == 7
     with pytest.raises(InputError, match="no volume 3"):
-        read_scan(tmp_path, 3)
+        read_scan(tmp_path, volume=3)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_echoes_and_phases_of_one_series_are_split(tmp_path, keyword):
 
         write_dicom(tmp_path, replace(scan, voxels=scan.voxels + turn), change=mark)
     for turn in (0, 1):
-        np.testing.assert_array_equal(read_scan(tmp_path, turn + 1).voxels, scan.voxels + turn)
+        np.testing.assert_array_equal(read_scan(tmp_path, volume=turn + 1).voxels, scan.voxels + turn)
 
 
 def test_what_else_lies_in_an_export_is_passed_over(tmp_path):

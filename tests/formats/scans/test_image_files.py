@@ -72,8 +72,8 @@ def test_a_time_series_is_offered_by_volume(tmp_path, ending):
     sitk.WriteImage(sitk.JoinSeries([itk_image(scan), itk_image(scan) + 1]), path)
     with pytest.raises(SeveralVolumes):
         read_scan(path)
-    np.testing.assert_array_equal(read_scan(path, 2).voxels, scan.voxels + 1)
-    assert same_grid(read_scan(path, 2).grid, scan.grid)
+    np.testing.assert_array_equal(read_scan(path, volume=2).voxels, scan.voxels + 1)
+    assert same_grid(read_scan(path, volume=2).grid, scan.grid)
 
 
 @pytest.mark.parametrize("kind", [nib.Nifti1Image, nib.Nifti2Image])
@@ -91,7 +91,7 @@ def test_a_conflict_of_left_and_right_is_named_but_a_registration_is_none(tmp_pa
     nib.save(image, path)
     with pytest.raises(SeveralVolumes, match="conflicts with its qform on left and right"):
         read_scan(path)
-    assert [read_scan(path, volume).grid.column_step[0] for volume in (1, 2)] == [-1, 1]
+    assert [read_scan(path, volume=volume).grid.column_step[0] for volume in (1, 2)] == [-1, 1]
     image.set_qform(nib.affines.from_matvec(np.eye(3), (5, 0, 0)), code=1, update_affine=False)
     nib.save(image, path)
     assert not read_scan(path).grid.origins[0].any()

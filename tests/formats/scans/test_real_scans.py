@@ -53,7 +53,7 @@ def test_values_and_positions(data, expected, name):
         with pytest.raises(SeveralVolumes, match="--volume") as question:
             read_scan(path)
         volume = 1 + [choice.endswith(CHOSEN[name]) for choice in question.value.choices].index(True)
-    scan = read_scan(path, volume)
+    scan = read_scan(path, volume=volume)
     check_values(scan, entry)
     assert centroid(scan) == pytest.approx(entry["centroid_lps_mm"], abs=0.02)
     if entry["spacing_sorted_mm"]:

@@ -50,7 +50,7 @@ def test_a_slice_that_was_taken_again_replaces_the_first(tmp_path):
             dataset.SeriesNumber, dataset.SeriesDescription = series + 1, f"sax b{series}"
 
         write_dicom(tmp_path, replace(scan, voxels=scan.voxels[[series]], grid=grid), change=file_alone)
-    np.testing.assert_array_equal(read_scan(tmp_path, 1).voxels, scan.voxels[[0, 4, 2, 3]])
+    np.testing.assert_array_equal(read_scan(tmp_path, volume=1).voxels, scan.voxels[[0, 4, 2, 3]])
 
 
 def test_missing_slices_are_named(tmp_path):

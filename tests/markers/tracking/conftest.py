@@ -26,7 +26,9 @@ def detector(videos):
 @pytest.fixture(scope="session")
 def run(heart, videos, detector):
     def run(videos=videos, cameras=heart.cameras, fixed=None, names_from=None, **settings):
-        return track(videos, cameras, TrackSettings(**settings), detector, fixed, names_from=names_from)
+        return track(
+            videos, cameras, TrackSettings(**settings), detector=detector, fixed=fixed, names_from=names_from
+        )
 
     return run
 

@@ -126,7 +126,7 @@ def test_a_run_that_is_stopped_early_keeps_the_frames_that_are_done(heart, video
         "foveate.markers.tracking.detection.search.in_parallel", lambda do, each: [*map(do, each)]
     )
     progress = Progress(lambda done, text: progress.finish_early.set() if done > 0.5 else None)
-    result = track(videos, heart.cameras, TrackSettings(), detector, progress=progress)
+    result = track(videos, heart.cameras, TrackSettings(), detector=detector, progress=progress)
     assert 8 < len(result.frames) < 60 and any("stopped early" in note for note in result.notes)
     assert score(heart.points2d, result.tracks)[:3] == (pytest.approx(len(result.frames) / 60), 0, 0)
 

@@ -24,7 +24,9 @@ def beads(
     from foveate.study.bones.beads import UNITS_PER_MM, find_beads, write_beads
 
     with progress_bar() as progress:
-        read = read_scan(scan, volume, scan_options.in_array_order(spacing), progress=progress.part(0, 0.5))
+        read = read_scan(
+            scan, volume=volume, spacing=scan_options.in_array_order(spacing), progress=progress.part(0, 0.5)
+        )
         found = find_beads(read, threshold=threshold, progress=progress.part(0.5, 1))
     if read.notice:
         print(read.notice)

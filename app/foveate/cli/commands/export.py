@@ -91,7 +91,7 @@ def export(
     elif kind in ORGAN_TABLES:
         raise InputError(f"{source}: is not a study, which --format {kind} needs")
     else:
-        points, inputs = read_points(source, recording), [source]
+        points, inputs = read_points(source, recording=recording), [source]
         chosen = POINT_FORMATS[kind] if kind else format_for(out, points.is_3d)
     points = with_origin(points, origin, source)
     if unit and points.unit and unit != points.unit:

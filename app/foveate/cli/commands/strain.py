@@ -71,11 +71,11 @@ def strain(
     lists = {"septum": septum, "left_out": leave_out, "kept": keep}
     changes |= {name: marker_names(text) for name, text in lists.items() if text}
     with progress_bar() as progress:
-        recording, settings = read_recording(points3d, rate, unit, progress.part(0, 0.1))
+        recording, settings = read_recording(points3d, rate=rate, unit=unit, progress=progress.part(0, 0.1))
         settings = replace(settings, regions={**settings.regions, **_regions(region or [])}, **changes)
         if len(recording.indices(marker_names(distances))) == 1:
             raise InputError("--distances needs at least two markers")
-        result = analyse(recording, settings, progress.part(0.1, 0.2))
+        result = analyse(recording, settings, progress=progress.part(0.1, 0.2))
         export_strain(out, result, marker_names(distances), [points3d], progress.part(0.2, 1))
     print(headline(result), *result.notes, f"Wrote strain.csv, report.pdf and more to {out}", sep="\n")
 

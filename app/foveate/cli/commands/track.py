@@ -88,7 +88,14 @@ def track(
         raise InputError("--rate and --diameter must be positive numbers")
     span = (frames[0], frames[1] + 1) if frames else None
     settings = TrackSettings(
-        diameter, markers, (region1, region2), span, offset, None, refine_pose, seed, dlt_origin
+        diameter=diameter,
+        markers=markers,
+        regions=(region1, region2),
+        frames=span,
+        offset=offset,
+        refine_cameras=refine_pose,
+        seed=seed,
+        dlt_origin=dlt_origin,
     )
     offer = "Keeping the frames that are done. Press Ctrl+C again to discard them."
     with progress_bar() as bar, keeping_on_interrupt(bar, "Finding markers", offer) as progress:
@@ -98,7 +105,7 @@ def track(
             files,
             out,
             settings,
-            progress,
+            progress=progress,
             unit=unit,
             rate=rate,
             detector=detector,

@@ -19,6 +19,7 @@ KEPT_BYTES = 300_000_000
 
 def read_cases(
     folder: Path | str,
+    *,
     progress: Progress = SILENT,
     volume: int | None = None,
     spacing: tuple[float, ...] | None = None,
@@ -50,7 +51,7 @@ class LabelledFolder(Sequence[Case]):
 
     def _read(self, image: Path, label: Path) -> Case:
         names, values = self._names, self._values
-        scan = read_scan(image, self._volume, self._spacing)
+        scan = read_scan(image, volume=self._volume, spacing=self._spacing)
         scan = replace(scan, name=scan_name(image).removesuffix("_image"))
         organs = read_labels(label, scan, names=names)
         if is_dicom(label):  # A structure with no contours was not drawn, which does not make it absent.

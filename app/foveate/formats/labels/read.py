@@ -37,7 +37,7 @@ _HAS_LABEL_WORD = re.compile(rf"(^|[\W_]){LABEL_WORD}([\W_]|$)", re.I)
 
 
 def read_labels(
-    path: Path | str, scan: Scan, progress: Progress = SILENT, names: Mapping[int, str] | None = None
+    path: Path | str, scan: Scan, *, progress: Progress = SILENT, names: Mapping[int, str] | None = None
 ) -> list[Organ]:
     """Each organ has a name and a value of its own. One that is named but not drawn has an empty mask.
 
@@ -72,7 +72,7 @@ def blank_scan(path: Path, spacing: Sequence[float] | None = None) -> Scan | Non
             grid = own_grid(header) if header and header["Modality"] == "SEG" else None
         return Scan(np.broadcast_to(0, grid.shape), grid, scan_name(path)) if grid else None
     # Several volumes are layers, or else `read_labels` refuses them.
-    return read_scan(path, 1, spacing)
+    return read_scan(path, volume=1, spacing=spacing)
 
 
 def told_apart(organs: Sequence[Organ]) -> list[Organ]:

@@ -27,7 +27,12 @@ LABEL_FORMATS = {
 
 
 def write_labels(
-    path: Path | str, organs: Sequence[Organ], scan: Scan, inputs: Iterable[Path] = (), flatten: bool = False
+    path: Path | str,
+    organs: Sequence[Organ],
+    scan: Scan,
+    *,
+    inputs: Iterable[Path] = (),
+    flatten: bool = False,
 ) -> list[str]:
     """Returns what the user should be told.
 

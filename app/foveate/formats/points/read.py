@@ -17,7 +17,7 @@ POINT_ENDINGS = (".csv", ".trc", ".c3d")
 _TITLE_ROWS = 20
 
 
-def read_points(path: Path | str, recording: str = "") -> Points:
+def read_points(path: Path | str, *, recording: str = "") -> Points:
     """2D or 3D points from XMALab, DLTdv, DeepLabCut, TRC or C3D, or an XMALab project's in 3D.
 
     Where a file holds several recordings, `recording` is the name of one, or of its video.
@@ -55,7 +55,7 @@ def read_points3d(path: Path) -> Points:
 
 def read_points2d(paths: Sequence[Path], recording: str = "") -> Points:
     """One file with every camera, or one file for each camera in turn, whose markers match by name."""
-    files = [read_points(path, recording) for path in paths]
+    files = [read_points(path, recording=recording) for path in paths]
     for path, points in zip(paths, files, strict=True):
         if points.is_3d:
             raise InputError(f"{path}: holds 3D points, where 2D points are needed")

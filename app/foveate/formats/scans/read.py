@@ -32,6 +32,7 @@ _FOLDERS_ABOVE = 3
 
 def read_scan(
     path: Path | str,
+    *,
     volume: int | None = None,
     spacing: Sequence[float] | None = None,
     progress: Progress = SILENT,

@@ -36,7 +36,7 @@ class VideoPair(NamedTuple):
     notes: list[str]
 
 
-def open_video(path: Path | str, progress: Progress = SILENT, *, partial: bool = False) -> FileVideo:
+def open_video(path: Path | str, *, progress: Progress = SILENT, partial: bool = False) -> FileVideo:
     """A movie, cine, TIFF or DICOM file, a single image, or a folder of numbered images."""
     path = Path(path)
     with reading(path, "the video"):
@@ -51,12 +51,12 @@ def open_video(path: Path | str, progress: Progress = SILENT, *, partial: bool =
 
 
 def open_pair(
-    first: Path | str, second: Path | str, progress: Progress = SILENT, *, partial: bool = False
+    first: Path | str, second: Path | str, *, progress: Progress = SILENT, partial: bool = False
 ) -> VideoPair:
     """Two cameras' videos, paired by frame number or time stamp and never by position alone."""
-    videos = [open_video(first, progress.part(0, 0.5), partial=partial)]
+    videos = [open_video(first, progress=progress.part(0, 0.5), partial=partial)]
     try:
-        videos.append(open_video(second, progress.part(0.5, 1), partial=partial))
+        videos.append(open_video(second, progress=progress.part(0.5, 1), partial=partial))
         return VideoPair(*in_step(*videos))
     except BaseException:
         for video in videos:

@@ -78,7 +78,7 @@ def _find(tasks: BoneTasks, path: Path, volume: int | None = None) -> None:
     shell, session = tasks.shell, tasks.session
 
     def work(progress: Progress) -> tuple[ScanBeads, list[tuple[Array, Array]], list[Path]]:
-        scan = read_scan(path, volume, progress=progress.part(0, 0.5))
+        scan = read_scan(path, volume=volume, progress=progress.part(0, 0.5))
         found = find_beads(scan, progress=progress.part(0.5, 1))
         return found, _projections(scan, found.positions), [path, *scan.files]
 

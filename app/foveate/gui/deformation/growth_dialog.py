@@ -44,8 +44,10 @@ def compare_with_file(options: Options, path: Path) -> None:
     recording, settings = recording_of(session.part, session.study.name)
 
     def work(progress: Progress) -> tuple[Deformation, Deformation, dict[int, int], str]:
-        own = analyse(recording, settings, progress.part(0, 0.2))
-        other = analyse(*read_recording(path, progress=progress.part(0.2, 0.5)), progress.part(0.5, 0.7))
+        own = analyse(recording, settings, progress=progress.part(0, 0.2))
+        other = analyse(
+            *read_recording(path, progress=progress.part(0.2, 0.5)), progress=progress.part(0.5, 0.7)
+        )
         if kept := settings.matches.get(other.recording.fingerprint):
             pairs = zip(recording.indices(kept), other.recording.indices(kept.values()), strict=True)
             return own, other, dict(pairs), "These are the matches that you confirmed before."

@@ -119,7 +119,7 @@ class DeformationPanel(QWidget):
 
         def work() -> Deformation | str:
             try:
-                return analyse(recording, settings, progress) if recording.names else NO_TRACKS
+                return analyse(recording, settings, progress=progress) if recording.names else NO_TRACKS
             except InputError as error:
                 return str(error)
 
@@ -217,7 +217,7 @@ class DeformationPanel(QWidget):
             def work(progress: Progress) -> None:
                 from foveate.reports.deformation.export import export_strain
 
-                result = analyse(recording, settings, progress.part(0, 0.1))
+                result = analyse(recording, settings, progress=progress.part(0, 0.1))
                 with own_results("strain", lambda _: None, folder):
                     export_strain(folder, result, among, inputs, progress.part(0.1, 1))
 

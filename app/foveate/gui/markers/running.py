@@ -45,7 +45,15 @@ class Runs:
             from foveate.markers.tracking.track import track
 
             fixed = part.tracks if part.tracks.names else None
-            result = track(part.videos, part.cameras, settings, part.detector, fixed, progress, watch)
+            result = track(
+                part.videos,
+                part.cameras,
+                settings,
+                detector=part.detector,
+                fixed=fixed,
+                progress=progress,
+                watch=watch,
+            )
             return with_animal_names(part, result)
 
         self.shell.complain("")

@@ -157,7 +157,7 @@ class Runner(QObject):
                 self._shell, "Save the model", file_name(model.names[-1]) + MODEL_ENDING, MODEL_FILTER
             )
         ):
-            write_model(path, model, self._shell.study.protected_paths)
+            write_model(path, model, inputs=self._shell.study.protected_paths)
             self._shell.say(f"Saved {path}")
 
     def describe_model(self) -> None:

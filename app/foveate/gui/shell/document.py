@@ -99,7 +99,7 @@ class Document(QObject):
 
     def _load(self, path: Path, answers: saving.Answers, start: Callable[[Study], None]) -> None:
         def work(progress: Progress) -> Study:
-            study = saving.load_study(path, answers, progress)
+            study = saving.load_study(path, answers, progress=progress)
             for name in study.parts:
                 workspace_class(name)  # Its modules load here, and not on the GUI thread.
             return study

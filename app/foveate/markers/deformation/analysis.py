@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def analyse(
-    recording: Recording, settings: DeformationSettings | None = None, progress: Progress = SILENT
+    recording: Recording, settings: DeformationSettings | None = None, *, progress: Progress = SILENT
 ) -> Deformation:
     settings, names = settings or DeformationSettings(), recording.names
     _check(recording)

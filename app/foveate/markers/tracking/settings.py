@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Region = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrackSettings:
     """Whatever is None is estimated, or unrestricted. Every field is plain JSON."""
 

@@ -49,6 +49,7 @@ def track(
     videos: Sequence[Video],
     cameras: Sequence[Camera],
     settings: TrackSettings = TrackSettings(),  # noqa: B008
+    *,
     detector: Detector | None = None,
     fixed: Tracks | None = None,
     progress: Progress = SILENT,
@@ -72,7 +73,7 @@ def track(
 
         def one(frames: range, cameras: Sequence[Camera], progress: Progress) -> TrackResult:
             own = replace(settings, frames=(frames.start, frames.stop))
-            return track(videos, cameras, own, detector, kept, progress)
+            return track(videos, cameras, own, detector=detector, fixed=kept, progress=progress)
 
         return track_stretches(one, clip.stretches, cameras, kept.names, names_from, progress)
     finders = in_parallel(

@@ -36,7 +36,7 @@ ON_A_MARKER_PX = 0.7
 
 
 def read_any_points(paths: Sequence[Path], recording: str = "") -> Points:
-    return read_points(paths[0], recording) if len(paths) == 1 else read_points2d(paths, recording)
+    return read_points(paths[0], recording=recording) if len(paths) == 1 else read_points2d(paths, recording)
 
 
 def open_points(paths: Sequence[Path]) -> MarkersPart:

@@ -155,8 +155,8 @@ def _open_videos(
 
     videos: Sequence[Video]
     if len(paths) == 2:
-        videos, notes = open_pair(paths[0], paths[1], progress)
+        videos, notes = open_pair(paths[0], paths[1], progress=progress)
     else:
-        videos = alone = [open_video(path, progress) for path in paths]
+        videos = alone = [open_video(path, progress=progress) for path in paths]
         notes = list(filter(None, map(dropped_frames_note, alone)))
     return list(videos), list(map(FileReference.of_video, paths, videos)), notes

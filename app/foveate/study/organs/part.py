@@ -52,11 +52,11 @@ class OrgansPart:
         from foveate.formats.scans.cine import Phases, read_phases
         from foveate.formats.scans.read import read_scan
 
-        which = reading.get("volume"), reading.get("spacing")
+        volume, spacing = reading.get("volume"), reading.get("spacing")
         if reading.get("cine"):
-            read = read_phases(path, *which, progress)
+            read = read_phases(path, volume, spacing, progress)
         else:
-            read = Phases([read_scan(path, *which, progress=progress)], None, 0)
+            read = Phases([read_scan(path, volume=volume, spacing=spacing, progress=progress)], None, 0)
         source = FileReference.of_scan(path, *read.scans) if is_saved else FileReference(path.resolve(), "")
         phases = [cls(scan, source, reading) for scan in read.scans]
         if len(phases) + read.left_out > 1:

@@ -212,7 +212,7 @@ def _noise_results(scores: dict[str, Array]) -> tuple[ResultFigure, ResultTable]
 
 def _cases(folder: Path, study: Study, named: Sequence[str], progress: Progress) -> list[Case]:
     """The folder's scans that show the study's organ, with that organ alone."""
-    cases = read_cases(folder, progress)
+    cases = read_cases(folder, progress=progress)
     names = list(dict.fromkeys(organ.name for case in cases for organ in case.organs if organ.mask.count()))
     fitting = [name for name in names if name in named]
     fitting = fitting or [name for name in names if name.casefold().endswith(study.words)] or names

@@ -71,7 +71,7 @@ def segmented_part(
     if reference and part.cine:
         raise InputError(f"{reference}: labels one phase; say which with --volume N")
     part.sources = tuple(filter(None, (reference, options.model)))
-    part.references = read_labels(reference, scan, progress.part(0.4, 0.5)) if reference else []
+    part.references = read_labels(reference, scan, progress=progress.part(0.4, 0.5)) if reference else []
     organs = options.organs_in(model)
     try:
         runs = segment_phases(part.phases, model, options.district, organs, progress=progress.part(0.5, 1))

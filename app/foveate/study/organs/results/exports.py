@@ -61,7 +61,7 @@ def export_labels(part: OrgansPart, path: Path) -> tuple[list[Path], list[str]]:
 
     def write(path: Path, entries: Sequence[Entry], flatten: bool = False) -> list[str]:
         organs = [entry.organ() for entry in entries]
-        return write_labels(path, organs, part.scan, part.input_files, flatten)
+        return write_labels(path, organs, part.scan, inputs=part.input_files, flatten=flatten)
 
     (parts, overlaps), written = label_companions(path), [path]
     outer = [entry for entry in part.exported if not entry.within or ending_of(path) in _HOLDS_OVERLAPS]

@@ -20,7 +20,9 @@ class Measured:
 
 def measure_organ(part: OrgansPart, entry: Entry) -> Measured:
     reference = part.reference_of(entry)
-    comparison = compare(entry.mask, reference.mask, part.scan.grid, reference.known) if reference else None
+    comparison = (
+        compare(entry.mask, reference.mask, part.scan.grid, known=reference.known) if reference else None
+    )
     curve = volume_curve(part, entry) if part.cine else None
     return Measured(measure(entry.mask, part.scan), comparison, curve=curve)
 
