@@ -121,6 +121,8 @@ class StrainReport:
         if segments:
             yield Heading("Segments")
             legend = "As Table 1. A segment with no marker is interpolated from the markers round it."
+            if absent := [segment.name for segment in SEGMENTS if segment.name not in segments]:
+                legend += f" Too far from every marker for a value: {', '.join(absent)}."
             yield self._strain_table(segments, measures, legend)
             yield from self._figure(self._segment_curves(), "Circumferential strain of each segment.", 62)
         yield from self._regions(

@@ -40,7 +40,7 @@ def fit_field(wall: Wall, rest: Array, points: Array, peak: Array, noise: float)
     prior, affine = _Prior(wall, rest), _affine_terms(ventricle, rest)
     at_peak = _displacements(peak[None], rest)[0] / ventricle.radius
     variances = _learn_variances(wall, rest, at_peak)
-    covariance = np.tensordot(variances, prior.among(), 1)
+    covariance = prior.covariance(variances)
     precision, trend = _precision(covariance, affine)
 
     probes, reading = _gradient_reading(wall)
@@ -98,10 +98,9 @@ class _Prior:
         self.usual = np.stack(motions, -1).reshape(-1, len(motions))
         self.inwards = nearness * (offsets - ventricle.elongation / 2 * along)
 
-    def among(self) -> Array:
-        """The covariance (parts, 3 × places, 3 × places) of each part, at a variance of 1."""
-        parts = np.eye(len(EXPECTED_SIZES))
-        return np.array([*(self.against(self, part) for part in parts[:-1]), np.eye(self.places.size)])
+    def covariance(self, variances: Array) -> Array:
+        """Among markers at these places, given the variance of each part, as in EXPECTED_SIZES."""
+        return self.against(self, variances) + variances[-1] * np.eye(self.places.size)
 
     def against(self, other: "_Prior", variances: Array, reading: Array | None = None) -> Array:
         """The covariance of these displacements, or of `reading` times them, with those of `other`."""
@@ -128,7 +127,8 @@ def _learn_variances(wall: Wall, rest: Array, displacements: Array) -> Array:
     """Restricted maximum likelihood, with each expected size counting as one more observation."""
     ventricle, used = wall.ventricle, np.flatnonzero(np.isfinite(displacements[:, 0]))
     used = used[np.argsort(ventricle.heights(rest[used]))][:: -(-len(used) // MOST_LEARNT_FROM)]
-    parts, affine = _Prior(wall, rest[used]).among(), _affine_terms(ventricle, rest[used])
+    prior, affine = _Prior(wall, rest[used]), _affine_terms(ventricle, rest[used])
+    parts = np.array([prior.covariance(alone) for alone in np.eye(len(EXPECTED_SIZES))])
     variances = expected = EXPECTED_SIZES**2 * _mean_square(displacements)
     for _ in range(LEARNING_ROUNDS):
         precision = _precision(np.tensordot(variances, parts, 1), affine)[0]

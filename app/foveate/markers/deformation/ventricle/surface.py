@@ -9,18 +9,20 @@ from foveate.markers.deformation.ventricle.wall_strain import WallFit
 LEVELS, CAP_LEVELS, SPOKES = 22, 10, 48
 RIM = 0.12  # radii of wall above the most basal marker
 CAP_DEPTH = 0.7  # of the wall's width at the most apical marker, unless the apex is nearer
-STIFFNESS = 1e-3  # of the spline. It passes through all markers but those nearly behind one another.
-MID_WALL_STIFFNESS = 0.5  # for markers at all depths, among which it keeps to the middle
+BULGE_LENGTH = 0.5  # radii over which the wall returns to the spheroid from a marker off it
+# Radii within which markers share their pull. Among markers at all depths the wall keeps to the middle.
+SOFTENING, MID_WALL_SOFTENING = 0.02, 0.5
+STIFFNESS = 1e-4  # of the spline, for markers at one place
 BLEND_WIDTH = 0.4  # radii
 
 
 class WallSurface:
-    """The fitted spheroid, which a thin-plate spline bends onto the markers of each frame."""
+    """The fitted spheroid, bent onto the markers. A thin-plate spline carries it with them to each frame."""
 
     def __init__(self, fit: WallFit, shape: Array) -> None:
         self._fit, ventricle = fit, fit.wall.ventricle
-        self._feet = ventricle.onto(shape[fit.markers], ventricle.radius)
-        self.places = self._spheroid()
+        self._rest = shape[fit.markers]
+        self.places = self._bent(self._spheroid())
         here = np.arange(len(self.places) - SPOKES)
         beside = here - here % SPOKES + (here + 1) % SPOKES
         self.triangles = np.r_[
@@ -41,16 +43,24 @@ class WallSurface:
         now, ventricle = points[self._fit.markers], self._fit.wall.ventricle
         seen = np.isfinite(now[:, 0])
         knots, places = (
-            (part - ventricle.centre) / ventricle.radius for part in (self._feet[seen], self.places)
+            (part - ventricle.centre) / ventricle.radius for part in (self._rest[seen], self.places)
         )
         affine = np.c_[np.ones(len(knots)), knots]
         if len(knots) < 4 or np.linalg.matrix_rank(affine, 0.02) < 4:
             return self.places * np.nan
-        stiffness = MID_WALL_STIFFNESS if self._fit.is_transmural else STIFFNESS
-        bending = _thin_plate(knots, knots) + stiffness * np.eye(len(knots))
+        bending = _thin_plate(knots, knots) + STIFFNESS * np.eye(len(knots))
         system = np.block([[bending, affine], [affine.T, np.zeros((4, 4))]])
         weights = np.linalg.solve(system, np.r_[now[seen], np.zeros((4, 3))])
         return np.c_[_thin_plate(places, knots), np.ones(len(places)), places] @ weights
+
+    def _bent(self, places: Array) -> Array:
+        """Depth is a mean by inverse distance, which cannot overshoot between markers at unlike depths."""
+        ventricle = self._fit.wall.ventricle
+        apart = gaps(places, ventricle.onto(self._rest, ventricle.radius)) / ventricle.radius
+        softening = MID_WALL_SOFTENING if self._fit.is_transmural else SOFTENING
+        pulls = (np.hypot(apart, softening) / BULGE_LENGTH) ** -3
+        depths = pulls @ ventricle.heights_above(self._rest, places[-1]) / (1 + pulls.sum(1))
+        return places + depths[:, None] * ventricle.normals(places)
 
     def _spheroid(self) -> Array:
         """Rings of SPOKES points, from a rounded apex up to the rim."""
