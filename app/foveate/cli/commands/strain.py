@@ -32,19 +32,13 @@ def strain(
         typer.Option(metavar="X Y Z", help="Or its direction, apex to base."),
     ] = None,
     septum: Annotated[
-        str,
-        typer.Option(
-            metavar="A,...", help="Markers in the middle of the septum, for the AHA segments.", hidden=True
-        ),
+        str, typer.Option(metavar="A,...", help="Markers in the middle of the septum, for the AHA segments.")
     ] = "",
     leave_out: Annotated[
-        str, typer.Option(metavar="A,...", help="Markers to leave out of every strain.", hidden=True)
+        str, typer.Option(metavar="A,...", help="Markers to leave out of every strain.")
     ] = "",
     keep: Annotated[
-        str,
-        typer.Option(
-            metavar="A,...", help="Markers to use even if they do not move with the wall.", hidden=True
-        ),
+        str, typer.Option(metavar="A,...", help="Markers to use even if they do not move with the wall.")
     ] = "",
     distances: Annotated[
         str, typer.Option(metavar="A,B,...", help="Follow the distances between these.")
