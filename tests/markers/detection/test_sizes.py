@@ -85,6 +85,12 @@ def test_only_dead_pixels_are_filled_in():
     assert np.abs(dead.filled(frames[0]).astype(int) - clean).max() < 12
 
 
+def test_dead_pixels_are_found_although_compression_makes_them_flicker():
+    frames, _ = filmed()
+    frames[:, 10:13, 50:53] = np.random.default_rng(0).integers(20, size=(8, 3, 3))
+    assert len(find_dead_pixels(frames).pixels) == 9
+
+
 def test_ten_bits_give_the_same_centres_low_or_high_in_sixteen():
     low = filmed()[0].astype(np.uint16) * 4 + np.random.default_rng(0).integers(
         4, size=SIZE[::-1], dtype="u2"

@@ -17,9 +17,8 @@ from foveate.markers.video import Video
 
 FRAMES_COMPARED = 6
 LONGEST_RUN_PX = 8
-CLIPPED = (
-    0.03  # of white: this near to black or white, a pixel is stuck although compression makes it flicker
-)
+CLIPPED = 0.12  # of white: this near to black or white, a stuck pixel may flicker, as compression makes it
+FLICKERS = 2  # the step to its neighbour is more than so many times that flicker
 LEAST_STEP, STEP_IN_ONE_PICTURE = 0.02, 0.2  # of white; only several pictures tell a step from noise
 LEVEL = 1 / 3  # of the step to the first neighbour: the second differs from the first by less
 DEAD_LINE = 0.25  # of a row or a column
@@ -102,6 +101,7 @@ def _runs(stuck: Array, low: Array, high: Array, index: Array, white: int, least
     for inner, outer, beyond in (2, 1, 0), (lengths + 1, lengths + 2, lengths + 3):
         own, near, far = ((lows[each, at] + highs[each, at]) / 2 for at in (inner, outer, beyond))
         gap = np.maximum(lows[each, outer] - highs[each, inner], lows[each, inner] - highs[each, outer])
+        gap -= FLICKERS * (highs[each, inner] - lows[each, inner])
         abrupt &= (gap > least) & (np.abs(far - near) < LEVEL * np.abs(near - own))
     run, place = np.nonzero(abrupt[:, None] & (np.arange(LONGEST_RUN_PX) < lengths[:, None]))
     columns = starts[run] + np.array([place + 2, np.ones_like(place), lengths[run] + 2])

@@ -50,7 +50,7 @@ def _search_block(
 ) -> tuple[list[Array], bool]:
     """The spots of consecutive frames, given those of the frame `before` them; and whether it was calm.
 
-    In a calm block nearly every marker is clear throughout, and none is lost.
+    In a calm block nearly every marker is clear, and none is lost.
     """
     found = [finder.find(frames[-1])] * len(frames)
     if len(found[-1]) > CROWD:
@@ -78,10 +78,9 @@ def _search_block(
         found[index] = finder.find(frames[index], np.vstack([found[index], later])[:, :2], farthest)
         if _longest_step(finder, later, found[index], farthest) > farthest:
             found[index] = finder.find(frames[index])
-    counts = [np.sum(rows[:, SCORE] >= finder.sure_odds) for rows in found]
-    return found, bool(
-        len(unsearched) == len(frames) - 1 and min(counts) >= finder.detector.appearance.count - 1
-    )
+    nearly_all = finder.detector.appearance.count - 1
+    clear = np.median([np.sum(rows[:, SCORE] >= finder.sure_odds) for rows in found])
+    return found, bool(len(unsearched) == len(frames) - 1 and min(clear, *map(len, found)) >= nearly_all)
 
 
 def _search(finder: Finder, goes_on: Callable[[int], bool]) -> tuple[list[Array], list[int]]:
