@@ -52,7 +52,8 @@ class Alignment:
     @property
     def nearest_rows(self) -> Array:
         """For each frame of the first camera, the second view's nearest row, or -1."""
-        rows = np.floor(self.moments + 0.5).astype(int)
+        # Cameras that take turns are half a frame apart. Rounding that towards 0 leaves no row unused.
+        rows = np.arange(len(self.delay)) - np.trunc(self.delay + 0.4 * np.sign(self.delay)).astype(int)
         return np.where((rows >= 0) & (rows < len(rows)), rows, -1)
 
     @property

@@ -56,7 +56,7 @@ def _encounters(points: Array, firm: Array, diameter: float) -> Iterator[tuple[C
         for other in np.flatnonzero(near.any(axis=0)).tolist():
             if other != marker and (other > marker or firm[frames[near[:, other]], other].all()):
                 pair = np.array([marker, other])
-                clear = runs(firm[:, pair].all(axis=1))
+                clear = runs(firm[:, marker] & firm[:, other])
                 for before, after in pairwise(clear):
                     between = points[before.stop - 1 : after.start + 1, pair]
                     if (np.linalg.norm(between[:, 0] - between[:, 1], axis=1) < diameter).any():

@@ -219,7 +219,9 @@ def measure_rig(spots: Spots, cameras: Sequence[Camera], fit: Fit, alignment: Al
     means = np.nanmean(fit.distances, axis=0)
     scatter = np.abs(fit.distances - means)[:, np.isfinite(fit.distances).sum(axis=0) > 2]
     expected = np.sqrt(2) * np.median(spots.rows[:, SPREAD])
-    noise = max(1.3 * np.nanmean(scatter) if scatter.size else 0, expected, LEAST_NOISE_PX)
+    noise = max(
+        1.3 * np.nanmean(scatter) if scatter.size else 2 * np.abs(means).mean(), expected, LEAST_NOISE_PX
+    )
     # The best-matched pairs understate the bias, hence the generous factor.
     return Rig(
         cameras, float(scale), float(noise), float(max(2 * np.abs(means).mean(), noise / 4)), alignment

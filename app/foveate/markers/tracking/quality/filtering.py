@@ -13,6 +13,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.markers.centring import elongation_of
+from foveate.markers.tracking.association.grow import SHORTEST
 from foveate.markers.tracking.detection.spots import LOOKS, NONE, SCORE, Spots
 from foveate.markers.tracking.draft import Draft
 from foveate.markers.tracking.settings import TrackSettings
@@ -36,6 +37,7 @@ class Traits:
     shared: Array  # whether most of its spots are shared or rough, and so tell nothing
     used: Array  # the share of its chains' spots in which it has both views
     duration: Array  # the frames in which both views show it, as a multiple of the usual
+    length: Array  # the frames in which it has two spots, as a multiple of those that start a tracklet
     support: Array  # its summed log odds
 
     @property
@@ -59,6 +61,10 @@ def flicker(track: Traits) -> Array:
     return (track.score < WEAK_SCORE).all(axis=0) & (track.duration < BRIEF)
 
 
+def fragment(track: Traits) -> Array:
+    return track.length < 1
+
+
 def chance_pair(track: Traits) -> Array:
     goes_on = track.used < MOSTLY
     return goes_on.any(axis=0) & (goes_on | track.shared).all(axis=0) & (track.duration < MOSTLY)
@@ -68,6 +74,7 @@ RULES: dict[str, Callable[[Traits], Array]] = {
     "long and faint in one view, like a piece of wire or the edge of a bone": streak,
     "pale, and part of something larger, like the tip of a catheter or a tooth": tip,
     "unlike a marker in both views, and seen only now and then": flicker,
+    "seen in too few frames to tell which marker it is": fragment,
     "two spots that share an epipolar line for a while, and otherwise go their own ways": chance_pair,
 }
 
@@ -92,7 +99,8 @@ def traits_of(draft: Draft, spots: Spots, least_odds: float) -> Traits:
     elongation /= np.median(elongation[:, usual], axis=1, keepdims=True)
     seen = draft.measured.all(axis=2).sum(axis=0)
     duration = seen / max(np.median(seen[usual]), 1)
-    return Traits(odds, score, contrast, elongation, residual, shared > 0.5, used, duration, support)
+    length = picked.all(axis=2).sum(axis=0) / min(SHORTEST, (spots.frames + 1) // 2)
+    return Traits(odds, score, contrast, elongation, residual, shared > 0.5, used, duration, length, support)
 
 
 def rejections(
