@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from foveate.markers.deformation.screening.subject import Subject
+from foveate.formats.points.read import read_points3d
+from foveate.markers.deformation.screening.subject import Subject, is_skeleton
 from foveate.markers.deformation.screening.swaps import mend_tracks
 from foveate.simulate.heart import Heart
 
@@ -95,3 +96,35 @@ def test_a_piece_of_wall_that_keeps_its_volume_has_beats_and_parts_that_do_not_o
     )
     parts = [strain.region.markers for strain in list(result.strains.values())[1:]]
     assert len(parts) == 4 and sorted(np.concatenate(parts)) == list(range(24))
+
+
+@pytest.fixture
+def heart(data):
+    return read_points3d(data / "markers/heart/points3d.csv").positions
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_heart_whose_noise_hides_the_strain_of_short_distances_is_no_skeleton(heart, seed):
+    assert not is_skeleton(heart + np.random.default_rng(seed).normal(0, 0.3, heart.shape), 0.3)
+
+
+@pytest.mark.parametrize("breath", [0, 6])
+def test_a_still_bead_beside_a_slow_part_of_a_swinging_heart_is_no_scar(analysed, heart, breath):
+    points = np.hstack([heart, np.full((64, 1, 3), np.add(heart[0].mean(0), (38, 0, 0)))])
+    points[..., 2] += breath * np.sin(np.arange(64) / 26)[:, None]
+    assert analysed(points, 0.04).left_out == [14]
+
+
+def test_a_track_that_sticks_halfway_is_left_out(analysed):
+    points = Heart(41, 130, 15).points3d.copy()
+    points[50:, 4] = points[50, 4]
+    assert analysed(points, 0.04).left_out == [4]
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_blank_frames_in_systole_are_no_jump(heart, is_swapped):
+    heart[14:20] = np.nan
+    points = heart.copy()
+    points[20:, [7, 12]] = heart[20:, [12, 7] if is_swapped else [7, 12]]
+    mended, notes = mend_tracks(points, NAMES)
+    assert np.array_equal(mended, heart, equal_nan=True) and len(notes) == is_swapped

@@ -14,6 +14,8 @@ FEWEST_MOVING = 4  # markers
 STILL_SHARE = 0.2  # of the usual marker's motion in a beat
 QUITE_STILL_SHARE = 0.07  # the same within a wall, where its swing may happen to cancel its contraction
 LAGGING_SHARE = 0.6  # of the motion that the moving markers predict
+SWING_SHARE = 0.5  # of the usual motion, at the centre of a heart that moves as a whole
+STALLED_SHARE = 0.1  # of the beats
 NEIGHBOURS = 5
 MOST_MISFIT = 0.3  # of the markers' spread. No piece of a wall departs so far from an even strain.
 
@@ -38,11 +40,39 @@ def find_strays(points: Array, size: Array, kept: Collection[int]) -> list[int]:
         starts, systoles, ends = np.transpose(beats)
     else:
         starts, systoles, ends = np.c_[[np.nanargmax(size), np.nanargmin(size), np.nanargmax(size)]]
-    full = (points[starts] + points[ends]) / 2  # which cancels slow motion, such as breathing
+    full = _without_beat(points, starts, systoles, ends)
     places, strokes = mean_and_deviation(full)[0], mean_and_deviation(points[systoles] - full)[0]
-    still = [marker for marker in _still(places, strokes) if marker not in kept]
+    travels = np.linalg.norm(points[systoles] - points[np.stack([starts, ends])], axis=-1).max(0)
+    still = sorted({*_still(places, strokes), *_stalled(travels)} - set(kept))
     places[still] = np.nan
     return sorted([*still, *_misfits(sample_frames(points), places, strokes, kept)])
+
+
+def _without_beat(points: Array, starts: Array, systoles: Array, ends: Array) -> Array:
+    """Where slow motion alone, such as breathing, would have the markers at each end-systole.
+
+    That is on a parabola through the beat's two end-diastoles and a third, or else on their line.
+    """
+    full = points[starts]
+    for beat, (start, systole, end) in enumerate(zip(starts, systoles, ends, strict=True)):
+        if start == end:
+            continue
+        slope = (points[end] - points[start]) / (end - start)
+        bends = [
+            ((points[third] - points[start]) / (third - start) - slope) / (third - end)
+            for third in (*starts[ends == start], *ends[starts == end])
+        ]
+        bend = np.nan_to_num(mean_and_deviation(np.array(bends))[0]) if bends else 0
+        full[beat] += (systole - start) * (slope + (systole - end) * bend)
+    return full
+
+
+def _stalled(travels: Array) -> list[int]:
+    """Those that move in some beats and not at all in others: they have come loose, or their track sticks."""
+    usual = median(travels)[:, None]
+    shares = (travels / np.where(usual > 0, usual, np.nan)).T
+    is_still, is_moving = shares < QUITE_STILL_SHARE, shares > LAGGING_SHARE
+    return np.flatnonzero(np.minimum(is_still.mean(1), is_moving.mean(1)) >= STALLED_SHARE).tolist()
 
 
 def _still(places: Array, strokes: Array) -> list[int]:
@@ -56,6 +86,8 @@ def _still(places: Array, strokes: Array) -> list[int]:
     gradient = np.linalg.lstsq(offsets[moving], strokes[moving], rcond=0.05)[0]
     predicted = np.linalg.norm(strokes[moving].mean(0) + offsets @ gradient, axis=1)
     ventricle = estimate_ventricle(places[moving], (places + strokes)[moving])
+    centre = ventricle.centre - places[moving].mean(0) if ventricle else np.full(3, np.nan)
+    swings = np.linalg.norm(strokes[moving].mean(0) + centre @ gradient) > SWING_SHARE * usual
     apart = gaps(places, places)
     spacing = np.median(np.sort(apart[moving][:, moving])[:, 1])
     is_lagging = lengths < LAGGING_SHARE * (np.minimum(predicted, 1.3 * usual) if ventricle else usual)
@@ -63,13 +95,15 @@ def _still(places: Array, strokes: Array) -> list[int]:
     def belongs(marker: int) -> bool:
         """Tissue may be still too: at a pivot, or in a scar, where its neighbours lag as well."""
         near = np.argsort(apart[marker])[1 : NEIGHBOURS + 1]
+        moves = lengths[marker] > QUITE_STILL_SHARE * usual
+        if swings and not moves:  # A scar would swing with the rest of the heart.
+            near = near[:0]
         if (is_lagging & moving & (apart[marker] < 2 * spacing))[near].any():  # the border of a scar
             return True
         is_among = apart[marker, moving].min() < 3 * spacing
         if ventricle:
             is_among = _is_in_wall(places[marker], ventricle, places[moving])
         is_pivot = predicted[marker] < 1.5 * STILL_SHARE * usual
-        moves = lengths[marker] > QUITE_STILL_SHARE * usual
         return bool(is_among and (is_pivot or moves or is_lagging[near].any()))
 
     return [marker for marker in still.tolist() if not belongs(marker)]

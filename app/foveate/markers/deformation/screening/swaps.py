@@ -11,6 +11,8 @@ BRISK_STEP_QUANTILE = 0.85  # of a marker's steps from frame to frame
 JUMP_OVER_STEP = 3  # A jump is this many times what the marker would have moved by itself,
 JUMP_OVER_SCATTER = 5  # and this many times the error with which its neighbours are predicted.
 SWAP_MISS_SHARE = 0.4  # A track is another marker if it misses that by under this share of its own.
+MOST_SUSPECTS = 1 / 3  # of the markers in a frame
+LONGEST_BLANK = 1000  # frames
 AFFINE_FROM = 8  # markers that predict the others
 
 
@@ -61,6 +63,8 @@ class _Mender:
         """`is_large` and `speeds` are of each track's step into this frame."""
         now, speeds = self.points[frame], speeds[self.track_of]
         suspects = {*np.flatnonzero(is_large[self.track_of]).tolist(), *self.astray}
+        if len(suspects) > MOST_SUSPECTS * np.isfinite(now[:, 0]).sum():
+            suspects = {*self._worst_carried(frame, suspects), *self.astray}
         expected = {marker: self._expect(marker, frame, suspects) for marker in sorted(suspects)}
 
         def miss(marker: int, owner: int) -> float:
@@ -103,6 +107,19 @@ class _Mender:
             "Tracks jump away from their markers: {}. Those points are left out": jumps,
         }
         return self.points, [f"{text.format(_some(found))}." for text, found in notes.items() if found]
+
+    def _worst_carried(self, frame: int, suspects: set[int]) -> set[int]:
+        """After blank frames most markers have taken a large step. Only those out of step stay suspect."""
+        now = self.points[frame]
+        shared = np.isfinite(self.points[max(frame - LONGEST_BLANK, 0) : frame, :, 0] + now[:, 0]).sum(1)
+        before = self.points[frame - 1 - int((shared[::-1] > shared.max() / 2).argmax())]
+        guides = np.setdiff1d(np.flatnonzero(np.isfinite(before + now)[:, 0]), list(self.astray))
+        if len(guides) < AFFINE_FROM:
+            return suspects
+        for _ in range(int(MOST_SUSPECTS * len(guides))):
+            misses = np.linalg.norm(_carried(before, guides, now[guides]) - now, axis=1)[guides]
+            guides = np.delete(guides, misses.argmax())
+        return suspects - set(guides.tolist())
 
     def _expect(self, marker: int, frame: int, suspects: set[int]) -> tuple[Array, float, int]:
         """Where the others carry it from its last good frame, within what distance, and over how long."""
