@@ -6,7 +6,7 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from foveate.errors import InputError
-from foveate.formats.bones.ct_space import read_axes, read_ct_markers, write_ct_markers
+from foveate.formats.bones.ct_space import MAYA_ENTRIES, read_axes, read_ct_markers, write_ct_markers
 from foveate.formats.bones.mesh import read_mesh
 from foveate.formats.points.read import read_points
 from foveate.formats.points.xmalab import write_points3d
@@ -94,6 +94,47 @@ def test_ct_files_read_the_same_after_a_spreadsheet(files):
         text = (files / name).read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n")
         (files / "saved.csv").write_text(f"\ufeffRat 7;;\r\n{text.upper()}", encoding="utf-8", newline="")
         np.testing.assert_allclose(read(files / "saved.csv"), read(files / name))
+
+
+@pytest.mark.parametrize(
+    "layout", ["2024\n{row}", "{lost}\n{row}", "{square}", "a,b,{headings},c\n1,0,{row},seen"]
+)
+def test_axes_are_found_among_other_rows_and_columns(files, layout):
+    row = (files / "axes.csv").read_text().strip()
+    square = "\n".join(" ".join(map(str, numbers)) for numbers in KNEE.axes)
+    headings = ",".join(f"jaw.{entry}" for entry in MAYA_ENTRIES)
+    text = layout.format(row=row, lost=",".join(["NaN"] * 16), square=square, headings=headings)
+    (files / "saved.csv").write_text(text)
+    np.testing.assert_allclose(read_axes(files / "saved.csv"), KNEE.axes, atol=1e-9)
+
+
+@pytest.mark.parametrize("header", ["Name,X,Y,Z,remark", "label,l,p,s,description"])
+def test_ct_markers_may_have_a_row_each(files, header):
+    lines = [f"{name},{x},{y},{z},seen" for name, (x, y, z) in zip(FEMUR.markers, FEMUR.shape, strict=True)]
+    (files / "saved.csv").write_text("\n".join(["Femur", header, *lines]))
+    names, shape = read_ct_markers(files / "saved.csv")
+    assert names == FEMUR.markers and np.allclose(shape, FEMUR.shape)
+
+
+def test_axes_that_are_poses_or_in_another_unit_do_not_pass_unseen(foveate, files):
+    command = [
+        "bones",
+        "points.csv",
+        "--bone",
+        "femur=femur.csv",
+        "--ct-scale",
+        "0.1",
+        "--out",
+        "out",
+        "--axes",
+    ]
+    assert "its axes lie" not in foveate(*command, "femur=axes.csv").out
+    far = KNEE.axes.copy()
+    far[3, :3] += 1000
+    np.savetxt("far.csv", far.reshape(1, 16), delimiter=",")
+    assert "its axes lie" in foveate(*command, "femur=far.csv").out
+    with pytest.raises(InputError, match="poses in the world"):
+        read_axes(files / "out/transforms.csv")
 
 
 def test_from_a_ct_scan_to_joint_angles_with_no_other_program(foveate, files):

@@ -184,3 +184,10 @@ def test_real_trc_and_c3d(data):
     assert trc.positions[0, 1].tolist() == [651.6759, 313.4902, 178.9877]
     path = data / "markers/formats/SQ07_run03.c3d"
     np.testing.assert_allclose(read_points(path).positions, ezc3d.c3d(str(path))["data"]["points"][:3].T)
+
+
+def test_zeros_that_stand_for_a_missing_point_are_missing(tmp_path):
+    rows = [f"{0 if frame == 4 else 20 + frame / 9},0,0,{frame - 4},0,0,0,0,0" for frame in range(9)]
+    header = ",".join(f"{name}_{axis}" for name in ("lost", "passing", "origin") for axis in "XYZ")
+    (path := tmp_path / "zeros.csv").write_text("\n".join([header, *rows]))
+    assert np.argwhere(np.isnan(read_points(path).positions[..., 0])).tolist() == [[4, 0]]

@@ -15,6 +15,7 @@ from foveate.formats.table import is_number, read_table
 
 POINT_ENDINGS = (".csv", ".trc", ".c3d")
 _TITLE_ROWS = 20
+_JUMP_OVER_STEP, _FEWEST_STEPS = 5, 3
 
 
 def read_points(path: Path | str, *, recording: str = "") -> Points:
@@ -35,11 +36,11 @@ def read_points(path: Path | str, *, recording: str = "") -> Points:
     table = read_table(path)
     for top, cells in enumerate(table[:_TITLE_ROWS].rows()):
         if trc.is_header(cells):
-            return trc.parse_trc(table[top:])
+            return _without_zeros(trc.parse_trc(table[top:]))
         if deeplabcut.is_header(cells):
             return deeplabcut.parse_deeplabcut(table[top:], recording)
         if xmalab.is_header(cells):
-            return xmalab.parse_xmalab(table[top:])
+            return _without_zeros(xmalab.parse_xmalab(table[top:]))
     table = table.without_empty_rows()
     if all(map(is_number, table.cells(0))):
         raise table.error(0, "has numbers but no header; export the points with a header row")
@@ -50,6 +51,17 @@ def read_points3d(path: Path) -> Points:
     points = read_points(path)
     if not points.is_3d:
         raise InputError(f"{path}: holds 2D points, where 3D points are needed")
+    return points
+
+
+def _without_zeros(points: Points) -> Points:
+    """Some programs write 0, 0, 0 for a missing point. A marker that is really there does not jump to it."""
+    is_zero = ~points.positions.any(-1)
+    for marker in np.flatnonzero(is_zero.any(0)) if points.is_3d else []:
+        zero, steps = is_zero[:, marker], np.linalg.norm(np.diff(points.positions[:, marker], axis=0), axis=1)
+        own = steps[~zero[1:] & ~zero[:-1] & np.isfinite(steps)]
+        if len(own) >= _FEWEST_STEPS and (steps[zero[1:] != zero[:-1]] > _JUMP_OVER_STEP * own.mean()).any():
+            points.positions[zero, marker] = np.nan
     return points
 
 

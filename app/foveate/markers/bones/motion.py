@@ -20,6 +20,7 @@ from foveate.markers.deformation.settings import Recording
 from foveate.progress import SILENT, Progress
 
 LISTED_STRETCHES = 4
+FARTHEST_AXES = 15  # from a bone's markers, in radii of their spread
 log = logging.getLogger(__name__)
 
 
@@ -113,6 +114,13 @@ def _notes_on(bone: Bone, match: Match, fit: PoseFit, recording: Recording) -> l
         worst = markers[np.nansum(fit.distances, 0).argmax()]
         notes.append(
             f"the fit error, {usual:.2g}, is large for its size; {worst} is farthest from its CT place"
+        )
+    if bone.has_axes and (away := np.linalg.norm(bone.axes[3, :3] - bone.shape.mean(0))) > (
+        FARTHEST_AXES * radius(bone.shape)
+    ):
+        notes.append(
+            f"its axes lie {away:.3g} {recording.unit_label} from its markers; if their file is in another "
+            "unit than the CT markers', tx, ty and tz are wrong"
         )
     tracks = {recording.names[track] for track in match.tracks if track != UNMATCHED}
     if doubtful := sorted(tracks & set(recording.doubtful)):
