@@ -69,10 +69,15 @@ def _learn_and_segment(folder: Path) -> None:
 
     heads = [head_phantom(seed, heights=range(-48, 49, 12), organs="D") for seed in range(2)]
     model = train({"head": heads}, TrainingSettings(budget=1))
-    for depth in np.uint8, np.int16, np.uint16, np.float32:
+    scan, grid = heads[0].scan, heads[0].scan.grid
+    voxels = scan.voxels.repeat(2, axis=1).repeat(2, axis=2)  # finer, so that it is binned and resampled
+    grid = replace(
+        grid, shape=voxels.shape, row_step=0.48 * grid.row_step, column_step=0.48 * grid.column_step
+    )
+    for depth in np.uint8, np.int16, np.float32:
         write_scan(
             folder / "head.nii",
-            replace(heads[0].scan, voxels=heads[0].scan.voxels.clip(0, 255).astype(depth)),
+            replace(scan, grid=grid, voxels=voxels.clip(0, 255).astype(depth)),
         )
         segment_file(folder / "head.nii", folder / "organs", "head", model, SegmentOptions(district="head"))
 
