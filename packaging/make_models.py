@@ -72,7 +72,7 @@ RECIPES = {
     ),
     "head_mr": Recipe(
         training_sets.head,
-        420,
+        500,
         f"T1 head MR from {_IXI}, through CBICA's NiChart project; model-labelled by DLMUSE. Scans of other "
         f"regions from {_SUNNYBROOK} and {_BTCV}.",
         "It imitates another model's labels, at 2 mm. Other contrasts were learnt by redrawing T1 scans, "

@@ -6,6 +6,7 @@ from numba import njit
 from foveate.arrays import Array
 from foveate.nets.layers import sigmoid
 
+ENTROPY = 3  # its weight. Overlap alone would let small things drown the boundaries of large ones.
 SLACK = 0.001  # of the voxels: it tames the overlap where there is next to no target
 
 
@@ -34,7 +35,7 @@ def _to_gradient(truth: Array, chances: Array, slack: float) -> float:
         if total[k] > slack:
             loss, counted = loss + 1 - overlap, counted + 1
         shared[k], total[k] = overlap, 2 / (total[k] + slack)
-    each = np.float32(1 / count)
+    each = np.float32(ENTROPY / count)
     for voxel in range(count):
         for k in range(outputs):
             chance, target = chances[voxel, k], truth[voxel, k]

@@ -14,6 +14,7 @@ from foveate.organs.image.scan import Scan
 SAMPLES_ACROSS = 64
 ABRUPT = 0.3  # of the fullest slice: a body that ends in so much tissue was cut off, and did not taper
 NEARBY_MM = 5.0  # A network stops this far short of a blank.
+GRAZING = 0.1  # of its largest section: a rounded organ with less at the edge has lost under 1% of itself
 BLUNTER = 1.1  # than the bluntest training example
 
 
@@ -59,10 +60,12 @@ def holes_at(prediction: Prediction, holes: list[Hole]) -> list[str]:
 
 def is_cut(prediction: Prediction, shape: Shape) -> bool:
     """Whether the organ runs off the scan. One that fills its stack does so only if it ends too bluntly."""
-    lattice = prediction.fovea.lattice
-    touches: Array = (prediction.ends[0] == 0) | (prediction.ends[1] == lattice.shape)
-    if shape.bluntness and touches[0] and not touches[1:].any():
-        return bool(
-            (bluntness(prediction.inside, lattice.spacing) > BLUNTER * np.array(shape.bluntness)).any()
+    lattice, inside, is_cut = prediction.fovea.lattice, prediction.inside, []
+    for axis, (side, size) in enumerate(zip(prediction.fovea.box, lattice.shape, strict=True)):
+        areas = np.count_nonzero(inside, tuple({0, 1, 2} - {axis}))
+        is_cut.append(
+            max(areas[0] * (side.start == 0), areas[-1] * (side.stop == size)) > GRAZING * areas.max()
         )
-    return bool(touches.any())
+    if shape.bluntness and is_cut[0]:
+        is_cut[0] = (bluntness(inside, lattice.spacing) > BLUNTER * np.array(shape.bluntness)).any()
+    return any(is_cut)

@@ -102,8 +102,9 @@ class OrganSampler:
         count, is_flat = len(anatomy.shapes), anatomy.slicing.flat
         target, known = (part.reshape(-1, count) for part in np.split(view.truth, 2, -1))
         chances = sigmoid(view.logits).reshape(-1, count)
-        interest = known * (np.square(chances - target) * (target.any(0) | (chances > 0.3)) + 0.1 * target)
-        odds = (np.ones(len(interest), np.float32) @ interest).astype(float) ** 0.3
+        errors = np.square(chances - target) * (target.any(0) | (chances > 0.3))
+        interest = known * (errors + 0.3 * target * (1.01 - target))  # mistakes, and boundaries
+        odds = (np.ones(len(interest), np.float32) @ interest).astype(float) ** 0.45
         if near is None or not odds.any():
             return []
         spacing = anatomy.shapes[0].spacing if variation.is_warped else near.spacing

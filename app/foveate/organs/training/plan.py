@@ -30,8 +30,8 @@ FEWEST_STEPS, FEWEST_RETINA_STEPS = 20, 60
 # Of the budget: the voxels that each shard's focuser sees in a second, and the recogniser's steps.
 VOXELS_A_SECOND, DEEP_COST, RETINA_STEPS_A_SECOND = 400_000, 1.35, 5
 LONG_BUDGET = 200  # seconds, from which deeper networks and the rarer variations pay
-RATE, DECAY, SHARDS = 0.006, 0.15, 2
-GOING_ON_RATE = 0.4  # of the usual one, which would undo what has been learnt
+RATE, DECAY, SHARDS = 0.013, 0.15, 2  # The rate is for 400 steps, and falls slowly with more.
+GOING_ON_RATE = 0.15  # of the usual one, which would undo more than a short training can learn again
 PICTURE_SIDE = 64
 
 
@@ -63,12 +63,12 @@ def default_plan(anatomy: Anatomy, settings: TrainingSettings, old: District | N
     if old:
         deep = len(networks_of(old)[1].parameters()) == len(build(hinted=False, deep=True).parameters())
     steps = max(FEWEST_STEPS, round(seconds * VOXELS_A_SECOND / voxels / (DEEP_COST if deep else 1)))
-    rate = RATE * min(1, (2000 / steps) ** 0.3) * (GOING_ON_RATE if old else 1)
+    rate = RATE * min(1, (400 / steps) ** 0.2) * (GOING_ON_RATE ** (400 / (steps + 400)) if old else 1)
     fine, coarse = (Muon(build(hinted=hinted, deep=deep), rate, DECAY) for hinted in (True, False))
     recogniser = Recogniser.untrained(anatomy, rng)
     if old and old.recogniser and len(old.organs) == len(anatomy.shapes):
         recogniser = replace(deepcopy(old.recogniser), usual=1.0)
-    retina = Muon(recogniser.network, rate, DECAY)
+    retina = Muon(recogniser.network, rate / 2, DECAY)
     retina_steps = max(min(FEWEST_RETINA_STEPS, 3 * steps), round(settings.budget * RETINA_STEPS_A_SECOND))
     style = Style(min(1, np.sqrt(settings.budget / LONG_BUDGET)), settings.any_contrast)
 
