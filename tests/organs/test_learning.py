@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -5,38 +6,18 @@ import pytest
 
 from foveate.errors import Cancelled, InputError
 from foveate.formats.model import pack_model, read_model, write_model
+from foveate.organs.attention.attend import attend, glimpse
 from foveate.organs.compare import mask_dice
 from foveate.organs.image.mask import Case, Mask, Organ
-from foveate.organs.image.scan import Grid, Scan
+from foveate.organs.model import OrganModel
 from foveate.organs.quality.finding import UnknownDistrict
 from foveate.organs.segment import segment
 from foveate.organs.settings import TrainingSettings
 from foveate.organs.train import train
 from foveate.progress import Progress
 from foveate.simulate.phantom import head_phantom
+from tests.belly import SHAPE, belly
 from tests.scan_changes import cropped, off_centre, reordered, with_half_pixels
-
-SHAPE = 40, 44, 56
-# Names say nothing of the sides, so that only geometry can tell the twins apart.
-PARTS = {
-    "links": ((-24, 5, 50), (24, 16, 14), 160),
-    "rechts": ((-24, 5, -50), (24, 16, 14), 160),
-    "gland": ((45, -15, 0), (16, 14, 24), -90),
-}
-
-
-def belly(seed):
-    rng = np.random.default_rng(seed)
-    place = (np.moveaxis(np.indices(SHAPE), 0, -1) - np.divide(SHAPE, 2)) * 4 + rng.uniform(-6, 6, 3)
-    voxels = np.where(np.hypot(place[..., 1] / 65, place[..., 2] / 90) < 1, 30, -1000)
-    voxels[np.hypot(place[..., 1] - 40, place[..., 2]) < 12] = 700
-    organs = []
-    for value, (name, (centre, radii, grey)) in enumerate(PARTS.items(), 1):
-        inside = np.linalg.norm((place - centre) / radii / rng.uniform(0.9, 1.1, 3), axis=-1) < 1
-        voxels[inside] = grey
-        organs.append(Organ(name, value, Mask.from_array(inside)))
-    voxels = (voxels + rng.normal(0, 15, SHAPE)).astype(np.int16)
-    return Case(Scan(voxels, Grid.from_affine(SHAPE, np.diag([4.0, 4, 4, 1])[[2, 1, 0, 3]])), organs)
 
 
 def scores(case, model, **options):
@@ -109,6 +90,35 @@ def test_one_sign_marks_an_organ_but_refuses_no_scan(model):
     voxels = case.scan.voxels + np.int16(260) * (case.organs[0].mask.full() | case.organs[1].mask.full())
     findings = segment(replace(case.scan, voxels=voxels), model).findings
     assert [bool(finding.doubt) for finding in findings.values()] == [True, True, False]
+
+
+def test_the_retina_decides_the_region_and_the_level_where_to_look(model):
+    district, scan = model.districts[0], belly(9).scan
+    blind = deepcopy(district.recogniser)
+    blind.network.layers[-1].bias[-1] += 100
+    with pytest.raises(UnknownDistrict, match="resemble none"):
+        segment(scan, OrganModel([replace(district, recogniser=blind)]))
+    seen = glimpse(scan, district)
+    below = replace(seen, placement=replace(seen.placement, levels=seen.placement.levels - 500))
+    assert len(attend(scan, district, seen).predictions) == 3
+    assert not attend(scan, district, below).predictions
+
+
+def test_a_removed_organ_and_a_blank_slice_are_doubted(model):
+    case = belly(9)
+    voxels = case.scan.voxels.copy()
+    voxels[case.organs[0].mask.full()] = 30
+    voxels[case.organs[2].mask.corner[0] + 3] = -1000
+    gone, intact, crossed = segment(replace(case.scan, voxels=voxels), model, "belly").findings.values()
+    assert gone.state == "absent" and "removed" in gone.doubt
+    assert (intact.state, intact.doubt) == ("whole", "") and intact.quality > 0.8
+    assert crossed.state == "partial" and "is blank" in crossed.doubt
+
+
+def test_a_run_can_be_limited_to_some_organs(model):
+    assert [organ.name for organ in segment(belly(9).scan, model, organs=["Gland"]).organs] == ["gland"]
+    with pytest.raises(InputError, match="no organ 'liver'"):
+        segment(belly(9).scan, model, organs=["liver"])
 
 
 def test_a_fovea_can_be_placed_by_hand(model):

@@ -22,7 +22,8 @@ from foveate.threads import in_parallel, one_blas_thread
 
 # A region is taken if the retina's chance times the outlines' expected Dice reaches this.
 LEAST_EVIDENCE = 0.4
-UNRECOGNISED = 2 / 3  # stands for that chance in a model without a recogniser
+LEAST_SHARE = 1 / 3  # of a region's organs
+UNSKILLED = 2 / 3  # what that chance is worth from a recogniser that tells no levels apart, or from none
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,11 @@ def segment(
     tried = [
         one for one in considered if one in given or glimpses[one.name].placement.chance >= LEAST_EVIDENCE
     ]
-    attentions = []
+    # A region that the scan barely reaches into is left to its neighbour: a neck has an oesophagus too.
+    reached = [
+        one for one in tried if one in given or _share_in_field(one, glimpses[one.name]) >= LEAST_SHARE
+    ]
+    tried, attentions = reached or tried, []
     for number, one in enumerate(tried):
         part = progress.part(0.1 + 0.7 * number / len(tried), 0.1 + 0.7 * (number + 1) / len(tried))
         attentions.append(attend(scan, one, glimpses[one.name], organs, foveae, part))
@@ -87,6 +92,11 @@ def _known_names(organs: Collection[str], districts: list[District]) -> set[str]
     return {known[name.casefold()] for name in organs}
 
 
+def _share_in_field(district: District, seen: Glimpse) -> float:
+    exact = replace(seen.placement, slack=0)
+    return float(np.mean([exact.may_hold(shape).any() for shape in district.anatomy.shapes]))
+
+
 def _with_paper_chances(model: OrganModel, district: District, seen: Glimpse) -> Glimpse:
     if not district.views:
         return seen
@@ -102,9 +112,13 @@ def _found(attentions: list[Attention], given: list[District], is_limited: bool)
         return float(np.mean([(own.quality or 0) / (1 if own.state == "whole" else 2) for own in findings]))
 
     def is_shown(one: Attention) -> bool:
-        chance = one.glimpse.placement.chance if one.district.recogniser else UNRECOGNISED
+        skill = one.district.recogniser.usual if one.district.recogniser else 0
+        chance = one.glimpse.placement.chance * (UNSKILLED + (1 - UNSKILLED) * skill)
         # A few named organs may all be absent from a scan that is clearly of their region.
-        return one.district in given or chance * max(one.credence, is_limited / 2) >= LEAST_EVIDENCE
+        return (
+            one.district in given
+            or chance * max(one.credence, UNSKILLED * is_limited * skill) >= LEAST_EVIDENCE
+        )
 
     found: list[Attention] = []
     ranks = {

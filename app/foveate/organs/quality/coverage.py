@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveate.arrays import Array
 from foveate.organs.attention.anatomy import Shape, bluntness, box_around
 from foveate.organs.attention.prediction import Prediction
 from foveate.organs.image.mask import Box
@@ -12,7 +11,9 @@ from foveate.organs.image.resampling import box_ends
 from foveate.organs.image.scan import Scan
 
 SAMPLES_ACROSS = 64
-ABRUPT = 0.3  # of the fullest slice: a body that ends in so much tissue was cut off, and did not taper
+# A body was cut off, and did not taper, if its last slice has this share of the tissue a little further in.
+ABRUPT, TAPER_MM = 0.7, 12.0
+LITTLE_TISSUE = 0.2  # of the fullest slice's
 NEARBY_MM = 5.0  # A network stops this far short of a blank.
 GRAZING = 0.1  # of its largest section: a rounded organ with less at the edge has lost under 1% of itself
 BLUNTER = 1.1  # than the bluntest training example
@@ -41,7 +42,10 @@ def holes_in(scan: Scan) -> list[Hole]:
             continue
         tissue = np.r_[0, (planes > planes[~is_blank[1:-1]].mean()).mean((1, 2)) * ~is_blank[1:-1], 0]
         for start, stop in np.flatnonzero(np.diff(is_blank)).reshape(-1, 2).tolist():
-            if max(tissue[start], tissue[stop + 1]) > ABRUPT * tissue.max():
+            inward = round(TAPER_MM / scan.grid.spacing[axis]) + 1
+            beside = tissue[[start, stop + 1]]
+            further = tissue[np.clip([start - inward, stop + 1 + inward], 0, len(tissue) - 1)]
+            if (beside > np.maximum(ABRUPT * further, LITTLE_TISSUE * tissue.max())).any():
                 which = f"slice {stop} is" if stop == start + 1 else f"slices {start + 1} to {stop} are"
                 add(axis, start - 1, stop, f"{which} blank")
     return holes

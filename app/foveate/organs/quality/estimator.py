@@ -16,7 +16,7 @@ SIGNS = {
     "it is larger than any that the model has seen": 3.0,
     "it is smaller than any that the model has seen": 2.0,
     "its grey values are unusual for this organ": 0.7,
-    "the anatomy round it is unusual": 2.0,
+    "the anatomy round it is unusual": 3.5,
     "the scan is unusual for this body region": 0.5,
 }
 FIRST_WEIGHTS, FIRST_BIAS = np.array(list(SIGNS.values())), 0.2
@@ -81,7 +81,7 @@ class Estimator:
             ) @ design + firm * moved
 
         # No sign of an error may ever raise the estimate, and few trials must not silence one.
-        bounds = [(weight / 3, None) for weight in FIRST_WEIGHTS] + [(None, None)] * (count + 1)
+        bounds = [(weight / 4, None) for weight in FIRST_WEIGHTS] + [(None, None)] * (count + 1)
         best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x
         usual = self.usual.copy()
         for organ in np.unique(organs[is_intact]):
