@@ -15,6 +15,7 @@ from models import pictures, training_sets
 from foveate.formats.model import write_model
 from foveate.organs.model import District, OrganModel
 from foveate.organs.settings import TrainingSettings
+from foveate.organs.training.plan import networks_of
 from foveate.organs.training.region import learn_region
 from foveate.organs.training.training_set import TrainingSet
 from foveate.progress import SILENT
@@ -44,7 +45,7 @@ class Recipe(NamedTuple):
 RECIPES = {
     "neck_ct": Recipe(
         training_sets.neck,
-        280,
+        400,
         f"Head and neck CT with clinicians' contours from {_OPENKBP}. Scans of other regions from {_BTCV} "
         f"and {_CHESTS}.",
         "Learnt at pixels of 4 mm or more, where the cord is 2 to 4 pixels wide: finer scans gain no "
@@ -81,7 +82,7 @@ RECIPES = {
     ),
     "heart_mr": Recipe(
         training_sets.heart,
-        600,
+        520,
         f"Short-axis cardiac MR with an expert's contours from {_SUNNYBROOK}, through SegNetCMR. Scans of "
         f"other regions from {_IXI} and {_BTCV}.",
         "Short-axis bright-blood stacks only. Slices past the base and the apex were learnt from made-up "
@@ -113,8 +114,17 @@ def make(name: str, data: Path) -> OrganModel:
     return learnt(name, material, recipe.budget, draft.districts[0] if draft and recipe.goes_on else None)
 
 
+def round_weights(district: District) -> None:
+    """To half precision, which halves the file and changes no outline noticeably."""
+    assert district.recogniser
+    for network in *networks_of(district), district.recogniser.network:
+        for weights in network.parameters():
+            weights[:] = weights.astype("float16")
+
+
 if __name__ == "__main__":
     for region in sys.argv[2:] or RECIPES:
         model = make(region, Path(sys.argv[1], "organs"))
+        round_weights(model.districts[0])
         write_model(MODELS / f"{region}.fovmodel", model)
         print(model.describe())

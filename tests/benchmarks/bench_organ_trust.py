@@ -1,4 +1,4 @@
-"""The shipped models on people and sites that they did not learn from: accuracy, refusals and silent errors."""
+"""The shipped models on new people and sites: accuracy, refusals and silent errors."""
 
 import json
 from collections import defaultdict
@@ -148,7 +148,8 @@ def damaged(case, organ, rng):
         "removal": damage.without_organ,
     }
     for name, change in kinds.items():
-        yield name, change((scan, [organ]), rng)[0], name != "removal"
+        if name != "removal" or is_ct(scan):  # Nobody lives without a brain or a ventricle.
+            yield name, change((scan, [organ]), rng)[0], name != "removal"
 
 
 def bench_damaged_scans(work):

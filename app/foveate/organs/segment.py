@@ -69,11 +69,9 @@ def segment(
     tried = [
         one for one in considered if one in given or glimpses[one.name].placement.chance >= LEAST_EVIDENCE
     ]
-    # A region that the scan barely reaches into is left to its neighbour: a neck has an oesophagus too.
-    reached = [
-        one for one in tried if one in given or _share_in_field(one, glimpses[one.name]) >= LEAST_SHARE
-    ]
-    tried, attentions = reached or tried, []
+    # One organ of many is not enough: the cord and the oesophagus run through the neighbouring regions too.
+    tried = [one for one in tried if one in given or _share_in_field(one, glimpses[one.name]) >= LEAST_SHARE]
+    attentions = []
     for number, one in enumerate(tried):
         part = progress.part(0.1 + 0.7 * number / len(tried), 0.1 + 0.7 * (number + 1) / len(tried))
         attentions.append(attend(scan, one, glimpses[one.name], organs, foveae, part))
@@ -150,6 +148,8 @@ def _what_was_seen(scan: Scan, glimpses: Mapping[str, Glimpse], attentions: list
             f"to outline (expected Dice {best.credence:.2f})."
         )
     chance, name = max((one.placement.chance, name) for name, one in glimpses.items())
+    if chance >= LEAST_EVIDENCE:
+        return f"It shows only the edge of {name}."
     return f"It is {kind}, and its slices resemble none: the nearest is {name}, at {chance:.0%}."
 
 

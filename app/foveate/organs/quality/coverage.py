@@ -13,7 +13,7 @@ from foveate.organs.image.scan import Scan
 SAMPLES_ACROSS = 64
 # A body was cut off, and did not taper, if its last slice has this share of the tissue a little further in.
 ABRUPT, TAPER_MM = 0.7, 12.0
-LITTLE_TISSUE = 0.2  # of the fullest slice's
+LITTLE_TISSUE = 0.08  # of the fullest slice's
 NEARBY_MM = 5.0  # A network stops this far short of a blank.
 GRAZING = 0.1  # of its largest section: a rounded organ with less at the edge has lost under 1% of itself
 BLUNTER = 1.1  # than the bluntest training example

@@ -52,11 +52,11 @@ def _ball(case: Labelled, size: float, value: float, rng: np.random.Generator) -
 
 def with_cyst(case: Labelled, rng: np.random.Generator) -> Labelled:
     value = 10 if is_ct(case[0]) else _soft_tissue(case[0]) * rng.choice([0.3, 4])
-    return _ball(case, rng.uniform(0.3, 0.7), value, rng)
+    return _ball(case, rng.uniform(0.25, 0.5), value, rng)
 
 
 def with_metal(case: Labelled, rng: np.random.Generator) -> Labelled:
-    return _ball(case, rng.uniform(0.15, 0.5), 3000 if is_ct(case[0]) else 0, rng)
+    return _ball(case, rng.uniform(0.1, 0.35), 3000 if is_ct(case[0]) else 0, rng)
 
 
 def without_organ(case: Labelled, rng: np.random.Generator) -> Labelled:

@@ -13,7 +13,7 @@ from foveate.organs.training.warping import warped
 UNWARPED_SHARE = 0.2  # These patches are not blurred by resampling, like a scan being segmented.
 TURN, TILT, ZOOM, STRETCH = 0.17, 0.12, 0.09, 0.07  # standard deviations, in radians and log scale
 BEND = 0.1  # the standard deviation of the slope that each wave of the elastic warp adds
-REDRAWN_SHARE, REMOVED_SHARE, LESION_SHARE, THICK_SHARE = 0.5, 0.08, 0.12, 0.25
+REDRAWN_SHARE, REMOVED_SHARE, LESION_SHARE, THICK_SHARE = 0.5, 0.15, 0.2, 0.25
 FAT_HU, UNENHANCED_HU = -100, 45
 _NO_BALL = np.array([-9, -9, -9, 1, 1, 1.0]) * (1e4, 1e4, 1e4, 1, 1, 1)
 _NOISE = np.random.default_rng(0).standard_normal(1 << 19, np.float32)
@@ -152,13 +152,14 @@ class Variation:
         if not outer or not sizes.all():
             return
         chosen = rng.choice(len(outer), p=sizes / sizes.sum())
-        organ, radii = outer[chosen], sizes[chosen] * rng.uniform(0.1, 0.42) * rng.uniform(0.8, 1.2, 3)
+        organ, radii = outer[chosen], sizes[chosen] * rng.uniform(0.12, 0.5) * rng.uniform(0.8, 1.2, 3)
         is_second = np.arange(len(states)) >= len(states) // 2
         if hounsfield and rng.random() < 0.2:
-            radii, self.greys[is_second] = rng.uniform(2, 7, 3), 3000
+            radii, self.greys[is_second] = np.minimum(radii, rng.uniform(2, 12, 3)), 3000
         else:
             is_hit = is_second & (states[:, organ] == INSIDE)
-            self.greys[is_hit] = rng.uniform(-10, 60) if hounsfield else rng.choice([0.3, 2.5]) * rng.random()
+            grey = rng.uniform(-10, 60) if hounsfield else rng.choice([0.3, 2.5]) * rng.random()
+            self.greys[is_hit if rng.random() < 0.6 else is_second] = grey  # Some hide the organ's edge.
             states[np.ix_(is_hit, [shape.within == shapes[organ].name for shape in shapes])] = OUTSIDE
         self.ball = np.r_[rng.choice(self.sample.points[organ]), 1 / radii]
 
