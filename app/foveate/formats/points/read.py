@@ -56,7 +56,7 @@ def read_points3d(path: Path) -> Points:
 
 def _without_zeros(points: Points) -> Points:
     """Some programs write 0, 0, 0 for a missing point. A marker that is really there does not jump to it."""
-    is_zero = ~points.positions.any(-1)
+    is_zero = np.asarray(~points.positions.any(-1))
     for marker in np.flatnonzero(is_zero.any(0)) if points.is_3d else []:
         zero, steps = is_zero[:, marker], np.linalg.norm(np.diff(points.positions[:, marker], axis=0), axis=1)
         own = steps[~zero[1:] & ~zero[:-1] & np.isfinite(steps)]
