@@ -12,7 +12,7 @@ from pycine.raw import read_frames
 
 from foveate.errors import InputError
 from foveate.formats.video.open import CutShort, open_video
-from foveate.formats.video.rounded_times import even_rate
+from foveate.formats.video.rounded_times import even_rate, round_rate
 from foveate.formats.video.write import write_movie
 from tests.formats.video.recordings import angiogram, cine, folder, movie, moving_frames
 
@@ -183,6 +183,12 @@ def test_frames_that_were_really_dropped_show_through_coarse_time_stamps(rate, c
     kept = np.delete(np.arange(400), [57, 230, 231])
     found, numbers = even_rate(np.floor(kept * clock / rate + 0.3).astype(int), 1 / clock)
     assert (found, numbers.tolist()) == (rate, kept.tolist())
+
+
+@pytest.mark.parametrize(("rate", "stated", "clock"), [(250, 600, 600), (400, 0, 1000), (29.97, 29.97, 1000)])
+def test_the_rounding_of_the_last_time_stamp_does_not_change_the_rate(rate, stated, clock):
+    ticks = np.round(np.arange(120) * clock / rate).astype(int)
+    assert round_rate(ticks, 1 / clock, np.arange(120), stated) == rate
 
 
 def test_chance_drops_on_a_clock_of_one_tick_a_frame_are_not_taken_for_rounding():

@@ -17,7 +17,7 @@ from foveate.errors import InputError
 from foveate.formats.input import reading
 from foveate.formats.video.base import FileVideo, check_frame_size, to_grey
 from foveate.formats.video.packets import build_index, open_container, packets
-from foveate.formats.video.rounded_times import even_rate
+from foveate.formats.video.rounded_times import even_rate, round_rate
 from foveate.progress import SILENT, Progress
 from foveate.threads import WORKERS
 
@@ -43,6 +43,8 @@ class Movie(FileVideo):
             self.rate, self.numbers = even
         else:
             self._set_times(index.ticks * tick)
+            if self.times is not None:
+                self.rate = round_rate(index.ticks, tick, self.numbers, float(stated_rate or 0)) or self.rate
         period = 1 / (tick * self.rate) if self.rate else 1
         ends_early = promised > np.ptp(index.stamps) + 1.5 * period
         if index.is_broken_off or listed > len(index.stamps) or (ends_early and _lacks_its_end(path)):

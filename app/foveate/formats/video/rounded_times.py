@@ -9,6 +9,7 @@ from foveate.arrays import Array
 
 LEAST_REPEATS = 4  # Fewer long steps than this can fall evenly by chance.
 MOST_DROPPED = 0.1
+NEAR_RATES = 5  # Hz
 FIRST_TRIED = 300  # frames; most rates fail within them
 
 
@@ -29,6 +30,17 @@ def even_rate(ticks: Array, tick: float) -> tuple[float, Array] | None:
         return None
     last, _, rate, numbers = min(fits, key=lambda fit: (fit[0], round(fit[1], 6)))
     return (rate, numbers) if ticks[-1] - last >= LEAST_REPEATS else None
+
+
+def round_rate(ticks: Array, tick: float, numbers: Array, stated: float) -> float | None:
+    """The stated rate, or else a whole one, on which frames with these `numbers` round to these `ticks`."""
+    if np.diff(ticks).min() < 2:  # A clock that ticks once a frame rounds nothing.
+        return None
+    nearest = round(numbers[-1] / (tick * np.ptp(ticks)))
+    rates = np.array([stated, *range(nearest - NEAR_RATES, nearest + NEAR_RATES + 1)])
+    spreads = np.array([np.ptp(ticks - numbers / (rate * tick)) if rate > 0 else np.inf for rate in rates])
+    best = 0 if spreads[0] <= 1 else spreads.argmin()
+    return float(rates[best]) if spreads[best] <= 1 + 1e-6 else None
 
 
 def _numbered(ticks: Array, period: float) -> tuple[Array, float] | None:
