@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
+import pydicom
 import pytest
 
 from foveate.errors import InputError
@@ -18,6 +19,14 @@ def test_two_acquisitions_are_two_volumes(data):
         (12, True, "acquisition 1"),
         (12, True, "acquisition 2"),
     ]
+
+
+def test_two_acquisitions_that_lost_their_numbers_are_still_two_volumes(data, tmp_path):
+    for file in (data / "faults/two_acquisitions/ct").iterdir():
+        dataset = pydicom.dcmread(file)
+        del dataset.AcquisitionNumber
+        dataset.save_as(tmp_path / file.name)
+    assert [(one.shape[0], one.grid.is_even) for one in list_volumes(tmp_path)] == [(12, True)] * 2
 
 
 @pytest.mark.parametrize(("modality", "count"), [("MR", 1), ("CT", 2)])

@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 
 _SAME_PLACE_MM = 1e-3
 _FEWEST_JOINED_SERIES = 3
+_FEWEST_IN_PASS = 4  # slices
 # What tells apart frames at one position, with its word for the user.
 _DIMENSIONS = {
     "ComplexImageComponent": "part",
@@ -121,6 +122,10 @@ def _split(stack: Stack) -> Iterator[Stack]:
                     yield from _split(stack._replace(frames=group, traits=(*stack.traits, text)))
             return
     repeats = max(map(len, places))
+    if repeats == 1 and len(passes := _passes(places)) > 1:
+        for number, frames in enumerate(passes, 1):
+            yield from _split(stack._replace(frames=frames, traits=(*stack.traits, f"acquisition {number}")))
+        return
     if repeats == 1:
         yield stack._replace(frames=[place[0] for place in places])
         return
@@ -140,12 +145,33 @@ def _tells_apart(keyword: str, places: list[list[Frame]]) -> bool:
         return len({frame.get(keyword) for frame in frames}) <= len(fullest)
     if keyword == "TriggerTime":  # A gated scan takes its slices at times that recur.
         return False
-    # Two passes over the body at different positions alternate. MR interleaves an even stack on purpose.
-    values = [frozenset(frame.get(keyword) for frame in place) for place in places]
+    return _alternate([frozenset(frame.get(keyword) for frame in place) for place in places], places)
+
+
+def _passes(places: list[list[Frame]]) -> list[list[Frame]]:
+    """With no acquisition numbers, a new pass shows where the instance numbers turn back along the body."""
+    frames = [place[0] for place in places]
+    numbers = [frame.header["InstanceNumber"] for frame in frames]
+    if len(frames) < 2 * _FEWEST_IN_PASS or None in numbers or len(set(numbers)) < len(frames):
+        return [frames]
+    order = np.argsort(numbers)
+    steps = np.sign(np.diff(order))
+    runs = np.split(order, np.flatnonzero(steps == -np.sign(steps.sum())) + 1)
+    run_of = {int(at): number for number, run in enumerate(runs) for at in run}
+    gaps = np.diff(_heights(frames))
+    is_even = np.ptp(gaps) < gaps.min() / 10  # Then the numbers may just be in another order.
+    if is_even or min(map(len, runs)) < _FEWEST_IN_PASS:
+        return [frames]
+    is_mixed = _alternate([run_of[at] for at in range(len(frames))], places)
+    return [[frames[at] for at in run] for run in runs] if is_mixed else [frames]
+
+
+def _alternate(values: Sequence[Hashable], places: list[list[Frame]]) -> bool:
+    """Two passes over the body at different positions alternate. MR interleaves an even stack on purpose."""
     if sum(one != other for one, other in pairwise(values)) <= 3 * (len(set(values)) - 1):
         return False
     steps = np.diff(_heights([place[0] for place in places]))
-    is_interleaved = frames[0].get("Modality") == "MR" and np.ptp(steps) < steps.min() / 10
+    is_interleaved = places[0][0].get("Modality") == "MR" and np.ptp(steps) < steps.min() / 10
     return not is_interleaved
 
 
