@@ -2,9 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from foveate.study.segmenting.options import SegmentOptions
 
 Volume = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Which volume, from 1, of a scan that holds several.")
@@ -37,20 +40,41 @@ Organs = Annotated[str, typer.Option(metavar="NAME,...", help="Outline only thes
 Report = Annotated[bool, typer.Option("--report", help="Also write a PDF report of each scan.")]
 
 
-def volume_choice(text: str | None) -> tuple[int | None, bool]:
+def _volume_choice(text: str | None) -> tuple[int | None, bool]:
     """The volume, and whether its whole cine is meant: `3`, `all`, or `all:3` where there are several."""
     if not (match := re.fullmatch(r"(all)?(?:(?(1):)([1-9]\d*))?", (text or "").lower())):
         raise typer.BadParameter("must be a number from 1, or all", param_hint="--volume")
     return int(match[2]) if match[2] else None, bool(match[1])
 
 
-def names(listed: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, listed.split(","))))
-
-
 def in_array_order(spacing: tuple[float, float, float] | None) -> tuple[float, float, float] | None:
     return spacing[::-1] if spacing else None
 
 
-def ending(surfaces: str) -> str | None:
-    return None if surfaces == "none" else f".{surfaces}"
+def segment_options(
+    model: Path | None,
+    district: str | None,
+    organs: str,
+    labels: str,
+    surfaces: str,
+    volume: str | None,
+    spacing: tuple[float, float, float] | None,
+    *,
+    report: bool,
+    study: bool = False,
+) -> "SegmentOptions":
+    from foveate.study.segmenting.options import SegmentOptions
+
+    number, cine = _volume_choice(volume)
+    return SegmentOptions(
+        model,
+        district,
+        number,
+        in_array_order(spacing),
+        f".{labels}",
+        None if surfaces == "none" else f".{surfaces}",
+        organs=tuple(filter(None, map(str.strip, organs.split(",")))),
+        cine=cine,
+        study=study,
+        report=report,
+    )

@@ -38,7 +38,6 @@ def batch(
     from foveate.markers.tracking.settings import TrackSettings
     from foveate.study.batch.case import BatchSettings, CaseResult
     from foveate.study.batch.run import run_batch
-    from foveate.study.segmenting.options import SegmentOptions
 
     def show(result: CaseResult) -> None:
         if result.failure:
@@ -46,19 +45,8 @@ def batch(
         for note in result.notes:
             print(note)
 
-    sizes, (number, cine) = shared.in_array_order(spacing), shared.volume_choice(volume)
     settings = BatchSettings(
-        SegmentOptions(
-            model,
-            district,
-            number,
-            sizes,
-            f".{labels}",
-            shared.ending(surfaces),
-            organs=shared.names(organs),
-            cine=cine,
-            report=report,
-        ),
+        shared.segment_options(model, district, organs, labels, surfaces, volume, spacing, report=report),
         TrackSettings(diameter=diameter, markers=markers, seed=seed),
     )
     with progress_bar() as progress:

@@ -31,7 +31,6 @@ def segment(
 ) -> None:
     """Outline the organs in scans, and write their labels, surfaces and volumes."""
     from foveate.study.segmenting.many import Outcome, segment_files
-    from foveate.study.segmenting.options import SegmentOptions
 
     def show(outcome: Outcome) -> None:
         if outcome.refusal:
@@ -41,18 +40,8 @@ def segment(
         described = ", ".join(map(_described, outcome.rows))
         print(f"{outcome.name} ({regions}): {described}", *outcome.notes, sep="\n")
 
-    sizes, (number, cine) = shared.in_array_order(spacing), shared.volume_choice(volume)
-    options = SegmentOptions(
-        model,
-        district,
-        number,
-        sizes,
-        f".{labels}",
-        shared.ending(surfaces),
-        organs=shared.names(organs),
-        cine=cine,
-        study=study,
-        report=report,
+    options = shared.segment_options(
+        model, district, organs, labels, surfaces, volume, spacing, report=report, study=study
     )
     with progress_bar() as progress:
         outcomes = segment_files(scans, out, options, reference, progress, show)
