@@ -5,13 +5,14 @@ import pytest
 import tifffile
 
 from foveate.errors import InputError
+from foveate.formats.bones.ct_space import write_ct_markers
 from foveate.markers.tracking.settings import TrackResult
 from foveate.markers.tracks import Doubt, Tracks
 from foveate.markers.video import ArrayVideo
 from foveate.simulate.knee import Knee
 from foveate.study.batch.case import BatchSettings, run_case
 from foveate.study.batch.manifest import read_manifest
-from foveate.study.bones.animal import as_trial_of, with_animal_names
+from foveate.study.bones.animal import as_trial_of, load_markers, with_animal_names
 from foveate.study.bones.edits import add_bones
 from foveate.study.bones.run import NO_TABLES, write_trial_motion
 from foveate.study.markers.part import MarkersPart
@@ -83,3 +84,15 @@ def test_a_batch_takes_over_the_animal_and_writes_its_joints(tmp_path):
         joints[10, 0] == 0.05 and np.median(np.abs(joints[:, 1:] - trial.joint(np.arange(20))[:, :3])) < 0.3
     )
     assert saved_name(tmp_path / result.summary["study"]) == "hop 2"
+
+
+def test_an_animal_is_set_up_without_the_window(foveate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_study(Study(MarkersPart([], tracks_of(KNEE.points3d, NUMBERED), cameras=KNEE.cameras)), "a.foveate")
+    for bone in KNEE.skeleton.bones:
+        write_ct_markers(tmp_path / f"{bone.name}.csv", bone.markers, bone.shape)
+    command = "bones a.foveate --bone femur=femur.csv tibia=tibia.csv --joint femur:tibia --rate 200 --out o"
+    assert foveate(*command.split(), "--save-study", "rat.foveate").status == 0
+    trial = as_trial_of(load_markers(tmp_path / "rat.foveate"), untracked())
+    assert (trial.rate, trial.skeleton.joints) == (200, KNEE.skeleton.joints)
+    assert trial.known_markers.names == KNEE.names[:8] + NUMBERED[8:]

@@ -55,6 +55,9 @@ def bones(
     ct_scale: Annotated[
         float, typer.Option(metavar="FACTOR", help="Multiplies CT coordinates: 0.1 from mm to cm.")
     ] = 1.0,
+    save_study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the study with these bones, for other trials.")
+    ] = None,
 ) -> None:
     """Find bones' poses, joint angles and muscle lengths from 3D points."""
     from foveate.markers.bones.matching import OtherUnit
@@ -84,6 +87,7 @@ def bones(
                 ct_scale=ct_scale,
                 beads=beads,
                 out=out,
+                study=save_study,
                 progress=progress,
             )
         except OtherUnit as other:

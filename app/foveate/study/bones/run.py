@@ -15,14 +15,17 @@ from foveate.formats.input import check_folder
 from foveate.formats.output_set import replacing_all
 from foveate.formats.own_results import discard
 from foveate.markers.bones.building import bone_from_tracks
+from foveate.markers.bones.matching import shared_names
 from foveate.markers.bones.motion import Motion, measure_motion, summary
 from foveate.markers.bones.skeleton import Bone, Joint, Length, Skeleton, scaled_axes
 from foveate.markers.deformation.settings import Recording
 from foveate.progress import SILENT, Progress
 from foveate.study.bones.animal import load_markers
 from foveate.study.deformation import read_recording, recording_of
+from foveate.study.markers.edits import rename_tracks
 from foveate.study.markers.part import MarkersPart
-from foveate.study.study import ENDING
+from foveate.study.saving import save_study
+from foveate.study.study import ENDING, Study
 
 NO_TABLES = "The bones' tables were not written."
 
@@ -39,22 +42,27 @@ def track_bones(
     ct_scale: float = 1.0,
     beads: Path | str | None = None,
     out: Path | str | None = None,
+    study: Path | str | None = None,
     progress: Progress = SILENT,
 ) -> Motion:
     """The motion of bones in a file of 3D points or a study, with its tables in the folder `out`.
 
     Each of `bones` is a CT marker file, or the names of its tracks, which are then looked for among
     the CT's `beads`. Without `bones`, a study's own are used. `ct_scale` brings the marker and axes
-    files to the tracks' unit.
+    files to the tracks' unit. A study is saved as `study` with these bones, for other trials to take over.
     """
     path, bones, axes = Path(points3d), bones or {}, axes or {}
     if not 0 < ct_scale < float("inf"):
         raise InputError("The CT's scale must be a positive number")
+    if study and Path(study).suffix.lower() != ENDING:
+        raise InputError(f"{study}: the name of a study ends in {ENDING}")
     if out:
         check_folder(Path(out))
     if path.suffix.lower() in (ENDING, xma.ENDING):
         part = load_markers(path)
         recording, own = recording_of(part, str(path))[0], part.skeleton
+    elif study:
+        raise InputError(f"{path}: holds no calibration to save with the bones; give the trial's study")
     else:
         recording, own = read_recording(path)[0], Skeleton()
     recording = recording if rate is None else replace(recording, rate=rate)
@@ -76,7 +84,17 @@ def track_bones(
     if out:
         files = [one for one in (*bones.values(), *axes.values(), beads) if isinstance(one, str | Path)]
         write_motion(Path(out), motion, [path, *map(Path, files)], progress.part(0.6, 1))
+    if study:
+        _save_with_bones(part, motion, Path(study))
     return motion
+
+
+def _save_with_bones(part: MarkersPart, motion: Motion, path: Path) -> None:
+    old = part.tracks.names
+    names, skeleton = shared_names(motion.skeleton, motion.matches, old)
+    rename_tracks(part, {at: name for at, name in enumerate(names) if name != old[at]}).apply()
+    part.skeleton, part.rate = replace(skeleton, beads=part.skeleton.beads), motion.recording.rate
+    save_study(Study(markers=part), path)
 
 
 def write_motion(
