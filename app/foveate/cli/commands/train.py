@@ -13,7 +13,7 @@ def train(
     folders: Annotated[
         list[Path],
         typer.Argument(
-            metavar="DIR...", help="One for each district: NAME_image.*, NAME_label.* and labels.json."
+            metavar="DIR...", help="One for each body region: NAME_image.*, NAME_label.* and labels.json."
         ),
     ],
     out: Annotated[Path, typer.Option("--out", metavar="MODEL", help="The model file to write.")],
@@ -22,14 +22,14 @@ def train(
     ] = None,
     budget: Annotated[
         float | None,
-        typer.Option(metavar="SECONDS", help="About how long a district takes on two cores; 60 by default."),
+        typer.Option(metavar="SECONDS", help="About how long a region takes on two cores; 60 by default."),
     ] = None,
     start: Annotated[
         str | None,
         typer.Option(
             "--from",
             metavar="MODEL",
-            help="Go on from this model, or from `shipped`, and keep its districts.",
+            help="Go on from this model, or from `shipped`, and keep its body regions.",
         ),
     ] = None,
     district: Annotated[

@@ -93,7 +93,7 @@ def train_selector(
     for district, code in zip(model.districts, np.eye(len(model.districts)), strict=True):
         alike = [one for one in model.districts if one.anatomy.hounsfield == district.anatomy.hounsfield]
         seen = []
-        for scan, _ in progress.each(labelled[district.name], "Learning to tell the districts apart"):
+        for scan, _ in progress.each(labelled[district.name], "Learning to tell the body regions apart"):
             overviews = [one.anatomy.overview(scan) for one in alike]
             seen += [shifted_retina(overview, rng)[0] for overview in overviews * SELECTOR_COPIES]
         images = np.concatenate(seen).reshape(-1, SIDE**2)

@@ -37,7 +37,7 @@ class TaughtScans:
         own = self._place(task.start, task) if task.start else None
         paths = sorted(set(own.parent.glob(f"[!.]*{ENDING}")) - {own}) if own else []
         cases = []
-        for path in progress.each(paths, "Reading the scans taught earlier"):
+        for path in progress.each(paths, "Reading the earlier training scans"):
             with suppress(InputError):
                 if labels := load_study(path).organs:
                     cases.append(teaching_case(labels))
