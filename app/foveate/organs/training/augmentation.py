@@ -12,7 +12,7 @@ from foveate.organs.training.warping import warped
 
 UNWARPED_SHARE = 0.2  # These patches are not blurred by resampling, like a scan being segmented.
 TURN, TILT, ZOOM, STRETCH = 0.17, 0.12, 0.09, 0.07  # standard deviations, in radians and log scale
-BEND = 0.1  # the standard deviation of the slope that each wave of the elastic warp adds
+BEND = 0.2  # the standard deviation of the slope that each wave of the elastic warp adds
 REDRAWN_SHARE, REMOVED_SHARE, LESION_SHARE, THICK_SHARE = 0.5, 0.15, 0.2, 0.25
 FAT_HU, UNENHANCED_HU = -100, 45
 _NO_BALL = np.array([-9, -9, -9, 1, 1, 1.0]) * (1e4, 1e4, 1e4, 1, 1, 1)

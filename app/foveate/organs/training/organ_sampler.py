@@ -24,7 +24,7 @@ ANYWHERE_SHARE = 0.2  # of the focuser's patches lie anywhere in the body
 GUESSED_SHARE = 0.4  # of the slices may lie between outlined ones
 FINE_PATCHES, FLAT_SLICES, FLAT_SIDE = 2, 3, 48
 # A focuser does better on its training scans than on new ones, so its map is shifted and weakened.
-HINT_SHIFT, HINT_BIAS, HINT_LOST_SHARE = 0.35, 1.0, 0.04
+HINT_SHIFT, HINT_BIAS, HINT_LOST_SHARE, HINT_ASTRAY_SHARE = 0.35, 1.0, 0.04, 0.35
 _INTERPOLATED = np.zeros((0, 3))
 
 
@@ -147,6 +147,10 @@ class OrganSampler:
         count = logits.shape[-1]
         gain = np.exp(rng.normal(-0.15, 0.25)) * np.ones(count)
         bias = rng.normal(0, HINT_BIAS, count) - np.where(rng.random(count) < HINT_LOST_SHARE, 4, 0)
+        logits = logits.copy()
+        for organ in np.flatnonzero(rng.random(count) < HINT_ASTRAY_SHARE * self.style.strength**2):
+            steps = rng.integers(-1, 2, 3) * (not self.anatomy.slicing.flat, 1, 1)
+            logits[..., organ] = np.roll(logits[..., organ], steps, (0, 1, 2))
         shaken = logits * gain.astype(np.float32) + bias.astype(np.float32)
         return focuser.hints(np.minimum(shaken, 2 * (logits - focuser.UNSEEN) + focuser.UNSEEN))
 
