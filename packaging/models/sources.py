@@ -10,7 +10,7 @@ from foveate.arrays import Array
 from foveate.formats.labels.cases import read_cases
 from foveate.formats.scans.read import read_scan
 from foveate.organs.image.mask import Case, Mask, Organ
-from foveate.organs.image.resampling import Lattice, Slicing
+from foveate.organs.image.resampling import ResampledGrid, Slicing
 from foveate.organs.image.scan import Grid, Scan
 
 NECK = {"spinal_cord": 1, "brainstem": 2, "mandible": 3, "parotid_left": 4, "parotid_right": 5}
@@ -42,9 +42,9 @@ SYNONYMS = {
 
 def upright(scan: Scan) -> Scan:
     """With its axes towards the head, the back and the left."""
-    lattice = Lattice(scan.grid, Slicing())
-    voxels = lattice.take(scan.voxels.__getitem__, lattice.whole).round().astype(scan.voxels.dtype)
-    affine = np.r_[np.c_[lattice.axes, lattice.origin], [[0, 0, 0, 1]]]
+    resampled = ResampledGrid(scan.grid, Slicing())
+    voxels = resampled.take(scan.voxels.__getitem__, resampled.whole).round().astype(scan.voxels.dtype)
+    affine = np.r_[np.c_[resampled.axes, resampled.origin], [[0, 0, 0, 1]]]
     return replace(scan, voxels=voxels, grid=Grid.from_affine(voxels.shape, affine))
 
 

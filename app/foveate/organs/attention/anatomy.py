@@ -9,7 +9,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.organs.image import contrast
 from foveate.organs.image.mask import Box, Organ
-from foveate.organs.image.resampling import Block, Lattice, Slicing, box_ends, box_of
+from foveate.organs.image.resampling import Block, ResampledGrid, Slicing, box_ends, box_of
 from foveate.organs.image.scan import Scan
 
 FOVEA_MARGIN = 5  # voxels round an organ
@@ -18,7 +18,7 @@ OFF_MIDLINE = 0.15  # of its reach: how far aside an unpaired organ may lie in a
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """One organ of a region. Vectors are in millimetres, along the axes of the region's lattices."""
+    """One organ of a region. Vectors are in millimetres, along the axes of the region's resampled grids."""
 
     name: str
     value: int
@@ -36,10 +36,10 @@ class Shape:
     # Where stacks are planned to end with the organ: the most of its `bluntness` that was seen.
     bluntness: tuple[float, ...] = ()
 
-    def fovea(self, lattice: Lattice, centre: Array, margin: Array | float = FOVEA_MARGIN) -> Box:
-        """The box of `lattice` that holds the largest example, if its centroid is at index `centre`."""
-        low, high = self.reach / lattice.spacing
-        return box_of(centre - low - margin, centre + high + margin, lattice.shape)
+    def fovea(self, resampled: ResampledGrid, centre: Array, margin: Array | float = FOVEA_MARGIN) -> Box:
+        """The box of `resampled` that holds the largest example, if its centroid is at index `centre`."""
+        low, high = self.reach / resampled.spacing
+        return box_of(centre - low - margin, centre + high + margin, resampled.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Overview(Block):
     """The body in a scan at low resolution: what the retina and the focuser look at."""
 
     levelled: Array  # the values before they were compressed
-    bright: Array  # what they were divided by: one number, or one for each of the lattice's slices
+    bright: Array  # what they were divided by: one number, or one for each of the resampled grid's slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,41 +81,43 @@ class Anatomy:
         ends = np.array([shape.levels for shape in self.shapes])
         return np.array([ends.min(), ends.max()])
 
-    def take(self, scan: Scan, lattice: Lattice, box: Box) -> Array:
-        values = lattice.take(scan.voxels.__getitem__, box)
+    def take(self, scan: Scan, resampled: ResampledGrid, box: Box) -> Array:
+        values = resampled.take(scan.voxels.__getitem__, box)
         return np.clip(values, contrast.AIR_HU, np.float32(self.ceiling)) if self.hounsfield else values
 
-    def see(self, scan: Scan, lattice: Lattice, box: Box, within: Box = contrast.EVERYWHERE) -> Array:
+    def see(self, scan: Scan, resampled: ResampledGrid, box: Box, within: Box = contrast.EVERYWHERE) -> Array:
         """A box of the scan, normalised by the part of it that is `within`."""
-        return contrast.normalised(self.take(scan, lattice, box), self.hounsfield, self.slicing.thick, within)
+        return contrast.normalised(
+            self.take(scan, resampled, box), self.hounsfield, self.slicing.thick, within
+        )
 
     def overview(self, scan: Scan) -> Overview:
-        lattice = Lattice(scan.grid, self.slicing, self.coarse_spacing)
-        values = self.take(scan, lattice, lattice.whole)
+        resampled = ResampledGrid(scan.grid, self.slicing, self.coarse_spacing)
+        values = self.take(scan, resampled, resampled.whole)
         bright = np.ones((1, 1, 1), np.float32)
         if not self.hounsfield:
             bright = contrast.bright_level(values, self.slicing.thick)
         values = values / bright
         seen = contrast.compressed(values, self.hounsfield)
         box = contrast.body_box(seen)
-        return Overview(lattice, box, np.ascontiguousarray(seen[box]), values[box], bright)
+        return Overview(resampled, box, np.ascontiguousarray(seen[box]), values[box], bright)
 
 
 Labelled = tuple[Scan, Sequence[Organ | None]]  # a scan with the region's organs in order; None if unlabelled
 
 
-def box_around(lattice: Lattice, box: Box) -> Box:
-    """The box of the lattice that holds a box of its scan."""
+def box_around(resampled: ResampledGrid, box: Box) -> Box:
+    """The box of the resampled grid that holds a box of its scan."""
     ends = np.array([(side.start, side.stop - 1) for side in box])
     corners = np.stack(np.meshgrid(np.arange(ends[0, 0], ends[0, 1] + 1), *ends[1:]), -1).reshape(-1, 3)
-    index = lattice.to_index(lattice.grid.to_patient(corners))
-    return box_of(index.min(0), index.max(0), lattice.shape)
+    index = resampled.to_index(resampled.grid.to_patient(corners))
+    return box_of(index.min(0), index.max(0), resampled.shape)
 
 
-def centroid_of(lattice: Lattice, organ: Organ) -> Array:
-    """An organ's centroid, as an index of the lattice."""
-    box = box_around(lattice, organ.mask.trimmed().box)
-    return box_ends(box)[0] + centre_of(lattice.take(organ.mask.read, box))
+def centroid_of(resampled: ResampledGrid, organ: Organ) -> Array:
+    """An organ's centroid, as an index of the resampled grid."""
+    box = box_around(resampled, organ.mask.trimmed().box)
+    return box_ends(box)[0] + centre_of(resampled.take(organ.mask.read, box))
 
 
 def centre_of(weights: Array) -> Array:

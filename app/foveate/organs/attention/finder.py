@@ -14,7 +14,7 @@ from foveate.organs.attention.fovea import Fixation, Fovea
 from foveate.organs.attention.prediction import Prediction, finished
 from foveate.organs.image import contrast, sampling
 from foveate.organs.image.mask import Box, bounding_box
-from foveate.organs.image.resampling import Block, Lattice, box_ends, box_of, box_within
+from foveate.organs.image.resampling import Block, ResampledGrid, box_ends, box_of, box_within
 from foveate.organs.image.scan import Scan
 from foveate.progress import Progress
 from foveate.threads import in_parallel
@@ -38,19 +38,20 @@ class Finder:
         wanted: list[int],
         progress: Progress,
     ) -> Mapping[int, Prediction]:
-        lattice = Lattice(scan.grid, anatomy.slicing, anatomy.shapes[0].spacing)
+        resampled = ResampledGrid(scan.grid, anatomy.slicing, anatomy.shapes[0].spacing)
         sights = [_sight(one, shape, overview) for one, shape in zip(fixations, anatomy.shapes, strict=True)]
-        boxes = {organ: _fovea(sights[organ], overview, lattice) for organ in wanted}
+        boxes = {organ: _fovea(sights[organ], overview, resampled) for organ in wanted}
         ends = np.concatenate([box_ends(box) for box in boxes.values()])
         whole = tuple(map(slice, ends.min(0).tolist(), ends.max(0).tolist()))
         hints = focuser.hints(np.stack(sights, -1))
-        values = anatomy.take(scan, lattice, whole)
+        values = anatomy.take(scan, resampled, whole)
         if not anatomy.hounsfield:
             bright = overview.bright[whole[0]] if len(overview.bright) > 1 else overview.bright
             values = values / (bright * organ_level(overview.levelled, hints))
-        seen = Block(lattice, whole, contrast.compressed(values, anatomy.hounsfield))
+        seen = Block(resampled, whole, contrast.compressed(values, anatomy.hounsfield))
         at = [
-            (seen.places(axis) - overview.corner[axis]) / overview.lattice.spacing[axis] for axis in range(3)
+            (seen.places(axis) - overview.corner[axis]) / overview.resampled.spacing[axis]
+            for axis in range(3)
         ]
         logits = unet.respond(self.network, seen.values, partial(_inputs, hints, at), progress)
         if anatomy.is_symmetric and seen.values.size <= MIRRORED_UP_TO:
@@ -62,8 +63,8 @@ class Finder:
         def prediction(organ: int) -> Prediction:
             own, fixation = box_within(boxes[organ], whole), fixations[organ]
             assert fixation
-            fixation = replace(fixation, sight=Block(overview.lattice, overview.box, sights[organ]))
-            fovea = Fovea(lattice, boxes[organ], seen.values[own], fixation)
+            fixation = replace(fixation, sight=Block(overview.resampled, overview.box, sights[organ]))
+            fovea = Fovea(resampled, boxes[organ], seen.values[own], fixation)
             return finished(fovea, logits[organ][own], anatomy.shapes[organ])
 
         return dict(zip(wanted, in_parallel(prediction, wanted), strict=True))
@@ -87,12 +88,12 @@ def _sight(fixation: Fixation | None, shape: Shape, overview: Overview) -> Array
         return fixation.sight.values
     radii = shape.reach.mean(0) + shape.spacing
     radii = radii * min(1, np.cbrt(shape.volumes.mean() / (4 / 3 * np.pi * radii.prod())))
-    radii = np.maximum(radii / overview.lattice.spacing, 1)
+    radii = np.maximum(radii / overview.resampled.spacing, 1)
     offsets = np.moveaxis(np.indices(overview.values.shape), 0, -1) - overview.to_index(fixation.centre)
     return (focuser.SURE * (1 - np.square(offsets / radii).sum(-1))).astype(np.float32)
 
 
-def _fovea(sight: Array, overview: Overview, lattice: Lattice) -> Box:
+def _fovea(sight: Array, overview: Overview, resampled: ResampledGrid) -> Box:
     start, stop = box_ends(bounding_box(sight >= min(focuser.SIGHTED, sight.max())))
-    low, high = lattice.to_index(overview.to_patient(np.array([start - 1, stop])))
-    return box_of(low - FOVEA_MARGIN, high + FOVEA_MARGIN, lattice.shape)
+    low, high = resampled.to_index(overview.to_patient(np.array([start - 1, stop])))
+    return box_of(low - FOVEA_MARGIN, high + FOVEA_MARGIN, resampled.shape)

@@ -47,12 +47,12 @@ def _fixation(logits: Array, shape: Shape, overview: Overview) -> Fixation | Non
     blob, weight = labels[voxels] - 1, sigmoid(logits[voxels]) ** 2
     masses = np.bincount(blob, weight)
     centres = np.transpose([np.bincount(blob, weight * index) / masses for index in voxels])
-    apart = np.abs(centres - centres[masses.argmax()]) * overview.lattice.spacing
+    apart = np.abs(centres - centres[masses.argmax()]) * overview.resampled.spacing
     is_near = (apart < shape.reach.sum(0) * (1 if shape.parts > 1 else 0.7)).all(1)
     kept = np.r_[False, is_near & (masses > SMALLEST_SIGHTING * masses.max())][labels]
     sight = np.where(ndimage.maximum_filter(kept, 5), logits, np.float32(UNSEEN))
     centre = overview.to_patient(centre_of(kept * sigmoid(logits)))
-    return Fixation(centre, sight=Block(overview.lattice, overview.box, sight))
+    return Fixation(centre, sight=Block(overview.resampled, overview.box, sight))
 
 
 def hints(logits: Array) -> Array:

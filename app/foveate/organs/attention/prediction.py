@@ -28,13 +28,13 @@ class Prediction:
 
     @cached_property
     def ends(self) -> tuple[Array, Array]:
-        """Where the organ starts and stops on the lattice."""
+        """Where the organ starts and stops on the resampled grid."""
         start, stop = box_ends(bounding_box(self.inside)) + box_ends(self.fovea.box)[0]
         return start, stop
 
     @cached_property
     def volume(self) -> float:
-        return float(np.count_nonzero(self.inside) * self.fovea.lattice.spacing.prod())
+        return float(np.count_nonzero(self.inside) * self.fovea.resampled.spacing.prod())
 
     @cached_property
     def centroid(self) -> Array:
@@ -53,7 +53,7 @@ class Prediction:
         if (sight := self.fovea.fixation.sight) is None:
             return None
         first = sight.to_index(self.fovea.to_patient(np.zeros(3)))
-        steps = self.fovea.lattice.spacing / sight.lattice.spacing
+        steps = self.fovea.resampled.spacing / sight.resampled.spacing
         share = self.inside.astype(np.float32)
         for start, step, cells in zip(first, steps, sight.values.shape, strict=True):
             apart = np.abs(start + step * np.arange(len(share))[:, None] - np.arange(cells))
@@ -71,7 +71,7 @@ class Prediction:
         start, stop = box_ends(bounding_box(self.logits > NEGLIGIBLE))
         near = box_of(start - 1, stop, self.logits.shape)
         box = tuple(map(slice, *(box_ends(near) + box_ends(self.fovea.box)[0]).tolist()))
-        return self.fovea.lattice.scan_box(box), self.fovea.lattice.give(sigmoid(self.logits[near]), box)
+        return self.fovea.resampled.scan_box(box), self.fovea.resampled.give(sigmoid(self.logits[near]), box)
 
 
 def generous(shares: Array) -> Array:
@@ -84,7 +84,7 @@ def finished(fovea: Fovea, logits: Array, shape: Shape) -> Prediction:
     from scipy import ndimage
 
     if shape.sparse:
-        sigma = SPARSE_STEADYING_MM / fovea.lattice.spacing[0]
+        sigma = SPARSE_STEADYING_MM / fovea.resampled.spacing[0]
         logits = ndimage.gaussian_filter1d(logits, sigma, axis=0, mode="nearest")
     # The best cut is at half the Dice that can be expected.
     chances = sigmoid(logits[logits > UNLIKELY])
@@ -103,7 +103,7 @@ def without_strays(logits: Array, fovea: Fovea, shape: Shape) -> Array:
     part = labels[voxels] - 1
     sizes = np.bincount(part)
     centres = np.transpose([np.bincount(part, index) / sizes for index in voxels])
-    reach = shape.reach.max(0) / fovea.lattice.spacing + 1
+    reach = shape.reach.max(0) / fovea.resampled.spacing + 1
     away = (centres - fovea.to_index(fovea.fixation.centre)) / reach
     main = np.argmax(sizes * np.exp(-np.minimum((away**2).sum(1), 50)))
     is_stray = (np.abs(away) > 1).any(1) | (sizes < SMALLEST_PART * sizes[main])

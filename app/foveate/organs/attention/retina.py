@@ -13,7 +13,7 @@ CELL = 2  # pixels of the overview across one sample
 def retina(overview: Overview, anatomy: Anatomy) -> Array:
     """(slices, SIDE, SIDE), normalised. A cell has one size in mm in every scan, so size is evidence too."""
     centre = centre_of(overview.values > contrast.BODY_LEVEL)[1:]
-    pitch = CELL * anatomy.coarse_spacing[1:] / overview.lattice.spacing[1:]
+    pitch = CELL * anatomy.coarse_spacing[1:] / overview.resampled.spacing[1:]
     fields = []
     for middle, step, size in zip(centre, pitch, overview.values.shape[1:], strict=True):
         apart = np.abs(middle + step * (np.arange(SIDE)[:, None] - (SIDE - 1) / 2) - np.arange(size))

@@ -15,7 +15,7 @@ from foveate.organs.attention.fovea import Fixation, Fovea
 from foveate.organs.attention.prediction import Prediction, finished
 from foveate.organs.image import sampling
 from foveate.organs.image.mask import Box
-from foveate.organs.image.resampling import Lattice, box_ends, box_of, box_within
+from foveate.organs.image.resampling import ResampledGrid, box_ends, box_of, box_within
 from foveate.organs.image.scan import Scan
 from foveate.progress import Progress
 from foveate.threads import in_parallel
@@ -49,24 +49,27 @@ class SingleFoveaFinder(ABC):
         self, scan: Scan, anatomy: Anatomy, organ: int, fixation: Fixation, progress: Progress
     ) -> Prediction:
         shape = anatomy.shapes[organ]
-        lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-        box = usual = shape.fovea(lattice, lattice.to_index(fixation.centre))
+        resampled = ResampledGrid(scan.grid, anatomy.slicing, shape.spacing)
+        box = usual = shape.fovea(resampled, resampled.to_index(fixation.centre))
         for _ in range(MOST_WIDENINGS + 1):
             start, stop = box_ends(box)
             # A wider fovea must not change the grey scale.
-            values = anatomy.see(scan, lattice, box, box_within(usual, box))
-            found = self.outline(Fovea(lattice, box, values, fixation), anatomy, organ, progress)
+            values = anatomy.see(scan, resampled, box, box_within(usual, box))
+            found = self.outline(Fovea(resampled, box, values, fixation), anatomy, organ, progress)
             if not 0 < found.volume <= 3 * shape.volumes[1]:
                 break
             before = (found.ends[0] == start) & (start > 0)
-            after = (found.ends[1] == stop) & (stop < lattice.shape)
+            after = (found.ends[1] == stop) & (stop < resampled.shape)
             if not (before | after).any():
                 break
             fixation = replace(fixation, centre=found.centroid)
-            usual, more = shape.fovea(lattice, lattice.to_index(found.centroid)), WIDENING * (stop - start)
+            usual, more = (
+                shape.fovea(resampled, resampled.to_index(found.centroid)),
+                WIDENING * (stop - start),
+            )
             low = np.minimum(found.ends[0] - FOVEA_MARGIN - more * before, box_ends(usual)[0])
             high = np.maximum(found.ends[1] + FOVEA_MARGIN + more * after, box_ends(usual)[1])
-            box = box_of(low, high - 1, lattice.shape)
+            box = box_of(low, high - 1, resampled.shape)
         return found
 
 
@@ -79,7 +82,7 @@ class PositionFinder(SingleFoveaFinder):
     def outline(self, fovea: Fovea, anatomy: Anatomy, organ: int, progress: Progress) -> Prediction:
         from scipy import ndimage
 
-        shape, values, spacing = anatomy.shapes[organ], fovea.values, fovea.lattice.spacing
+        shape, values, spacing = anatomy.shapes[organ], fovea.values, fovea.resampled.spacing
         scale = spacing / np.maximum(shape.reach.mean(0), 4 * shape.spacing) * (not shape.sparse, 1, 1)
         ramps = scale[:, None] * np.c_[np.eye(3), -fovea.to_index(fovea.fixation.centre)]
         logits = unet.respond(self.network, values, partial(_inputs, ramps), progress)[organ]

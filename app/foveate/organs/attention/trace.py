@@ -70,7 +70,7 @@ class Trace:
     @property
     def axis(self) -> int:
         """The axis of the scan's grid that the model's slices are stacked along."""
-        return self.attentions[0].glimpse.overview.lattice.order[0]
+        return self.attentions[0].glimpse.overview.resampled.order[0]
 
     def centre(self, organ: str) -> Array | None:
         """The patient point where the organ's fovea went."""
@@ -88,7 +88,7 @@ class Trace:
 
     def box(self, organ: str) -> Box | None:
         """The organ's fovea on the scan's grid."""
-        boxes = [one.fovea.lattice.scan_box(one.fovea.box) for _, one in self.pieces.get(organ, [])]
+        boxes = [one.fovea.resampled.scan_box(one.fovea.box) for _, one in self.pieces.get(organ, [])]
         return _around(boxes) if boxes else None
 
     def probability(self, organ: str) -> tuple[Box, Array]:

@@ -29,7 +29,7 @@ def joined(*boxes: Box) -> Box:
 
 
 def sampled(values: Array, places: Sequence[Array]) -> Array:
-    """Linear interpolation on the lattice of `places`, which holds fractional indices for each axis."""
+    """Linear interpolation on the grid of `places`, which holds fractional indices for each axis."""
     for size, at in zip(values.shape, places, strict=True):
         weights = np.maximum(1 - abs(np.clip(at, 0, size - 1) - np.arange(size)[:, None]), 0)
         values = np.tensordot(values, weights.astype(np.float32), (0, 0))

@@ -53,8 +53,8 @@ def box_ends(box: Box) -> tuple[Array, Array]:
     return np.array([side.start for side in box]), np.array([side.stop for side in box])
 
 
-class Lattice:
-    """`grid` at about `spacing` (mm, in the lattice's order of axes; the grid's own if None)."""
+class ResampledGrid:
+    """`grid` at about `spacing` (mm, in the resampled grid's order of axes; the grid's own if None)."""
 
     def __init__(self, grid: Grid, slicing: Slicing, spacing: Array | None = None) -> None:
         self.grid = grid
@@ -97,7 +97,7 @@ class Lattice:
         return bool((from_middle <= np.divide(self.shape, 2) + margin / self.spacing).all())
 
     def take(self, read: Callable[[Box], Array], box: Box) -> Array:
-        """A box of the lattice, as float32. `read` gives any box of a volume on the scan's grid."""
+        """A box of the resampled grid, as float32. `read` gives any box of a volume on the scan's grid."""
         from foveate.organs.image import sampling
 
         start, size = self._in_frame(box)
@@ -119,7 +119,7 @@ class Lattice:
         return np.ascontiguousarray(np.flip(block, self._backwards).transpose(self.order))
 
     def scan_box(self, box: Box) -> Box:
-        """The scan's voxels that a box of the lattice covers."""
+        """The scan's voxels that a box of the resampled grid covers."""
         start, size = self._in_frame(box)
         layers = start - 0.5 + np.arange(size[0] + 1)[:, None] * [1, 0, 0]
         corners = np.r_[layers, layers + size * [0, 1, 1]]
@@ -146,26 +146,26 @@ class Lattice:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Values that fill a box of a lattice."""
+    """Values that fill a box of a resampled grid."""
 
-    lattice: Lattice
+    resampled: ResampledGrid
     box: Box
     values: Array
 
     def to_patient(self, index: Array) -> Array:
-        return self.lattice.to_patient(index + box_ends(self.box)[0])
+        return self.resampled.to_patient(index + box_ends(self.box)[0])
 
     def to_index(self, points: Array) -> Array:
-        return self.lattice.to_index(points) - box_ends(self.box)[0]
+        return self.resampled.to_index(points) - box_ends(self.box)[0]
 
     @property
     def corner(self) -> Array:
-        """The first voxel, in mm along the lattice's axes. Lattices of one scan and slicing share those."""
-        return self.to_patient(np.zeros(3)) @ np.linalg.inv(self.lattice.axes).T * self.lattice.spacing
+        """The first voxel, in mm along the grid's axes, which all grids of one scan and slicing share."""
+        return self.to_patient(np.zeros(3)) @ np.linalg.inv(self.resampled.axes).T * self.resampled.spacing
 
     def places(self, axis: int) -> Array:
         """Likewise, each voxel along one axis."""
-        return self.corner[axis] + np.arange(self.values.shape[axis]) * self.lattice.spacing[axis]
+        return self.corner[axis] + np.arange(self.values.shape[axis]) * self.resampled.spacing[axis]
 
 
 def _planes(values: Array, origins: Array, down: Array, right: Array, size: Array) -> Array:
@@ -179,7 +179,7 @@ def _planes(values: Array, origins: Array, down: Array, right: Array, size: Arra
 
 
 def _orientation(grid: Grid, slicing: Slicing) -> tuple[list[int], Array]:
-    """The grid axis behind each lattice axis, and which grid axes run backwards."""
+    """The grid axis behind each resampled grid axis, and which grid axes run backwards."""
     wanted = [slicing.across, *(axis for axis in (2, 1, 0) if axis != slicing.across)]
     cosines = directions(grid)[:, wanted]
     orders = list(permutations(range(3)))

@@ -31,7 +31,7 @@ class PaperFinder(SingleFoveaFinder):
         chances = np.zeros(fovea.values.shape, np.float32)
         for number, (centroid, level) in enumerate(zip(*self._axis(fovea), strict=True)):
             progress.check()
-            places = in_fovea((pixels - centroid) * fovea.lattice.spacing[1:], shape)
+            places = in_fovea((pixels - centroid) * fovea.resampled.spacing[1:], shape)
             within = (np.abs(places) <= 1).all(2)
             if count := int(within.sum()):
                 inputs = finder_inputs(seen[number][within], places[within], np.tile(level, (count, 1)))

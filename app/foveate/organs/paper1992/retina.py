@@ -12,7 +12,7 @@ SIGMA = 4.5 / 16  # in cells: 4.5 pixels where 256 fall on the 16
 
 def _cells(overview: Block) -> tuple[Array, Array]:
     """The first cell's place and the cells' pitch, in rows and columns. They tile a square round the body."""
-    size, spacing = np.array(overview.values.shape[1:]), overview.lattice.spacing[1:]
+    size, spacing = np.array(overview.values.shape[1:]), overview.resampled.spacing[1:]
     pitch = (size * spacing).max() / SIDE / spacing
     return (size - 1 - (SIDE - 1) * pitch) / 2, pitch
 

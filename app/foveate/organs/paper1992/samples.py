@@ -12,7 +12,7 @@ from foveate.nets.losses import squared_error
 from foveate.nets.training import Batch
 from foveate.organs.attention.anatomy import Anatomy, Labelled, Shape, centroid_of
 from foveate.organs.image.mask import Organ
-from foveate.organs.image.resampling import Block, Lattice, box_ends
+from foveate.organs.image.resampling import Block, ResampledGrid, box_ends
 from foveate.organs.paper1992 import retina
 from foveate.organs.paper1992.finder import WINDOW, finder_inputs, in_fovea, rims, windows
 from foveate.organs.paper1992.views import Views, labelled_slices
@@ -69,7 +69,7 @@ class Stack:
 def _known(organ: Organ, block: Block) -> Array:
     if organ.known is None:
         return np.ones(block.values.shape, np.float32)
-    return block.lattice.take(organ.known.read, block.box)
+    return block.resampled.take(organ.known.read, block.box)
 
 
 def shifted_retina(overview: Block, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -132,10 +132,10 @@ class Region:
 
         scan, organ, shape = stack.case[0], stack.case[1][index], anatomy.shapes[index]
         assert organ
-        lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-        box = shape.fovea(lattice, centroid_of(lattice, organ))
-        fovea = Block(lattice, box, anatomy.see(scan, lattice, box))
-        target, known = lattice.take(organ.mask.read, box), _known(organ, fovea) > 0.5
+        resampled = ResampledGrid(scan.grid, anatomy.slicing, shape.spacing)
+        box = shape.fovea(resampled, centroid_of(resampled, organ))
+        fovea = Block(resampled, box, anatomy.see(scan, resampled, box))
+        target, known = resampled.take(organ.mask.read, box), _known(organ, fovea) > 0.5
         share = ndimage.uniform_filter(target, (1, WINDOW, WINDOW))
         return cls(stack, fovea, target, known, known & (share > 0.02) & (share < 0.98))
 
@@ -195,12 +195,12 @@ def _pixels(
     pools = [np.flatnonzero(pool) for pool in (region.known, region.boundary) if pool.any()]
     chosen = np.concatenate([rng.choice(pool, count // 2 + 1) for pool in pools])
     at = np.unravel_index(chosen, region.known.shape)
-    # Both lattices have the scan's own slices.
+    # Both resampled grids have the scan's own slices.
     numbers = at[0] + box_ends(fovea.box)[0][0] - box_ends(stack.overview.box)[0][0]
     numbers = numbers.clip(0, len(stack.known) - 1)
     pixels = retina.to_pixels(stack.overview, stack.centroids[numbers, organ])
     centroids = fovea.to_index(stack.overview.to_patient(np.c_[numbers, pixels]))
-    places = in_fovea(((np.transpose(at) - centroids) * fovea.lattice.spacing)[:, 1:], shape)
+    places = in_fovea(((np.transpose(at) - centroids) * fovea.resampled.spacing)[:, 1:], shape)
     return (
         windows(fovea.values, *greys)[at].astype(np.float16),
         places.astype(np.float32),

@@ -50,16 +50,16 @@ def labelled_slices(case: Labelled, anatomy: Anatomy) -> tuple[Array, Array, Arr
     """For the slices that have labels: retina images, the organs' widths (slices, organs), and their
     centroids on the retina (slices, organs, 2), which are NaN where the slice misses the organ."""
     overview = anatomy.overview(case[0])
-    lattice, count = overview.lattice, len(overview.values)
+    resampled, count = overview.resampled, len(overview.values)
     widths, centroids = np.zeros((count, len(case[1]))), np.full((count, len(case[1]), 2), np.nan)
     is_known = np.zeros(count, bool)
     for index, organ in enumerate(case[1]):
         if organ is None:
             continue
-        share = lattice.take(organ.mask.read, overview.box)
-        is_known |= lattice.take(organ.known.read, overview.box).max((1, 2)) > 0 if organ.known else True
+        share = resampled.take(organ.mask.read, overview.box)
+        is_known |= resampled.take(organ.known.read, overview.box).max((1, 2)) > 0 if organ.known else True
         areas = share.sum((1, 2))
-        widths[:, index] = np.sqrt(areas * lattice.spacing[1:].prod())
+        widths[:, index] = np.sqrt(areas * resampled.spacing[1:].prod())
         moments = np.tensordot(share, np.indices(share.shape[1:]), ((1, 2), (1, 2)))
         centroids[areas > 0, index] = retina.to_cells(overview, moments[areas > 0] / areas[areas > 0, None])
     return retina.retina(overview)[is_known], widths[is_known], centroids[is_known]

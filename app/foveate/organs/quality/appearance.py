@@ -12,7 +12,7 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.organs.attention.anatomy import FOVEA_MARGIN, Anatomy, Labelled, Shape, box_around, centre_of
-from foveate.organs.image.resampling import Block, Lattice, box_ends, box_of
+from foveate.organs.image.resampling import Block, ResampledGrid, box_ends, box_of
 
 LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the boundary to the core
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
@@ -72,12 +72,14 @@ def _surroundings(overview: Block, centroid: Array, reach: Array) -> Array:
     """A small cube of samples round a patient point; NaN outside the scan."""
     from scipy import ndimage
 
-    centre, spacing = overview.to_index(centroid), overview.lattice.spacing
+    centre, spacing = overview.to_index(centroid), overview.resampled.spacing
     lines = np.linspace(centre - reach[0] / spacing, centre + reach[1] / spacing, SURROUNDINGS_SIDE).T
     blur = np.maximum(1, np.round(lines[:, 1] - lines[:, 0])).astype(int)
     smooth = ndimage.uniform_filter(overview.values, blur, mode="nearest")
     samples = ndimage.map_coordinates(smooth, np.meshgrid(*lines, indexing="ij"), order=1, mode="nearest")
-    for axis, (line, side, size) in enumerate(zip(lines, overview.box, overview.lattice.shape, strict=True)):
+    for axis, (line, side, size) in enumerate(
+        zip(lines, overview.box, overview.resampled.shape, strict=True)
+    ):
         samples.swapaxes(0, axis)[(line + side.start < -0.5) | (line + side.start > size - 0.5)] = np.nan
     return samples
 
@@ -99,12 +101,12 @@ def examples_of(case: Labelled, anatomy: Anatomy, overview: Block) -> list[Examp
     scan, examples = case[0], list[Example | None]([None] * len(anatomy.shapes))
     for index, (organ, shape) in enumerate(zip(case[1], anatomy.shapes, strict=True)):
         if organ and organ.mask.count():
-            lattice = Lattice(scan.grid, anatomy.slicing, shape.spacing)
-            start, stop = box_ends(box_around(lattice, organ.mask.trimmed().box))
-            box = box_of(start - 2 * FOVEA_MARGIN, stop + 2 * FOVEA_MARGIN, lattice.shape)
-            inside = Block(lattice, box, lattice.take(organ.mask.read, box) > 0.4)
+            resampled = ResampledGrid(scan.grid, anatomy.slicing, shape.spacing)
+            start, stop = box_ends(box_around(resampled, organ.mask.trimmed().box))
+            box = box_of(start - 2 * FOVEA_MARGIN, stop + 2 * FOVEA_MARGIN, resampled.shape)
+            inside = Block(resampled, box, resampled.take(organ.mask.read, box) > 0.4)
             around = _surroundings(overview, inside.to_patient(centre_of(inside.values)), _reach(shape))
-            examples[index] = Example(tissue_of(anatomy.see(scan, lattice, box), inside.values), around)
+            examples[index] = Example(tissue_of(anatomy.see(scan, resampled, box), inside.values), around)
     return examples
 
 

@@ -65,7 +65,7 @@ def _signs(
     shape, error = anatomy.shapes[organ], np.clip(1 - prediction.certainty, 1e-3, 0.9)
     strangeness, match = 0.0, 1.0
     if not district.card.settings.any_contrast:
-        values = fovea.values if anatomy.hounsfield else anatomy.see(scan, fovea.lattice, fovea.box)
+        values = fovea.values if anatomy.hounsfield else anatomy.see(scan, fovea.resampled, fovea.box)
         tissue = tissue_of(values, prediction.inside)
         strangeness = min(WORST_STRANGENESS, *(one.strangeness(tissue) for one in appearances))
         if not (shape.sparse or is_partial):

@@ -53,10 +53,10 @@ def holes_in(scan: Scan) -> list[Hole]:
 
 def holes_at(prediction: Prediction, holes: list[Hole]) -> list[str]:
     """Those that the organ crosses or touches."""
-    lattice, found = prediction.fovea.lattice, []
-    margin = np.floor(NEARBY_MM / lattice.spacing)
+    resampled, found = prediction.fovea.resampled, []
+    margin = np.floor(NEARBY_MM / resampled.spacing)
     for hole in holes:
-        start, stop = box_ends(box_around(lattice, hole.box))
+        start, stop = box_ends(box_around(resampled, hole.box))
         if (prediction.ends[0] - margin < stop).all() and (prediction.ends[1] + margin > start).all():
             found.append(hole.words)
     return found
@@ -64,12 +64,12 @@ def holes_at(prediction: Prediction, holes: list[Hole]) -> list[str]:
 
 def is_cut(prediction: Prediction, shape: Shape) -> bool:
     """Whether the organ runs off the scan. One that fills its stack does so only if it ends too bluntly."""
-    lattice, inside, is_cut = prediction.fovea.lattice, prediction.inside, []
-    for axis, (side, size) in enumerate(zip(prediction.fovea.box, lattice.shape, strict=True)):
+    resampled, inside, is_cut = prediction.fovea.resampled, prediction.inside, []
+    for axis, (side, size) in enumerate(zip(prediction.fovea.box, resampled.shape, strict=True)):
         areas = np.count_nonzero(inside, tuple({0, 1, 2} - {axis}))
         is_cut.append(
             max(areas[0] * (side.start == 0), areas[-1] * (side.stop == size)) > GRAZING * areas.max()
         )
     if shape.bluntness and is_cut[0]:
-        is_cut[0] = (bluntness(inside, lattice.spacing) > BLUNTER * np.array(shape.bluntness)).any()
+        is_cut[0] = (bluntness(inside, resampled.spacing) > BLUNTER * np.array(shape.bluntness)).any()
     return any(is_cut)

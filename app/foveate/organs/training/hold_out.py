@@ -7,7 +7,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.organs.attention.anatomy import Anatomy, Labelled
 from foveate.organs.image.mask import Mask, Organ
-from foveate.organs.image.resampling import Lattice
+from foveate.organs.image.resampling import ResampledGrid
 
 FEWEST_SCANS = 4  # With fewer, slices are held out instead of scans.
 FEWEST_SLICES = 3
@@ -23,7 +23,7 @@ def held_out_scans(shown: Array, seed: int) -> list[int]:
 def split_slices(case: Labelled, anatomy: Anatomy) -> tuple[Labelled, Labelled]:
     """The labels to learn from, and a fifth of the outlined slices to hold out."""
     scan, organs = case
-    axis = Lattice(scan.grid, anatomy.slicing).order[0]
+    axis = ResampledGrid(scan.grid, anatomy.slicing).order[0]
     kept, held = zip(
         *(_split_slices(organ, axis) if organ else (None, None) for organ in organs), strict=True
     )

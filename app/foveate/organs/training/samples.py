@@ -8,7 +8,7 @@ from foveate.arrays import Array
 from foveate.organs.attention.anatomy import Anatomy, Labelled, box_around, centre_of
 from foveate.organs.image import contrast
 from foveate.organs.image.mask import Box, Mask, bounding_box
-from foveate.organs.image.resampling import Block, Lattice, box_ends, box_of, box_within
+from foveate.organs.image.resampling import Block, ResampledGrid, box_ends, box_of, box_within
 
 OUTSIDE, INSIDE, UNKNOWN = range(3)
 NEAR_MARGIN = 16  # voxels round the organs that are kept at the finder's spacing
@@ -33,7 +33,7 @@ def _coded(values: Array, hounsfield: bool) -> Array:
 class Coded:
     codes: Array
     kinds: Array  # each voxel's row of `Sample.states`
-    corner: Array  # in mm along the lattice's axes, like every place in a sample
+    corner: Array  # in mm along the resampled grid's axes, like every place in a sample
     spacing: Array
 
     @property
@@ -74,15 +74,15 @@ def sample_of(case: Labelled, anatomy: Anatomy, base: float | None) -> Sample:
     scan, organs = case
     fine, coarse = anatomy.shapes[0].spacing, anatomy.coarse_spacing
     register = _Kinds(tuple(UNKNOWN if organ is None or organ.known else OUTSIDE for organ in organs))
-    lattice = Lattice(scan.grid, anatomy.slicing, np.maximum(fine, coarse / 2))
-    values = anatomy.take(scan, lattice, lattice.whole)
+    resampled = ResampledGrid(scan.grid, anatomy.slicing, np.maximum(fine, coarse / 2))
+    values = anatomy.take(scan, resampled, resampled.whole)
     bright = np.ones(1) if anatomy.hounsfield else contrast.bright_level(values, anatomy.slicing.thick)
-    blocks = [Block(lattice, lattice.whole, values / bright.astype(np.float32))]
+    blocks = [Block(resampled, resampled.whole, values / bright.astype(np.float32))]
     shown = {
         index: organ.mask.trimmed() for index, organ in enumerate(organs) if organ and organ.mask.count()
     }
-    sharp = Lattice(scan.grid, anatomy.slicing, fine)
-    if shown and sharp.shape != lattice.shape:
+    sharp = ResampledGrid(scan.grid, anatomy.slicing, fine)
+    if shown and sharp.shape != resampled.shape:
         ends = np.concatenate([box_ends(box_around(sharp, mask.box)) for mask in shown.values()])
         box = box_of(ends.min(0) - NEAR_MARGIN, ends.max(0) + NEAR_MARGIN, sharp.shape)
         own = bright[box[0]] if len(bright) > 1 else bright
@@ -101,7 +101,7 @@ def sample_of(case: Labelled, anatomy: Anatomy, base: float | None) -> Sample:
                 register.assign(own[box], where, index, INSIDE)
                 if len(voxels := np.argwhere(where)):
                     chosen = voxels[np.linspace(0, len(voxels) - 1, POINTS).astype(int)] + box_ends(box)[0]
-                    points[index] = block.corner + chosen * block.lattice.spacing
+                    points[index] = block.corner + chosen * block.resampled.spacing
                     means[index] = block.values[box][where].mean()
     states = np.array(register.states)
     coded = [
@@ -109,7 +109,7 @@ def sample_of(case: Labelled, anatomy: Anatomy, base: float | None) -> Sample:
             _coded(block.values, anatomy.hounsfield),
             own.astype(np.uint8) if len(states) <= 256 else own,
             block.corner,
-            block.lattice.spacing,
+            block.resampled.spacing,
         )
         for block, own in zip(blocks, kinds, strict=True)
     ]
@@ -117,7 +117,7 @@ def sample_of(case: Labelled, anatomy: Anatomy, base: float | None) -> Sample:
     is_body = (contrast.compressed(decoded(anatomy.hounsfield), anatomy.hounsfield) > contrast.BODY_LEVEL)[
         wide.codes
     ]
-    body = np.array(box_ends(bounding_box(is_body) if is_body.any() else lattice.whole)) - 0.5
+    body = np.array(box_ends(bounding_box(is_body) if is_body.any() else resampled.whole)) - 0.5
     known = (states != UNKNOWN).mean(1).astype(np.float32)[wide.kinds[:, ::2, ::2]].mean((1, 2))
     heights = blocks[0].places(0)[known >= known.max() - 1e-4]
     body, centre = (wide.corner + index * wide.spacing for index in (body, centre_of(is_body)))
@@ -126,9 +126,9 @@ def sample_of(case: Labelled, anatomy: Anatomy, base: float | None) -> Sample:
 
 def _drawn(mask: Mask, block: Block, thin: bool) -> tuple[Box, Array]:
     """A box of the block and the mask's voxels in it. A `thin` one keeps some, though it fills none."""
-    (low, high), (start, stop) = box_ends(box_around(block.lattice, mask.box)), box_ends(block.box)
+    (low, high), (start, stop) = box_ends(box_around(block.resampled, mask.box)), box_ends(block.box)
     low = np.clip(low, start, stop - 1)
     box = tuple(map(slice, low.tolist(), np.clip(high, low + 1, stop).tolist()))
-    share = block.lattice.take(mask.read, box)
+    share = block.resampled.take(mask.read, box)
     fullest = np.percentile(share[share > 0], 80) if thin and share.any() else 1
     return box_within(box, block.box), share > fullest / 2

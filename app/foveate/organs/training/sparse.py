@@ -12,7 +12,7 @@ import numpy as np
 from foveate.arrays import Array
 from foveate.organs.attention.anatomy import Anatomy, Labelled
 from foveate.organs.image.mask import Mask, Organ
-from foveate.organs.image.resampling import Lattice, box_ends, box_of
+from foveate.organs.image.resampling import ResampledGrid, box_ends, box_of
 from foveate.organs.image.scan import Grid
 from foveate.organs.interpolate import interpolate
 from foveate.organs.training.survey import is_sparse
@@ -23,7 +23,7 @@ THIN = 2.5  # An organ whose radius is under this many such distances has no cor
 
 def with_gaps_guessed(case: Labelled, anatomy: Anatomy) -> Labelled:
     scan, organs = case
-    axis = Lattice(scan.grid, anatomy.slicing).order[0]
+    axis = ResampledGrid(scan.grid, anatomy.slicing).order[0]
     has_gaps = [bool(organ and organ.mask.count() and is_sparse(organ)) for organ in organs]
     return scan, [
         _guessed(one, scan.grid, axis) if one and gaps else one

@@ -10,7 +10,7 @@ from foveate.arrays import Array
 from foveate.organs.attention.anatomy import Anatomy, Labelled, Shape, bluntness, box_around, centre_of
 from foveate.organs.image import contrast
 from foveate.organs.image.mask import Box, Organ
-from foveate.organs.image.resampling import Block, Lattice, Slicing, box_ends, directions, is_thick
+from foveate.organs.image.resampling import Block, ResampledGrid, Slicing, box_ends, directions, is_thick
 
 WIDEST_FOVEA, WIDEST_OVERVIEW = 192, 64  # pixels
 FOVEA_VOXELS, OVERVIEW_VOXELS = 90, 3  # the most, as multiples of the voxels in a training patch
@@ -21,7 +21,7 @@ RARE_OVERLAP = 0.02  # of the smaller organ; less is the rounding of outlines th
 
 
 class Extent(NamedTuple):
-    """One organ in one scan, in mm along the lattice's axes."""
+    """One organ in one scan, in mm along the resampled grid's axes."""
 
     centroid: Array
     ends: Array  # (2, 3)
@@ -75,8 +75,8 @@ def common_slicing(slicings: Sequence[Slicing], slice_by_slice: bool) -> Slicing
 
 def measured(case: Labelled, slicing: Slicing) -> Measured:
     scan, organs = case
-    lattice, hounsfield = Lattice(scan.grid, slicing), contrast.is_ct(scan)
-    coarse = Lattice(scan.grid, slicing, np.maximum(lattice.spacing, 4 * lattice.spacing.min()))
+    resampled, hounsfield = ResampledGrid(scan.grid, slicing), contrast.is_ct(scan)
+    coarse = ResampledGrid(scan.grid, slicing, np.maximum(resampled.spacing, 4 * resampled.spacing.min()))
     values = contrast.normalised(coarse.take(scan.voxels.__getitem__, coarse.whole), hounsfield, False)
     body = np.array(box_ends(contrast.body_box(values)))
     shown = [replace(one, mask=one.mask.trimmed()) if one and one.mask.count() else None for one in organs]
@@ -93,46 +93,46 @@ def measured(case: Labelled, slicing: Slicing) -> Measured:
                     )
     return Measured(
         hounsfield,
-        lattice.spacing,
+        resampled.spacing,
         np.ptp(body, axis=0) * coarse.spacing,
         float(scan.voxels.max()),
         [one and replace(one, mask=one.mask.empty(scan.grid.shape), known=None) for one in shown],
-        [_extent(lattice, one) if one else None for one in shown],
+        [_extent(resampled, one) if one else None for one in shown],
         shared,
     )
 
 
-def _extent(lattice: Lattice, organ: Organ) -> Extent:
+def _extent(resampled: ResampledGrid, organ: Organ) -> Extent:
     from scipy import ndimage
 
-    box, sparse = box_around(lattice, organ.mask.box), is_sparse(organ)
-    share = lattice.take(organ.mask.read, box)
+    box, sparse = box_around(resampled, organ.mask.box), is_sparse(organ)
+    share = resampled.take(organ.mask.read, box)
     mask = share > min(0.25, share.max() / 2)
-    corner = Block(lattice, box, mask).corner
+    corner = Block(resampled, box, mask).corner
     ends = np.outer([0, 1], np.subtract(mask.shape, 1))
-    is_cut = np.array([box[0].start == 0, box[0].stop == lattice.shape[0]])
+    is_cut = np.array([box[0].start == 0, box[0].stop == resampled.shape[0]])
     if organ.known:
-        possible = np.subtract(_possible_slices(lattice, organ, box), box[0].start)
+        possible = np.subtract(_possible_slices(resampled, organ, box), box[0].start)
         is_cut |= np.abs(possible - ends[:, 0]) > 1
         ends[:, 0] = possible if sparse else ends[:, 0]
     sizes = np.bincount(ndimage.label(mask.any(0) if sparse else mask)[0].ravel())[1:]
     return Extent(
-        corner + centre_of(mask) * lattice.spacing,
-        corner + ends * lattice.spacing,
+        corner + centre_of(mask) * resampled.spacing,
+        corner + ends * resampled.spacing,
         is_cut,
-        mask.sum() * lattice.spacing.prod(),
+        mask.sum() * resampled.spacing.prod(),
         int((sizes > 0.2 * sizes.max(initial=0)).sum()),
-        bluntness(mask, lattice.spacing),
+        bluntness(mask, resampled.spacing),
         sparse,
     )
 
 
-def _possible_slices(lattice: Lattice, organ: Organ, box: Box) -> tuple[int, int]:
+def _possible_slices(resampled: ResampledGrid, organ: Organ, box: Box) -> tuple[int, int]:
     """An organ may go on past its outlined slices, up to the next that is known to be without it."""
     assert organ.known
-    known = np.flatnonzero(lattice.take(organ.known.read, (lattice.whole[0], *box[1:])).max((1, 2)) > 0.5)
+    known = np.flatnonzero(resampled.take(organ.known.read, (resampled.whole[0], *box[1:])).max((1, 2)) > 0.5)
     before, after = known[known < box[0].start], known[known >= box[0].stop]
-    return before.max(initial=0), after.min(initial=lattice.shape[0] - 1)
+    return before.max(initial=0), after.min(initial=resampled.shape[0] - 1)
 
 
 def survey(

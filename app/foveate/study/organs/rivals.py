@@ -32,8 +32,8 @@ def methods(traces: Sequence[Trace], names: Sequence[str], truth: Organ | None) 
     (trace, name), *_ = runs
     if not (truth and (fovea := trace.box(name))):
         return [Method(*found[0], None)]
-    if (likeness := _grey_likeness(trace.scan, fovea, truth)) is not None:
-        found.append((GREY_LEVEL, likeness))
+    if (nearness := _grey_nearness(trace.scan, fovea, truth)) is not None:
+        found.append((GREY_LEVEL, nearness))
     return [Method(title, chances, roc(chances, truth, fovea)) for title, chances in found]
 
 
@@ -49,7 +49,7 @@ def _chances(trace: Trace, name: str) -> Chances:
     return Chances.of(trace.scan.grid.shape, box, probability * trace.mask(name, 0).read(box))
 
 
-def _grey_likeness(scan: Scan, fovea: Box, truth: Organ) -> Chances | None:
+def _grey_nearness(scan: Scan, fovea: Box, truth: Organ) -> Chances | None:
     """How near each voxel is to the organ's true mean: 0.5 at one standard deviation."""
     voxels = scan.voxels[fovea].astype(np.float32)
     if not len(own := voxels[truth.mask.read(fovea)]):

@@ -110,7 +110,7 @@ class Stages(QWidget):
             tiles[names[0]].show_pixels(seen, None, aspect, outline)
             tiles[names[1]].show_pixels(chances, (0, 1), aspect)
 
-        spacing = prediction.fovea.lattice.spacing if prediction else np.ones(3)
+        spacing = prediction.fovea.resampled.spacing if prediction else np.ones(3)
         show(("overview", "sight"), step.overview, step.sight, 0.5, 1)
         show(
             ("fovea", "probability"),
