@@ -128,3 +128,44 @@ def test_blank_frames_in_systole_are_no_jump(heart, is_swapped):
     points[20:, [7, 12]] = heart[20:, [12, 7] if is_swapped else [7, 12]]
     mended, notes = mend_tracks(points, NAMES)
     assert np.array_equal(mended, heart, equal_nan=True) and len(notes) == is_swapped
+
+
+def spiral(markers, squeeze):
+    """A heart that shortens by 15% and twists by 12°, times `squeeze` (frames,)."""
+    heights, squeeze = np.random.default_rng(2).uniform(-0.9, 0.3, markers), squeeze[:, None]
+    turns = 2.4 * np.arange(markers) + np.radians(12) * squeeze * heights / np.ptp(heights)
+    widths = 25 * np.sqrt(1 - heights**2)
+    points = np.stack([widths * np.cos(turns), widths * np.sin(turns), 45 * heights + 0 * turns], -1)
+    return points * (1 - 0.15 * squeeze[..., None])
+
+
+BEATING = np.sin(np.pi * np.arange(121) / 30) ** 2
+
+
+@pytest.mark.parametrize("moved", [6, 14])
+def test_many_tracks_that_change_places_at_once_are_put_back(moved):
+    true = spiral(14, BEATING)
+    points = true.copy()
+    points[40:, :moved] = np.roll(true[40:, :moved], 3, 1)
+    mended, (note,) = mend_tracks(points, NAMES)
+    assert np.array_equal(mended, true) and "at frame 40" in note
+
+
+def test_a_group_of_beads_that_touches_the_wall_is_left_out_whole(analysed):
+    beads = np.full((121, 3, 3), [(-27, -3, 0), (-33, 0, 3), (-39, 2, 0)])
+    assert analysed(np.hstack([spiral(14, BEATING), beads]), 0.03).left_out == [14, 15, 16]
+
+
+def test_few_markers_show_the_whole_torsion(analysed):
+    result = analysed(spiral(8, BEATING), direction=(0, 0, 1))
+    assert abs(result.peak_torsion.value) == pytest.approx(12, abs=1)
+
+
+def test_unlike_beats_are_not_averaged_unseen(analysed):
+    ectopic = BEATING * np.where(np.arange(121) // 30 == 1, 0.3, 1)
+    found = [" ".join(analysed(spiral(14, squeeze), 0.03).notes) for squeeze in (BEATING, ectopic)]
+    assert ["beats differ" in notes for notes in found] == [False, True]
+
+
+def test_a_lone_beat_that_is_cut_while_the_heart_rests_gives_no_wrong_rate(analysed):
+    assert not analysed(HEART.points3d[7:56], 0.03).beats

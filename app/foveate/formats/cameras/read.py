@@ -15,7 +15,7 @@ from foveate.formats import xma
 from foveate.formats.cameras.dlt import NoCamera, dlt_matrix, parse_dlt
 from foveate.formats.cameras.lookup import is_lookup_table, parse_lookup_table
 from foveate.formats.cameras.mayacam import is_mayacam, parse_mayacam
-from foveate.formats.kinds import VIDEO, kind_of
+from foveate.formats.kinds import DICOM, IMAGES, VIDEO, is_not, kind_of
 from foveate.formats.own_results import current_files
 from foveate.formats.table import read_table
 from foveate.markers.calibration.distortion import ChainedWarp, LensWarp, LookupWarp
@@ -45,10 +45,8 @@ def read_cameras(paths: Iterable[Path | str] | Path | str) -> list[Camera]:
             with open_project(path) as project:
                 found += [(path, _checked(path, camera)) for camera in project.cameras()]
             continue
-        if kind_of(path) == VIDEO:
-            raise InputError(
-                f"{path}: is a video, not a calibration. Foveate tracks two videos: choose any two"
-            )
+        if kind_of(path) in (VIDEO, IMAGES, DICOM):
+            raise InputError(f"{is_not(path, 'a calibration')}. Foveate tracks two videos: choose any two")
         table = read_table(path)
         if is_mayacam(table):
             found.append((path, _checked(path, parse_mayacam(table))))

@@ -24,6 +24,7 @@ from foveate.markers.deformation.ventricle.torsion import fit_torsion
 from foveate.progress import SILENT, Progress
 
 MOST_MARKERS = 1000
+ALIKE_BEATS = 0.6  # the least over the greatest
 CLEAR_TORSION = 4  # standard errors
 
 log = logging.getLogger(__name__)
@@ -145,6 +146,11 @@ def _notes(result: Deformation, strays: list[int], remarks: list[str]) -> list[s
         notes.append("Only one frame has markers, so every strain is zero.")
     elif result.subject is Subject.HEART and not result.beats and settings.reference is None:
         notes.append(f"There is no whole beat, so check that frame {result.reference} is end-diastole.")
+    if result.subject is Subject.HEART and len(result.beats) > 1:
+        sizes = result.strains[EVERY_MARKER].at(np.ravel(result.beats)).size().value.reshape(-1, 3)
+        lengths, strokes = np.diff(np.array(result.beats)[:, ::2]), sizes[:, 0] - sizes[:, 1]
+        if lengths.min() + 1 < ALIKE_BEATS * lengths.max() or strokes.min() < ALIKE_BEATS * strokes.max():
+            notes.append("The beats differ much in length or in stroke, and are averaged. See beats.csv.")
     if result.subject is Subject.TISSUE:
         notes.append("The markers surround no chamber. If they are in a heart, set its long axis.")
     is_estimated = not (settings.direction or (settings.apex and settings.base))

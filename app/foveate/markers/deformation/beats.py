@@ -13,6 +13,7 @@ from foveate.markers.deformation.fitting import mean_and_deviation
 LEAST_SWING = 0.01  # of the size
 SHORTEST = 5  # frames
 LEAST_RECOVERY = 0.5  # A beat's fall and rise are alike to within this ratio; a step in the size is no beat.
+SLACK = 0.05  # of a beat, in the time from one end-systole to the next
 LONGEST_GAP = 0.2  # of a beat
 
 
@@ -47,15 +48,18 @@ def find_beats(size: Array) -> list[Beat]:
             and min(fall, rise) > LEAST_RECOVERY * max(fall, rise)
         ):
             beats.append(Beat(*frames[[start, trough, end]].tolist()))
-    return [beat for beat in beats if not _is_cut_short(beat, beats, frames[-1])]
+    return beats[:-1] if beats and _is_cut_short(beats, size, frames) else beats
 
 
-def _is_cut_short(beat: Beat, beats: list[Beat], last_frame: int) -> bool:
+def _is_cut_short(beats: list[Beat], size: Array, frames: Array) -> bool:
     """A recording that ends while the heart rests, full, does not show when its last beat ends."""
-    if beat is not beats[-1] or len(beats) == 1:
-        return False
-    usual = np.median([other.end - other.start for other in beats[:-1]])
-    return bool(beat.start + usual > last_frame + 0.5)
+    last = beats[-1]
+    if len(beats) > 1:
+        return bool(last.start + np.median([one.end - one.start for one in beats[:-1]]) > frames[-1] + 0.5)
+    before = int(np.nanargmin(size[: last.start + 1]))  # the end-systole of a beat that began earlier
+    depths = size[last.start] - size[[before, last.end_systole]]
+    is_systole = before > frames[0] and depths[0] > LEAST_RECOVERY * depths[1]
+    return bool(is_systole and last.start + (1 - SLACK) * (last.end_systole - before) > frames[-1])
 
 
 def end_diastoles(size: Array, beats: Sequence[Beat]) -> list[int]:

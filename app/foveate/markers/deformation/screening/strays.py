@@ -92,7 +92,7 @@ def _still(places: Array, strokes: Array) -> list[int]:
     spacing = np.median(np.sort(apart[moving][:, moving])[:, 1])
     is_lagging = lengths < LAGGING_SHARE * (np.minimum(predicted, 1.3 * usual) if ventricle else usual)
 
-    def belongs(marker: int) -> bool:
+    def belongs(marker: int, strays: list[int]) -> bool:
         """Tissue may be still too: at a pivot, or in a scar, where its neighbours lag as well."""
         near = np.argsort(apart[marker])[1 : NEIGHBOURS + 1]
         moves = lengths[marker] > QUITE_STILL_SHARE * usual
@@ -100,13 +100,20 @@ def _still(places: Array, strokes: Array) -> list[int]:
             near = near[:0]
         if (is_lagging & moving & (apart[marker] < 2 * spacing))[near].any():  # the border of a scar
             return True
+        if not moves and apart[marker, strays].min(initial=np.inf) < apart[marker, moving].min():
+            return False  # one of a group of beads that touches the wall
         is_among = apart[marker, moving].min() < 3 * spacing
         if ventricle:
             is_among = _is_in_wall(places[marker], ventricle, places[moving])
         is_pivot = predicted[marker] < 1.5 * STILL_SHARE * usual
         return bool(is_among and (is_pivot or moves or is_lagging[near].any()))
 
-    return [marker for marker in still.tolist() if not belongs(marker)]
+    strays: list[int] = []
+    while more := [
+        marker for marker in still.tolist() if marker not in strays and not belongs(marker, strays)
+    ]:
+        strays += more
+    return strays
 
 
 def _is_in_wall(place: Array, ventricle: Ventricle, wall: Array) -> bool:

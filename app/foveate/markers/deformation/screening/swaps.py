@@ -112,9 +112,10 @@ class _Mender:
         """After blank frames most markers have taken a large step. Only those out of step stay suspect."""
         now = self.points[frame]
         shared = np.isfinite(self.points[max(frame - LONGEST_BLANK, 0) : frame, :, 0] + now[:, 0]).sum(1)
-        before = self.points[frame - 1 - int((shared[::-1] > shared.max() / 2).argmax())]
+        blank = int((shared[::-1] > shared.max() / 2).argmax())
+        before = self.points[frame - 1 - blank]
         guides = np.setdiff1d(np.flatnonzero(np.isfinite(before + now)[:, 0]), list(self.astray))
-        if len(guides) < AFFINE_FROM:
+        if not blank or len(guides) < AFFINE_FROM:
             return suspects
         for _ in range(int(MOST_SUSPECTS * len(guides))):
             misses = np.linalg.norm(_carried(before, guides, now[guides]) - now, axis=1)[guides]
@@ -133,6 +134,8 @@ class _Mender:
                 scatter = np.median(np.linalg.norm(carried - now, axis=1)[others])
                 reach = max(self.least_jumps[marker], JUMP_OVER_SCATTER * scatter)
                 return carried[marker], reach, frame - int(last[0])
+            if median(np.sort(gaps(before, now))[:, 0]) < median(self.least_jumps):  # All change places.
+                return before[marker], self.least_jumps[marker], frame - int(last[0])
         return np.full(3, np.nan), 0, 0
 
     def _swap(self, first: int, second: int, frame: int) -> None:

@@ -8,6 +8,7 @@ from foveate.markers.deformation.strain.measures import Measured, Strain
 from foveate.markers.deformation.ventricle.shape import Ventricle
 
 FEWEST_MARKERS = 6
+LEAST_GAIN = 0.25
 
 
 def fit_torsion(
@@ -40,9 +41,16 @@ def fit_torsion(
     if len(markers) >= 10:
         terms += [lever * cosine * sine, lever * (cosine**2 - sine**2)]
     fit = fit_linear(np.transpose(terms), (lever * angles)[..., None])
+    # Without those terms, undoing `whole` takes a part of the twist with it. A known twist tells how much.
+    twist, even = around * (lever * level)[:, None], np.c_[np.ones(len(rest)), rest]
+    left = ((twist - even @ np.linalg.lstsq(even, twist)[0]) * around).sum(1)
+    gain = max(np.linalg.lstsq(np.transpose(terms), left)[0][0], LEAST_GAIN)
     leverage = fit.inverse[fit.pattern, 0, 0]
     determined = whole.determined & (leverage * fit.count < 1e3)
     error = np.sqrt(abs(leverage) * np.fmax(fit.scatter[:, 0, 0], 2 * (noise / widths.max()) ** 2))
     return Measured(
-        *(np.where(determined, np.degrees(part), np.nan) for part in (fit.coefficients[:, 0, 0], error))
+        *(
+            np.where(determined, np.degrees(part) / gain, np.nan)
+            for part in (fit.coefficients[:, 0, 0], error)
+        )
     )
