@@ -10,14 +10,17 @@ import numpy as np
 
 from foveate.formats.labels.cases import read_cases
 from foveate.formats.labels.read import read_labels
+from foveate.formats.labels.write import write_labels
 from foveate.formats.model import shipped_model
 from foveate.formats.scans.read import read_scan
+from foveate.formats.scans.write import write_scan
 from foveate.organs.compare import dice, mask_dice
 from foveate.organs.image.mask import Case, Mask
 from foveate.organs.segment import segment
 from foveate.organs.train import train
 from tests.benchmarks.harness import Figure, command, data, seconds, tool
 from tests.scan_changes import off_centre, reordered, with_half_pixels
+from tests.torso import torso
 
 DISTRICTS = "neck_ct", "heart_mr", "head_mr"
 PEER_SECONDS = 300
@@ -43,6 +46,37 @@ def bench_learning(work):
                 yield Figure(f"  {organ}, {kind}", score, "Dice", peer.get(organ, {}).get(kind), "the U-Net")
 
 
+def bench_short_budget(work):
+    for district in DISTRICTS[:2]:
+        learn, test = folders(district)
+        taken, _ = command("train", learn, "--budget", 10, "--out", work / "model")
+        yield Figure(f"foveate train --budget 10, {district}", taken)
+        command("segment", *test.glob("*_image.*"), "--model", work / "model", "--out", work / district)
+        scores = json.loads(tool("score_organs.py", test, work / district)).values()
+        yield Figure("  its mean", np.mean([one["mean"] for one in scores]), "Dice")
+
+
+def bench_training_memory(work):
+    """One scan of 512 × 512 × 300 under many names."""
+    scan = torso(data(), 300, 512)
+    write_scan(work / "image.nii", scan)
+    organs = segment(scan, shipped_model(), organs=["liver", "spleen", "kidney_left", "kidney_right"]).organs
+    write_labels(work / "label.seg.nrrd", organs, scan)
+    for count in (10, 100):
+        (folder := work / str(count)).mkdir()
+        for number in range(count):
+            for name in "image.nii", "label.seg.nrrd":
+                (folder / f"{number}_{name}").hardlink_to(work / name)
+        taken, megabytes = command("train", folder, "--budget", 10, "--out", work / "model")
+        yield Figure(
+            f"foveate train --budget 10 on {count} large scans: {taken:.0f} s",
+            megabytes,
+            "MB",
+            2000,
+            "the limit",
+        )
+
+
 def bench_in_memory(work):
     """The peer's speed does not depend on how long it has trained."""
     for district in DISTRICTS:
@@ -61,16 +95,21 @@ def bench_in_memory(work):
 
 
 def bench_stored_otherwise(work):
-    def mean_dice(cases):
-        pairs = (zip(segment(case.scan, shipped_model()).organs, case.organs, strict=True) for case in cases)
+    def mean_dice(cases, district):
+        pairs = (
+            zip(segment(case.scan, shipped_model(), district).organs, case.organs, strict=False)
+            for case in cases
+        )
         return np.mean([mask_dice(found.mask, truth.mask, None) for pair in pairs for found, truth in pair])
 
     for district in DISTRICTS:
         cases = read_cases(list(folders(district))[1])
-        plain = mean_dice(cases)
+        plain = mean_dice(cases, district)
         for change in reordered, off_centre, with_half_pixels:
             yield Figure(
-                f"fall in Dice, {district}, {change.__name__}", plain - mean_dice(map(change, cases)), ""
+                f"fall in Dice, {district}, {change.__name__}",
+                plain - mean_dice(map(change, cases), district),
+                "",
             )
 
 

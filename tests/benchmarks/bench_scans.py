@@ -7,7 +7,6 @@ import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
 from pydicom import uid
-from scipy.ndimage import zoom
 
 from foveate.formats.labels.read import read_labels
 from foveate.formats.labels.write import write_labels
@@ -18,6 +17,7 @@ from foveate.study.segmenting.many import segment_files
 from foveate.study.segmenting.options import SegmentOptions
 from tests.benchmarks.harness import Figure, command, data, seconds
 from tests.scan_files import posed_scan, write_dicom
+from tests.torso import torso
 
 
 def itk_series(folder):
@@ -78,13 +78,7 @@ def bench_labels(work):
 
 
 def bench_large_series(work):
-    scan = read_scan(min((data() / "organs/neck_ct/test").glob("*_image.nii.gz")))
-    shape = 400, 512, 512
-    factors = np.divide(shape, scan.grid.shape)
-    voxels = zoom(scan.voxels, (factors[0], 1, 1), order=1, mode="nearest", grid_mode=True)
-    voxels = np.stack([zoom(plane, factors[1:], order=1, mode="nearest", grid_mode=True) for plane in voxels])
-    grid = Grid.from_affine(shape, scan.grid.affine / np.r_[factors, 1])
-    folder = write_dicom(work / "large", replace(scan, voxels=voxels, grid=grid, modality="CT"))
+    folder = write_dicom(work / "large", torso(data(), 400, 512))
     taken, megabytes = min(command("segment", folder, "--out", work / "out") for _ in range(2))
     reading = seconds(lambda: itk_series(folder))
     yield Figure(
@@ -95,6 +89,10 @@ def bench_large_series(work):
         "SimpleITK only reading",
     )
     yield Figure("its peak memory", megabytes, "MB", 2000, "the limit")
+    yield Figure("its organs", len(list((work / "out").rglob("*.stl"))), "")
+    yield Figure(
+        "for the liver alone", command("segment", folder, "--organs", "liver", "--out", work / "one")[0]
+    )
 
 
 def bench_ejection_fraction(work):

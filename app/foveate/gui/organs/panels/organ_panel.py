@@ -248,7 +248,8 @@ class OrganPanel(QWidget):
     def _fill(self, item: QTreeWidgetItem, entry: Entry) -> None:
         result = self._session.analysis.latest(entry)
         volume = result.measures.volume_ml if result else None
-        mark = MARKS.get(entry.review, ("alert", theme.WARNING) if remarks(entry) else None)
+        remark = ("alert", theme.WARNING) if entry.doubt else ("information-outline", theme.MUTED)
+        mark = MARKS.get(entry.review, remark if remarks(entry) else None)
         item.setText(0, entry.name)
         item.setIcon(0, theme.swatch(colour_of(entry)))
         item.setCheckState(0, Qt.CheckState.Checked if entry.is_visible else Qt.CheckState.Unchecked)
