@@ -17,7 +17,7 @@ def test_the_estimate_recovers_known_weights_and_names_the_sign():
     rng = np.random.default_rng(0)
     signs = rng.exponential(0.3, (600, len(SIGNS)))
     weights, biases, organs = (
-        np.array([1, 3, 1, 1, 2, 1, 0.5]),
+        np.array([1, 3, 1, 1, 2, 1, 0.5, 2]),
         np.array([-4.0, -2]),
         rng.integers(2, size=600),
     )

@@ -75,14 +75,16 @@ def attend(
             fixations[index] = _moved(fixations[index], np.asarray(foveae[name], float), overview)
     sought = [index for index, name in enumerate(district.organs) if organs is None or name in organs]
     progress.update(0.2, "Outlining")
-    sighted = [index for index in sought if fixations[index]]
+    twins = [anatomy.shapes[index].twin for index in sought]  # An organ is judged against its other side.
+    sighted = [index for index in sorted({*sought, *twins}) if fixations[index]]
     predictions = (
         district.finder.predict(scan, anatomy, overview, fixations, sighted, progress) if sighted else {}
     )
     holes = coverage.holes_in(scan)
     verdicts = in_parallel(
-        lambda organ: judge(scan, district, organ, predictions.get(organ), overview, placement, holes), sought
+        lambda organ: judge(scan, district, organ, predictions, overview, placement, holes), sought
     )
+    predictions = {index: one for index, one in predictions.items() if index in sought}
     return Attention(district, seen, predictions, dict(zip(sought, verdicts, strict=True)))
 
 

@@ -41,6 +41,11 @@ def compressed(values: Array, hounsfield: bool) -> Array:
     return CT_SCALE * np.arcsinh(values / 60) if hounsfield else 2 * np.arcsinh(1.5 * values) - 1.5
 
 
+def expanded(values: Array) -> Array:
+    """Compressed CT back in Hounsfield units."""
+    return 60 * np.sinh(values / CT_SCALE)
+
+
 def normalised(values: Array, hounsfield: bool, by_slice: bool, within: Box = EVERYWHERE) -> Array:
     return compressed(levelled(values, hounsfield, by_slice, within), hounsfield)
 

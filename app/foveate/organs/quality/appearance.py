@@ -12,12 +12,15 @@ import numpy as np
 
 from foveate.arrays import Array
 from foveate.organs.attention.anatomy import FOVEA_MARGIN, Anatomy, Labelled, Shape, box_around, centre_of
+from foveate.organs.attention.prediction import Prediction
+from foveate.organs.image.contrast import expanded
 from foveate.organs.image.resampling import Block, ResampledGrid, box_ends, box_of
 
 LAYERS = (0.02, 0.2, 0.5, 0.8, 1.01)  # of the blurred mask: from outside the boundary to the core
 TISSUE_FLOOR = 0.12  # the least spread credited to a grey value, for sets too small to show it
 ENOUGH_SCANS = 7  # With fewer, the floor rises.
 SURROUNDINGS_MM, SURROUNDINGS_SIDE = 30.0, 14
+LEAST_SPREAD_HU = 5
 LOOSEST_LAYOUT = 0.35  # Where the training scans agree less than this, the layout proves nothing.
 SUREST_LAYOUT = 0.75  # A few scans of one kind promise no better match than this.
 
@@ -66,6 +69,18 @@ def tissue_of(values: Array, mask: Array) -> Array:
     return np.array(
         [list(map(np.mean, np.array_split(one, 3))) if len(one) > 8 else [np.nan] * 3 for one in layers]
     )
+
+
+def asymmetry(one: Prediction, other: Prediction) -> float:
+    """How far two organs in CT differ in median density, in interquartile ranges, and in that range.
+
+    Patients' glands differ far more than a patient's two do, so this shows a removal that nothing else would.
+    """
+    quartiles = [
+        expanded(np.quantile(own.fovea.values[own.inside], (0.25, 0.5, 0.75))) for own in (one, other)
+    ]
+    medians, spreads = np.array(quartiles)[:, 1], np.ptp(quartiles, axis=1) + LEAST_SPREAD_HU
+    return float(np.ptp(medians) / np.sqrt(spreads.prod()) + np.ptp(np.log(spreads)))
 
 
 def _surroundings(overview: Block, centroid: Array, reach: Array) -> Array:

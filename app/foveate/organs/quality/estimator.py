@@ -18,6 +18,7 @@ SIGNS = {
     "its grey values are unusual for this organ": 0.7,
     "the anatomy round it is unusual": 3.5,
     "the scan is unusual for this body region": 0.5,
+    "the left and the right one are unlike in density": 2.0,
 }
 FIRST_WEIGHTS, FIRST_BIAS = np.array(list(SIGNS.values())), 0.2
 # How many outlines' worth of evidence moves a weight, all organs' bias, and one organ's bias.
