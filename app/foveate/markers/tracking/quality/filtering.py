@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # As multiples of what is usual for markers of the track's size:
 WEAK_SCORE, PALE, ELONGATED, POOR_FIT, BRIEF = 0.5, 0.75, 1.3, 1.3, 0.5
+TYPICAL = 0.15  # of the log of such a multiple
 MOSTLY = 0.7  # of the frames
 
 
@@ -54,11 +55,13 @@ def streak(track: Traits) -> Array:
 
 def tip(track: Traits) -> Array:
     pale = (track.contrast < PALE) & (track.residual > POOR_FIT)
-    return track.unconvincing & (pale | track.shared).all(axis=0)
+    return track.unconvincing & pale.any(axis=0) & (pale | track.shared).all(axis=0)
 
 
 def flicker(track: Traits) -> Array:
-    return (track.score < WEAK_SCORE).all(axis=0) & (track.duration < BRIEF)
+    # A marker in a crowd is often hidden too, but has the usual looks where it is not.
+    typical = ~track.shared & (np.abs(np.log([track.contrast, track.elongation])) < TYPICAL).all(axis=0)
+    return ((track.score < WEAK_SCORE) & ~typical).all(axis=0) & (track.duration < BRIEF)
 
 
 def fragment(track: Traits) -> Array:
@@ -66,7 +69,7 @@ def fragment(track: Traits) -> Array:
 
 
 def chance_pair(track: Traits) -> Array:
-    goes_on = track.used < MOSTLY
+    goes_on = (track.used < MOSTLY) & ~track.shared
     return goes_on.any(axis=0) & (goes_on | track.shared).all(axis=0) & (track.duration < MOSTLY)
 
 
