@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from foveate.markers.detection.detector import Detector
 
 # Of the threshold: the lowest score that counts at all, and that which counts in a blob of any shape.
-LENIENCE, CONFIDENT = 0.025, 0.4
+LENIENCE, CONFIDENT = 0.025, 0.1
+UNCROWDED = 30  # markers; among more they overlap and score lower, so the lowest score falls in proportion
 CLUTTER = 3  # spots in a frame
 LEAST_SIGNIFICANCE = 2.5  # standard errors
 MURKY = 2.5  # times the usual residual
@@ -63,7 +64,8 @@ class Finder:
             if detector.appearance.count
             else MOST_SPOTS
         )
-        lenient = cls(detector, LENIENCE * detector.threshold, view, most=most)
+        lenience = LENIENCE * UNCROWDED / max(detector.appearance.count, UNCROWDED)
+        lenient = cls(detector, lenience * detector.threshold, view, most=most)
         sampled = np.unique(np.linspace(0, max(len(view) - 2, 0), SAMPLED_FRAMES).astype(int)).tolist()
         frames = (list(view.frames(index, index + 2)) for index in sampled)
         pairs = [(lenient.find(pair[0]), lenient._detect(pair[-1])) for pair in frames]

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 # As multiples of what is usual for markers of the track's size:
 WEAK_SCORE, PALE, ELONGATED, POOR_FIT, BRIEF = 0.5, 0.75, 1.3, 1.3, 0.5
+LINE = 3.0  # an elongation that no marker has, even on a wire
 TYPICAL = 0.15  # of the log of such a multiple
 MOSTLY = 0.7  # of the frames
 
@@ -49,13 +50,16 @@ class Traits:
 
 
 def streak(track: Traits) -> Array:
-    faint = (track.score < WEAK_SCORE / 2) & (track.contrast < 1) & ~track.shared
+    no_marker_on_it = (track.contrast < 1) | (track.elongation > LINE)
+    faint = (track.score < WEAK_SCORE / 2) & no_marker_on_it & ~track.shared
     return np.asarray(((track.elongation > ELONGATED) & (faint | track.unconvincing)).any(axis=0))
 
 
 def tip(track: Traits) -> Array:
-    pale = (track.contrast < PALE) & (track.residual > POOR_FIT)
-    return track.unconvincing & pale.any(axis=0) & (pale | track.shared).all(axis=0)
+    spoilt, pale, dark = track.residual > POOR_FIT, track.contrast < PALE, track.contrast > 1 / PALE
+    return (
+        track.unconvincing & (spoilt & pale).any(axis=0) & (spoilt & (pale | dark) | track.shared).all(axis=0)
+    )
 
 
 def flicker(track: Traits) -> Array:
