@@ -8,6 +8,7 @@ from foveate.arrays import Array
 from foveate.formats.archive import Contents, Header
 from foveate.organs.quality.estimator import Estimator
 
+BIAS_SHIFT = -0.6  # These finders never saw the focuser's map, so even good outlines agree less with it.
 _KINDS = {"Focuser": "map", "Finder": "position", "PaperFocuser": "paper", "PaperFinder": "paper"}
 
 
@@ -39,7 +40,11 @@ def _region(old: Header) -> Header:
     anatomy["ceiling"] = None
     old["card"]["settings"] |= {"any_contrast": False, "keep_outliers": False}
     untrained = Estimator.untrained(len(organs))
-    estimator = {"weights": untrained.weights, "biases": untrained.biases, "usual": untrained.usual}
+    estimator = {
+        "weights": untrained.weights,
+        "biases": untrained.biases + BIAS_SHIFT,
+        "usual": untrained.usual,
+    }
     return old | {
         "recogniser": None,
         "appearances": old["likenesses"],
