@@ -63,7 +63,7 @@ RECIPES = {
     ),
     "abdomen_ct": Recipe(
         training_sets.abdomen,
-        640,
+        1000,
         f"Portal-phase CT drawn by trained students and checked by a radiologist, from {_BTCV}; CT drawn "
         f"from {_TOTAL}; model-labelled scans from {_CHESTS}; heads from {_OPENKBP}.",
         "Learnt from 17 people's drawn labels. The pancreas, adrenals, gallbladder and veins are often "
@@ -82,7 +82,7 @@ RECIPES = {
     ),
     "heart_mr": Recipe(
         training_sets.heart,
-        520,
+        840,
         f"Short-axis cardiac MR with an expert's contours from {_SUNNYBROOK}, through SegNetCMR. Scans of "
         f"other regions from {_IXI} and {_BTCV}.",
         "Short-axis bright-blood stacks only. Slices past the base and the apex were learnt from made-up "

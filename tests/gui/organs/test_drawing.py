@@ -12,10 +12,11 @@ from PyQt6.QtTest import QTest
 
 from foveate.formats.labels.read import read_labels
 from foveate.gui import pictures
-from foveate.organs.image.scan import Identity
+from foveate.organs.image.scan import Grid, Identity, Scan
 from foveate.organs.measures import measure
 from foveate.study.organs.part import OrgansPart
 from foveate.study.study import Study
+from tests.scan_files import write_dicom
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
@@ -176,14 +177,21 @@ def test_it_asks_for_a_missing_spacing_and_invents_no_sides(user, tmp_path):
 
 
 def test_it_asks_which_volume(user, tmp_path, monkeypatch):
-    import nibabel
-
-    nibabel.save(
-        nibabel.Nifti1Image(np.ones((8, 8, 8, 1), np.int16) * np.int16([1, 2, 3]), np.eye(4)),
-        tmp_path / "4d.nii",
-    )
+    for number in 1, 2, 3:
+        scan = Scan(
+            np.full((4, 8, 8), number, np.int16), Grid.from_affine((4, 8, 8), np.eye(4)), modality="CT"
+        )
+        write_dicom(
+            tmp_path / "study" / str(number),
+            scan,
+            change=lambda one, _, number=number: one.update(
+                {"SeriesNumber": number, "SeriesDescription": "abc"[number - 1]}
+            ),
+        )
+        for path in list((tmp_path / "study" / str(number)).iterdir()):
+            path.rename(tmp_path / "study" / f"{number}_{path.name}")
     monkeypatch.setattr("foveate.gui.widgets.dialogs.choose", lambda parent, question, choices: choices[1])
-    user.open(tmp_path / "4d.nii")
+    user.open(tmp_path / "study")
     assert user.session.scan.voxels.max() == 2
 
 

@@ -28,7 +28,16 @@ def on_disk(part, tmp_path):
 
 def test_everything_survives_saving(on_disk, tmp_path):
     part = on_disk
-    part.settings = TrackSettings(6.5, 12, (None, (1, 2, 20, 22)), (3, 25), -2, 0.7, True, 5)
+    part.settings = TrackSettings(
+        diameter=6.5,
+        markers=12,
+        regions=(None, (1, 2, 20, 22)),
+        frames=(3, 25),
+        offset=-2,
+        threshold=0.7,
+        refine_cameras=True,
+        seed=5,
+    )
     part.unit, part.rate, part.notes, part.truth = "cm", 250.0, ["é"], copy_of(part.tracks)
     edits.hide_tracks(part, [1]).apply()
     edits.dismiss_doubt(part, Doubt("b", 1, 2, "faint")).apply()

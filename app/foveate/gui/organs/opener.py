@@ -56,10 +56,11 @@ class Opener:
         self._session, self._shell, self._runner = session, session.shell, runner
 
     def open_files(self, paths: Sequence[Path]) -> None:
-        for path in paths:
-            if path.suffix.lower() == MODEL_ENDING:
-                self._runner.load_model(path)
-        if others := [path for path in paths if path.suffix.lower() != MODEL_ENDING]:
+        others = [path for path in paths if path.suffix.lower() != MODEL_ENDING]
+        if models := [path for path in paths if path not in others]:
+            # Opening a scan cancels the jobs under way, so the model comes first.
+            self._runner.load_model(models[-1], partial(self.open_files, others))
+        elif others:
             self._shell.jobs.run(
                 "Looking at the files", lambda _: _sorted(others), lambda kinds: self._open_sorted(*kinds)
             )

@@ -135,7 +135,7 @@ class Runner(QObject):
         if path := dialogs.open_file(self._shell, "Load an organ model", MODEL_FILTER):
             self.load_model(path)
 
-    def load_model(self, path: Path) -> None:
+    def load_model(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
         def read(progress: Progress) -> OrganModel:
             from foveate.formats.model import read_model
 
@@ -144,6 +144,7 @@ class Runner(QObject):
         def done(model: OrganModel) -> None:
             self.use_model(model)
             self._shell.say(f"Segment now uses {path.name}, which knows {', '.join(model.names)}.")
+            then()
 
         self._shell.jobs.run(f"Loading {path.name}", read, done)
 

@@ -21,6 +21,7 @@ from foveate.organs.training.samples import UNKNOWN, Sample
 FINDER, FOCUSER = range(2)
 EMPTY_SHARE = 0.1  # of the draws are of scans without any of the organs, if there are such
 ANYWHERE_SHARE = 0.2  # of the focuser's patches lie anywhere in the body
+PAST_END_SHARE = 0.5  # of those on thick slices lie just past an organ, where one slice is much of its volume
 GUESSED_SHARE = 0.4  # of the slices may lie between outlined ones
 FINE_PATCHES, FLAT_SLICES, FLAT_SIDE = 2, 3, 48
 # A focuser does better on its training scans than on new ones, so its map is shifted and weakened.
@@ -74,8 +75,11 @@ class OrganSampler:
         size = np.maximum(size.round(), (1, 8, 8)).astype(int)
         middle = rng.uniform(*sample.body)
         if sample.points and rng.random() > ANYWHERE_SHARE:
-            point = rng.choice(sample.points[rng.choice(list(sample.points))])
-            middle = point + rng.uniform(-0.4, 0.4, 3) * size * spacing
+            points = sample.points[rng.choice(list(sample.points))]
+            middle = rng.choice(points) + rng.uniform(-0.4, 0.4, 3) * size * spacing
+            if anatomy.slicing.thick and rng.random() < PAST_END_SHARE * self.style.strength:
+                side = rng.choice([-1, 1])
+                middle[0] = side * (max(side * points[:, 0]) + spacing[0])
         half = np.minimum(size - (0, 4, 4), room - (0, 4, 4)) * spacing / 2 * (not is_flat, 1, 1)
         middle = np.clip(middle, sample.body[0] + half, sample.body[1] - half + 1e-6)
         if is_flat:
@@ -111,11 +115,13 @@ class OrganSampler:
         spacing = np.r_[near.spacing[0] if is_flat else spacing[0], spacing[1:]]
         size = np.array([1, FLAT_SIDE, FLAT_SIDE]) if is_flat else self._cube(spacing)
         patches = []
-        for _ in range(FLAT_SLICES if is_flat else FINE_PATCHES):
+        for number in range(len(view.levelled) if is_flat else FINE_PATCHES):
             odds_so_far = np.cumsum(interest[:, rng.choice(count, p=odds / odds.sum())], dtype=float)
             voxel = np.unravel_index(
                 np.searchsorted(odds_so_far, rng.random() * odds_so_far[-1]), view.levelled.shape
             )
+            if anatomy.slicing.thick:  # Each slice in turn: the finder must also learn where to say nothing.
+                voxel = (np.intp(number), *voxel[1:])
             places = []
             for line, index, n, step, coarse in zip(
                 view.places, voxel, size, spacing, view.spacing, strict=True

@@ -34,6 +34,7 @@ def outliers(
         reasons.setdefault(
             int(index), "its labels do not lie on the anatomy that they follow in the other scans"
         )
+    sides: dict[int, str] = {}
     for organ, shape in enumerate(anatomy.shapes):
         for other, twin in enumerate(anatomy.shapes[:organ]):
             pairs = [(scan.extents[organ], scan.extents[other]) for scan in scans]
@@ -44,7 +45,8 @@ def outliers(
             if anatomy.any_way_up or apart.count() < FEWEST_SCANS or abs(np.ma.median(apart)) < widths / 2:
                 continue
             for index in np.flatnonzero(np.ma.filled(apart / np.ma.median(apart) < -0.5, False)):
-                reasons.setdefault(int(index), f"{twin.name} and {shape.name} are on each other's side")
+                sides.setdefault(int(index), f"{twin.name} and {shape.name} are on each other's side")
+    reasons |= sides
     return reasons if 2 * len(reasons) < len(scans) else {}
 
 
