@@ -82,7 +82,7 @@ RECIPES = {
     ),
     "heart_mr": Recipe(
         training_sets.heart,
-        840,
+        240,
         f"Short-axis cardiac MR with an expert's contours from {_SUNNYBROOK}, through SegNetCMR. Scans of "
         f"other regions from {_IXI} and {_BTCV}.",
         "Short-axis bright-blood stacks only. Slices past the base and the apex were learnt from made-up "

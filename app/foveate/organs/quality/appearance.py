@@ -40,13 +40,15 @@ class Appearance:
         away = (tissue - self.tissue) / self.spread
         return float(np.sqrt(np.nanmean(away**2))) if np.isfinite(away).any() else 0.0
 
-    def match(self, overview: Block, centroid: Array) -> float:
+    def match(self, overview: Block, centroid: Array, any_way_up: bool) -> float:
         """How well the surroundings fit, where 1 is as well as a poor training scan."""
         if self.least_match < LOOSEST_LAYOUT:
             return 1.0
-        return (
-            correlation(_surroundings(overview, centroid, self.reach), self.surroundings) / self.least_match
-        )
+        cubes = [_surroundings(overview, centroid, self.reach)]
+        if any_way_up:
+            cubes = [np.rot90(cubes[0], turns, (1, 2)) for turns in range(4)]
+            cubes = [cube[::up, ::side] for cube in cubes for up in (1, -1) for side in (1, -1)]
+        return max(correlation(cube, self.surroundings) for cube in cubes) / self.least_match
 
 
 class Example(NamedTuple):

@@ -77,7 +77,7 @@ def _signs(
         tissue = tissue_of(values, prediction.inside)
         strangeness = min(WORST_STRANGENESS, *(one.strangeness(tissue) for one in appearances))
         if not (shape.sparse or is_partial):
-            match = max(one.match(overview, prediction.centroid) for one in appearances)
+            match = max(one.match(overview, prediction.centroid, anatomy.any_way_up) for one in appearances)
     departures = [
         0 if prediction.agreement is None else 1 - prediction.agreement,
         np.log(prediction.volume / min(shape.volumes[1], 1e12)),

@@ -42,7 +42,8 @@ class Variation:
         self.ball = _NO_BALL
         if sample.points and rng.random() < REMOVED_SHARE * style.strength:
             self._remove_organ(states)
-        elif sample.points and rng.random() < LESION_SHARE * style.strength:
+        # A thick slice has too little context to see through a lesion, and would learn to ignore contrast.
+        elif sample.points and not anatomy.slicing.thick and rng.random() < LESION_SHARE * style.strength:
             self._add_lesion(states)
         self.greys = np.minimum(self.greys, anatomy.ceiling).astype(np.float32)
         if anatomy.is_symmetric and rng.random() < 0.5:
