@@ -53,7 +53,8 @@ class Finder:
             (seen.places(axis) - overview.corner[axis]) / overview.resampled.spacing[axis]
             for axis in range(3)
         ]
-        logits = unet.respond(self.network, seen.values, partial(_inputs, hints, at), progress)
+        foveae = [box_within(box, whole) for box in boxes.values()]
+        logits = unet.respond(self.network, seen.values, partial(_inputs, hints, at), progress, needed=foveae)
         if anatomy.is_symmetric and seen.values.size <= MIRRORED_UP_TO:
             twins = [shape.twin for shape in anatomy.shapes]
             inputs = partial(_inputs, np.ascontiguousarray(hints[..., twins]), [*at[:2], at[2][::-1].copy()])

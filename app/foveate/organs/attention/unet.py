@@ -1,6 +1,6 @@
 """The U-shaped networks of the focuser and the region finder, and how they answer for a whole volume."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 
 import numpy as np
@@ -10,6 +10,7 @@ from foveate.nets.convolution import Coarser, Conv, Hinted
 from foveate.nets.layers import Layer, Network
 from foveate.organs.image import sampling
 from foveate.organs.image.mask import Box
+from foveate.organs.image.resampling import box_ends
 from foveate.progress import SILENT, Progress
 from foveate.threads import in_parallel
 
@@ -61,19 +62,26 @@ def respond(
     inputs: Callable[[Array, Box], Array] = plain_inputs,
     progress: Progress = SILENT,
     tile_voxels: int = TILE_VOXELS,
+    needed: Sequence[Box] = (),
 ) -> Array:
     """The logits (outputs, slices, rows, columns) for a normalised volume, computed in tiles.
 
     `inputs` makes the network's channels for a box, from its values with one more slice at each end.
+    If only some boxes are `needed`, the logits elsewhere may be left at 0.
     """
     flat = is_flat(network)
     extended = np.concatenate([values[:1], values, values[-1:]])
-    logits = np.empty((len(network.parameters()[-1]), *values.shape), np.float32)
+    logits = np.zeros((len(network.parameters()[-1]), *values.shape), np.float32)
     halos = np.array([0 if flat else HALO, HALO, HALO])
 
     def run(tile: tuple[tuple[int, int], ...]) -> None:
         progress.check()
         start, stop = np.transpose(tile)
+        if needed:
+            parts = np.clip([box_ends(box) for box in needed], start, stop)
+            if not len(parts := parts[(parts[:, 0] < parts[:, 1]).all(1)]):
+                return
+            start, stop = parts[:, 0].min(0), parts[:, 1].max(0)
         low, high = np.maximum(start - halos, 0), np.minimum(stop + halos, values.shape)
         block = np.ascontiguousarray(extended[low[0] : high[0] + 2, low[1] : high[1], low[2] : high[2]])
         outputs = network(inputs(block, tuple(map(slice, low, high)))[None])[0]

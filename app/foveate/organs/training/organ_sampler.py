@@ -77,7 +77,7 @@ class OrganSampler:
         if sample.points and rng.random() > ANYWHERE_SHARE:
             points = sample.points[rng.choice(list(sample.points))]
             middle = rng.choice(points) + rng.uniform(-0.4, 0.4, 3) * size * spacing
-            if anatomy.slicing.thick and rng.random() < PAST_END_SHARE * self.style.strength:
+            if anatomy.slicing.thick and rng.random() < PAST_END_SHARE * self.style.strength**4:
                 side = rng.choice([-1, 1])
                 middle[0] = side * (max(side * points[:, 0]) + spacing[0])
         half = np.minimum(size - (0, 4, 4), room - (0, 4, 4)) * spacing / 2 * (not is_flat, 1, 1)

@@ -29,6 +29,7 @@ from foveate.organs.training.sparse import with_gaps_guessed
 FEWEST_STEPS, FEWEST_RETINA_STEPS = 20, 60
 # Of the budget: the voxels that each shard's focuser sees in a second, and the recogniser's steps.
 VOXELS_A_SECOND, DEEP_COST, RETINA_STEPS_A_SECOND = 400_000, 1.35, 5
+THICK_COST = 0.75
 LONG_BUDGET = 200  # seconds, from which deeper networks and the rarer variations pay
 RATE, DECAY, SHARDS = 0.013, 0.15, 2  # The rate is for 400 steps, and falls slowly with more.
 GOING_ON_RATE = 0.15  # of the usual one, which would undo more than a short training can learn again
@@ -62,7 +63,8 @@ def default_plan(anatomy: Anatomy, settings: TrainingSettings, old: District | N
     deep = seconds >= LONG_BUDGET
     if old:
         deep = len(networks_of(old)[1].parameters()) == len(build(hinted=False, deep=True).parameters())
-    steps = max(FEWEST_STEPS, round(seconds * VOXELS_A_SECOND / voxels / (DEEP_COST if deep else 1)))
+    cost = (DEEP_COST if deep else 1) * (THICK_COST if anatomy.slicing.thick else 1)
+    steps = max(FEWEST_STEPS, round(seconds * VOXELS_A_SECOND / voxels / cost))
     rate = RATE * min(1, (400 / steps) ** 0.2) * (GOING_ON_RATE ** (400 / (steps + 400)) if old else 1)
     fine, coarse = (Muon(build(hinted=hinted, deep=deep), rate, DECAY) for hinted in (True, False))
     recogniser = Recogniser.untrained(anatomy, rng)

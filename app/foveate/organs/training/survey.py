@@ -16,6 +16,7 @@ WIDEST_FOVEA, WIDEST_OVERVIEW = 192, 64  # pixels
 FOVEA_VOXELS, OVERVIEW_VOXELS = 90, 3  # the most, as multiples of the voxels in a training patch
 PAPER_WIDEST_ORGAN = 128
 CLIPPED_HU = 700  # Every whole CT has denser bone than this.
+UNSEEN_PART = 2
 NESTED = 0.95  # of an organ lies in one that holds it
 RARE_OVERLAP = 0.02  # of the smaller organ; less is the rounding of outlines that touch
 
@@ -194,7 +195,8 @@ def _shape(
     sparse = any(one.sparse for one in extents)
     fills_stack = slicing.thick and not sparse and np.mean([one.is_cut.all() for one in extents]) > 0.3
     volumes = [one.volume for one in extents if fills_stack or not one.is_cut.any()]
-    volumes = volumes if 4 * len(volumes) > len(extents) else [one.volume for one in extents]
+    if 4 * len(volumes) <= len(extents):  # It was seldom seen whole, so there may be more of it.
+        volumes = [one.volume * times for one in extents for times in (1, UNSEEN_PART)]
     levels = np.array([extent.ends[:, 0] - base for extent, base in found])
     shared = np.array([scan.shared for scan in scans if scan.extents[index]])
     inside, holds = shared[:, index].mean(0), shared[:, :, index].mean(0)
