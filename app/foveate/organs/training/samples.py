@@ -1,5 +1,6 @@
 """A labelled scan as training keeps it: two bytes a voxel, and fine only round its organs."""
 
+import mmap
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,13 @@ def _coded(values: Array, hounsfield: bool) -> Array:
     unit, first, last = _SCALES[hounsfield]
     codes = (np.arcsinh(values / np.float32(unit)) - first) * (255 / (last - first)) + 0.5
     return codes.clip(0, 255).astype(np.uint8)
+
+
+def _apart(array: Array) -> Array:
+    """A copy outside the heap. Kept inside, it would pin the memory freed round it, three times its size."""
+    copy = np.frombuffer(mmap.mmap(-1, array.nbytes), array.dtype).reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +114,8 @@ def sample_of(case: Labelled, anatomy: Anatomy, base: float | None) -> Sample:
     states = np.array(register.states)
     coded = [
         Coded(
-            _coded(block.values, anatomy.hounsfield),
-            own.astype(np.uint8) if len(states) <= 256 else own,
+            _apart(_coded(block.values, anatomy.hounsfield)),
+            _apart(own.astype(np.uint8) if len(states) <= 256 else own),
             block.corner,
             block.resampled.spacing,
         )
